@@ -1,0 +1,22 @@
+# Each file is one program, bench_<name>. Rivals are linked here and nowhere else.
+function(lagwise_benchmark source)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bench_${name} ${source})
+  target_link_libraries(bench_${name} PRIVATE lagwise_internal ${ARGN})
+endfunction()
+
+find_library(FFTW_FLOAT fftw3f)
+find_library(FFTW_DOUBLE fftw3)
+if(FFTW_FLOAT AND FFTW_DOUBLE)
+  file(GLOB sources CONFIGURE_DEPENDS *_cpu.cpp)
+  foreach(source ${sources})
+    lagwise_benchmark(${source} ${FFTW_FLOAT} ${FFTW_DOUBLE})
+  endforeach()
+endif()
+
+if(LAGWISE_HAS_CUDA)
+  file(GLOB sources CONFIGURE_DEPENDS *_gpu.cu)
+  foreach(source ${sources})
+    lagwise_benchmark(${source} CUDA::cufft)
+  endforeach()
+endif()

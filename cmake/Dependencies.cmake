@@ -1,0 +1,30 @@
+# Each library comes from an installed package, or else from its pinned tag.
+include(FetchContent)
+
+# lagwise_require(<package> <oldest version> <GitHub repository> <tag> [<option to turn off>...])
+macro(lagwise_require package version repository tag)
+  find_package(${package} ${version} CONFIG QUIET)
+  if(NOT ${package}_FOUND)
+    message(STATUS "Lagwise: ${package} ${version} is not installed; fetching ${repository} ${tag}")
+    foreach(option ${ARGN})
+      set(${option} OFF CACHE BOOL "")
+    endforeach()
+    FetchContent_Declare(${package}
+      GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON)
+    FetchContent_MakeAvailable(${package})
+  endif()
+endmacro()
+
+find_package(Threads REQUIRED)
+lagwise_require(hwy 1.0.3 google/highway 1.2.0
+  HWY_ENABLE_TESTS HWY_ENABLE_EXAMPLES HWY_ENABLE_CONTRIB HWY_ENABLE_INSTALL)
+if(NOT TARGET hwy::hwy)
+  add_library(hwy::hwy ALIAS hwy)
+endif()
+lagwise_require(TBB 2021.5 uxlfoundation/oneTBB v2021.13.0 TBB_TEST TBB_STRICT)
+lagwise_require(fmt 9.1 fmtlib/fmt 10.2.1)
+lagwise_require(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
+lagwise_require(nlohmann_json 3.10 nlohmann/json v3.11.3)
+if(LAGWISE_TESTS)
+  lagwise_require(GTest 1.11 google/googletest v1.14.0 INSTALL_GTEST)
+endif()

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "lagwise/device.hpp"
+#include "lagwise/operand.hpp"
+
+namespace lagwise {
+
+/// With a trace x of N samples and a filter h of M taps:
+enum class Operation {
+  correlate,  ///< y[k] = sum over j of h[j] x[k + j]
+  convolve,   ///< y[k] = sum over j of h[j] x[k - j]
+};
+
+/// With E the sum of the filter's squares, results are divided by:
+enum class Scale {
+  none,
+  norm,         ///< sqrt(E)
+  energy,       ///< E
+  coefficient,  ///< sqrt(E) and the trace's own L2 norm. A zero trace stays zero.
+};
+
+/// The values of k to compute: `{first, last}` with both ends included, or a named window.
+struct Lags {
+  enum class Window { full, same, valid, given };
+
+  constexpr Lags(Index first_lag, Index last_lag)
+      : window(Window::given), first(first_lag), last(last_lag) {}
+
+  /// Wherever trace and filter overlap: N + M - 1 lags. Circular: lags 0 to N - 1.
+  static constexpr Lags full() { return Lags(Window::full); }
+  /// N lags, centred on the full window.
+  static constexpr Lags same() { return Lags(Window::same); }
+  /// Wherever the filter lies inside the trace: N - M + 1 lags.
+  static constexpr Lags valid() { return Lags(Window::valid); }
+
+  constexpr Index count() const { return last - first + 1; }
+  bool operator==(const Lags&) const = default;
+
+  Window window;
+  Index first = 0;
+  Index last = -1;
+
+ private:
+  constexpr explicit Lags(Window named) : window(named) {}
+};
+
+enum class Method {
+  automatic,
+  direct,         ///< The defining sum.
+  one_transform,  ///< One transform holds the whole trace.
+  overlap_save,   ///< The trace is cut into overlapping segments.
+  partitioned,    ///< The filter is cut into parts, whose results are summed.
+};
+
+struct CorrelatorOptions {
+  Lags lags = Lags::full();
+  Operation operation = Operation::correlate;
+  /// Takes the trace's index modulo N. Otherwise the trace is zero outside its range.
+  bool circular = false;
+  Scale scale = Scale::none;
+  /// With several filters: how many consecutive traces share each one.
+  Index traces_per_filter = 1;
+  /// Overrides the planner, for experiments. Every method keeps the same error bound.
+  Method method = Method::automatic;
+  /// Limits the transform length, and with it the scratch memory of each thread. 0 is no limit.
+  Index longest_transform = 0;
+};
+
+namespace detail {
+template <class T>
+class TraceCorrelator;
+}
+
+/// Correlates or convolves batches of traces of one length. T is float or double.
+///
+/// Build it once and call it from any number of threads. Copies share their tables.
+template <class T>
+class Correlator {
+ public:
+  /// The filter is copied. `trace` is the shape of one item of a batch: `{samples}`.
+  Correlator(const Device& device, const Input<T, 1>& filter, Shape<1> trace,
+             const CorrelatorOptions& options = {});
+
+  /// One filter in each row. A batch then has `options.traces_per_filter` traces for each
+  /// filter, in order, or it is a single trace, which gives one row of results for each filter.
+  Correlator(const Device& device, const Input<T, 2>& filters, Shape<1> trace,
+             const CorrelatorOptions& options = {});
+
+  /// Writes the lags of each trace to a row of `results`, which must not overlap `traces`.
+  /// Operands may have any strides and live in any memory.
+  void operator()(const Input<T, 2>& traces, const Output<T, 2>& results) const;
+
+  /// The window as numbers: column c of the results is lag `lags().first + c`.
+  Lags lags() const;
+  Shape<2> result_shape(Index traces) const;
+
+  /// The same plan on another stream of the same GPU, or with another number of threads.
+  Correlator on(const Device& device) const;
+  const Device& device() const { return device_; }
+
+  Method method() const;
+  /// The method, the transform length and the passes over memory, in one line.
+  std::string explain() const;
+
+  /// The CPU with `threads` cores (0 for all) or a GPU, whichever should finish a batch of shape
+  /// `traces` in `memory` first, start-up included. Small jobs never start CUDA.
+  static Device fastest_device(Shape<2> traces, Index taps, const CorrelatorOptions& options = {},
+                               Memory memory = {}, int threads = 0);
+
+ private:
+  Device device_;
+  std::shared_ptr<const detail::TraceCorrelator<T>> plan_;
+};
+
+extern template class Correlator<float>;
+extern template class Correlator<double>;
+
+}  // namespace lagwise

@@ -1,0 +1,40 @@
+// The one interface between the planner and the back ends. Back ends never check arguments.
+#pragma once
+
+#include <string>
+#include <tuple>
+
+#include "core/correlation.hpp"
+#include "core/fft.hpp"
+#include "lagwise/device.hpp"
+
+namespace lagwise::detail {
+
+/// A back end's operations on one element type.
+template <class T>
+struct Engines {
+  std::unique_ptr<CorrelationEngine<T>> correlation;
+  std::unique_ptr<FftEngine<T>> fft;
+};
+
+class Backend {
+ public:
+  Backend(Engines<float> single, Engines<double> twice)
+      : engines_(std::move(single), std::move(twice)) {}
+  virtual ~Backend() = default;
+
+  virtual std::string name(const Device& device) const = 0;
+  /// The memory that its kernels read and write.
+  virtual Memory memory() const { return Memory::host(); }
+  virtual void synchronize(Stream /*stream*/) const {}
+
+  template <class T>
+  const Engines<T>& engines() const {
+    return std::get<Engines<T>>(engines_);
+  }
+
+ private:
+  std::tuple<Engines<float>, Engines<double>> engines_;
+};
+
+}  // namespace lagwise::detail

@@ -1,0 +1,47 @@
+#include "cpu/backend.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "cpu/correlation/engine.hpp"
+#include "cpu/fft/engine.hpp"
+
+namespace lagwise::cpu {
+namespace {
+
+template <class T>
+detail::Engines<T> make_engines(InstructionSet set) {
+  return {make_correlation_engine<T>(set), make_fft_engine<T>(set)};
+}
+
+class CpuBackend final : public detail::Backend {
+ public:
+  explicit CpuBackend(InstructionSet set)
+      : Backend(make_engines<float>(set), make_engines<double>(set)), set_(set) {}
+
+  std::string name(const Device& device) const override {
+    return fmt::format("cpu ({}, {} thread{})", name_of(set_), device.threads(),
+                       device.threads() == 1 ? "" : "s");
+  }
+
+ private:
+  InstructionSet set_;
+};
+
+// Made on first use, since an engine may run code of its instruction set.
+template <InstructionSet Set>
+std::shared_ptr<detail::Backend> instance() {
+  static const auto backend = std::make_shared<CpuBackend>(Set);
+  return backend;
+}
+
+}  // namespace
+
+std::shared_ptr<detail::Backend> backend(InstructionSet set) {
+  using enum InstructionSet;
+  constexpr std::array kInstances{instance<avx512>, instance<avx2>, instance<sse4>, instance<neon>};
+  return kInstances[static_cast<int>(set)]();
+}
+
+}  // namespace lagwise::cpu

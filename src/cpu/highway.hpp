@@ -1,0 +1,40 @@
+// Highway's settings. Include this before any of Highway's own headers.
+//
+// A file of vector code is compiled once for each instruction set through foreach_target.h, and
+// LAGWISE_FOR_INSTRUCTION_SET(set, name) is the address of that set's copy of a function. Each
+// back end holds its own set, so one process can test them all side by side.
+#pragma once
+
+// SSE4 is the baseline, and none of its cryptography is used.
+#define HWY_DISABLE_PCLMUL_AES
+// Kernels keep vectors in structs and arrays, which needs a width known when compiling.
+#if defined(__x86_64__) || defined(_M_X64)
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_EMU128 | HWY_SCALAR))
+#else
+#define HWY_DISABLED_TARGETS (~(HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+
+#include <hwy/base.h>
+#include <hwy/detect_targets.h>
+
+#include "cpu/instruction_set.hpp"
+
+#if HWY_TARGETS == (HWY_AVX3 | HWY_AVX2 | HWY_SSE4)
+#define LAGWISE_FOR_INSTRUCTION_SET(set, ...)                             \
+  ((set) == ::lagwise::cpu::InstructionSet::avx512 ? &N_AVX3::__VA_ARGS__ \
+   : (set) == ::lagwise::cpu::InstructionSet::avx2 ? &N_AVX2::__VA_ARGS__ \
+                                                   : &N_SSE4::__VA_ARGS__)
+#elif HWY_TARGETS == (HWY_AVX3 | HWY_AVX2)
+#define LAGWISE_FOR_INSTRUCTION_SET(set, ...) \
+  ((set) == ::lagwise::cpu::InstructionSet::avx512 ? &N_AVX3::__VA_ARGS__ : &N_AVX2::__VA_ARGS__)
+#else
+#define LAGWISE_FOR_INSTRUCTION_SET(set, ...) (static_cast<void>(set), &HWY_NAMESPACE::__VA_ARGS__)
+#endif
+
+// A lambda that is not inlined passes its vectors through memory.
+#if HWY_COMPILER_MSVC
+#define LAGWISE_INLINE_LAMBDA
+#else
+#define LAGWISE_INLINE_LAMBDA __attribute__((always_inline)) HWY_ATTR
+#endif

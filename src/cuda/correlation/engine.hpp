@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/correlation.hpp"
+#include "cuda/runtime.hpp"
+
+namespace lagwise::cuda {
+
+template <class T>
+std::unique_ptr<detail::CorrelationEngine<T>> make_correlation_engine(const Card& card);
+
+}  // namespace lagwise::cuda

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/fft.hpp"
+#include "cuda/runtime.hpp"
+
+namespace lagwise::cuda {
+
+template <class T>
+std::unique_ptr<detail::FftEngine<T>> make_fft_engine(const Card& card);
+
+}  // namespace lagwise::cuda

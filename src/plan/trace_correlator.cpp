@@ -1,0 +1,136 @@
+#include "plan/trace_correlator.hpp"
+
+#include "core/backend.hpp"
+#include "core/fail.hpp"
+#include "core/layout.hpp"
+#include "core/run_batch.hpp"
+#include "plan/cost_model.hpp"
+
+namespace lagwise::detail {
+namespace {
+
+constexpr Index kLongest = Index{1} << 36;
+
+void check_length(const char* what, Index length) {
+  if (length < 1) {
+    fail(ErrorCode::invalid_argument, "expected {} of at least 1 sample, but got {}", what, length);
+  }
+  if (length > kLongest) {
+    fail(ErrorCode::limit_exceeded, "{} of {} samples is past the limit of 2^36", what, length);
+  }
+}
+
+}  // namespace
+
+void check_correlation(Index samples, Index taps, const CorrelatorOptions& options) {
+  check_length("a trace", samples);
+  check_length("a filter", taps);
+  const Lags& lags = options.lags;
+  if (lags.window == Lags::Window::given && lags.first > lags.last) {
+    fail(ErrorCode::invalid_argument,
+         "the lags {} to {} run backwards; give the first and the last, both included", lags.first,
+         lags.last);
+  }
+  if (lags.first < -kLongest || lags.last > kLongest) {
+    fail(ErrorCode::limit_exceeded, "the lags {} to {} are past the limit of 2^36 on either side",
+         lags.first, lags.last);
+  }
+  if (lags.window == Lags::Window::valid && taps > samples) {
+    fail(ErrorCode::shape_mismatch,
+         "a filter of {} samples has no valid lag on a trace of {}; the two are never swapped, so "
+         "pass the longer as the trace or name the lags",
+         taps, samples);
+  }
+  if (options.traces_per_filter < 1 || options.longest_transform < 0) {
+    fail(ErrorCode::invalid_argument,
+         "expected traces_per_filter >= 1 and longest_transform >= 0, but got {} and {}",
+         options.traces_per_filter, options.longest_transform);
+  }
+}
+
+template <class T>
+TraceCorrelator<T>::TraceCorrelator(const Device& device, const Operand& filters, Index samples,
+                                    const CorrelatorOptions& options)
+    : options_(options),
+      samples_(samples),
+      taps_(filters.view.shape[filters.view.rank - 1]),
+      filter_count_(filters.view.rank == 1 ? 1 : filters.view.shape[0]),
+      shared_filter_(filter_count_ == 1) {
+  check_correlation(samples_, taps_, options_);
+  if (filter_count_ == 0) {
+    fail(ErrorCode::invalid_argument, "expected at least one filter, but got the shape {}",
+         describe(filters.view));
+  }
+  filters_.resize(filter_count_ * taps_);
+  const View<T, 2> copy(filters_, {filter_count_, taps_});
+  read_to_host(device, filters, filters.view.rank == 1 ? AnyView(copy[0]) : AnyView(copy));
+  compiled_ = compile(device, samples_, false);
+}
+
+template <class T>
+auto TraceCorrelator<T>::compile(const Device& device, Index samples, bool shorter_traces) const
+    -> Compiled {
+  const CorrelationEngine<T>& engine = *device.backend().engines<T>().correlation;
+  const Reduction reduction = reduce(samples, taps_, options_, shorter_traces);
+  const CorrelationPlan plan =
+      choose_plan(reduction.problem, prices_of(engine), options_, shorter_traces);
+  std::vector<Filter> filters;
+  for (auto row = filters_.begin(); row != filters_.end(); row += taps_) {
+    filters.push_back(reduce_filter({row, row + taps_}, reduction, options_));
+  }
+  return {plan, engine.compile(plan, filters)};
+}
+
+template <class T>
+Shape<2> TraceCorrelator<T>::result_shape(Index traces) const {
+  const Index outputs = plan().outputs;
+  if (shared_filter_ || traces == 0) return {traces, outputs};
+  if (traces == 1) return {filter_count_, outputs};
+  if (traces % filter_count_ != 0 || traces / filter_count_ != options_.traces_per_filter) {
+    fail(ErrorCode::shape_mismatch,
+         "traces of shape [{} x {}] do not go with filters of shape [{} x {}]; expected one trace, "
+         "or traces_per_filter ({}) for each filter",
+         traces, samples_, filter_count_, taps_, options_.traces_per_filter);
+  }
+  return {traces, outputs};
+}
+
+template <class T>
+void TraceCorrelator<T>::run(const Device& device, Operand traces, const Operand& results) const {
+  const Index count = traces.view.shape[0];
+  if (traces.view.shape[1] != samples_) {
+    fail(ErrorCode::shape_mismatch,
+         "this correlator takes traces of shape [{} x {}], but got {}; axis 0 is the batch", count,
+         samples_, describe(traces.view));
+  }
+  const Shape<2> expected = result_shape(count);
+  if (expected != Shape<2>(results.view.shape[0], results.view.shape[1])) {
+    fail(ErrorCode::shape_mismatch,
+         "traces of shape {} give results of shape {} (lags {} to {}), but the output has shape {}",
+         describe(traces.view), describe(expected.extents), lags().first, lags().last,
+         describe(results.view));
+  }
+  if (count == 0) return;
+
+  Index rows_per_filter = shared_filter_ ? count : options_.traces_per_filter;
+  if (count != expected[0]) {  // one trace for every filter
+    traces.view.shape[0] = expected[0];
+    traces.view.strides[0] = 0;
+    rows_per_filter = 1;
+  }
+  run_batch(device, {&traces, 1}, {&results, 1}, [&](const Chunk& chunk) {
+    compiled_.kernel->run(chunk.device, CorrelationBatch<T>{chunk.inputs[0].as<const T, 2>(),
+                                                            chunk.outputs[0].as<T, 2>(),
+                                                            chunk.first_item, rows_per_filter});
+  });
+}
+
+template <class T>
+std::string TraceCorrelator<T>::explain() const {
+  return fmt::format("{}; {}", describe(plan()), compiled_.kernel->describe());
+}
+
+template class TraceCorrelator<float>;
+template class TraceCorrelator<double>;
+
+}  // namespace lagwise::detail

@@ -1,0 +1,50 @@
+// What a Correlator holds: its filters, its plan and the back end's kernel.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/correlation.hpp"
+#include "plan/lag_algebra.hpp"
+
+namespace lagwise::detail {
+
+/// Throws unless the lengths and options describe a correlation within the limits.
+void check_correlation(Index samples, Index taps, const CorrelatorOptions& options);
+
+template <class T>
+class TraceCorrelator {
+ public:
+  /// `filters` has rank 1 or 2.
+  TraceCorrelator(const Device& device, const Operand& filters, Index samples,
+                  const CorrelatorOptions& options);
+
+  void run(const Device& device, Operand traces, const Operand& results) const;
+
+  /// Throws if the filters do not go with that many traces.
+  Shape<2> result_shape(Index traces) const;
+  Lags lags() const { return resolve_lags(samples_, taps_, options_); }
+  const CorrelationPlan& plan() const { return compiled_.plan; }
+  std::string explain() const;
+
+ private:
+  struct Compiled {
+    CorrelationPlan plan;
+    std::unique_ptr<CorrelationKernel<T>> kernel;
+  };
+
+  Compiled compile(const Device& device, Index samples, bool shorter_traces) const;
+
+  CorrelatorOptions options_;
+  Index samples_;
+  Index taps_;
+  Index filter_count_;
+  bool shared_filter_;
+  std::vector<T> filters_;
+  Compiled compiled_;
+};
+
+extern template class TraceCorrelator<float>;
+extern template class TraceCorrelator<double>;
+
+}  // namespace lagwise::detail

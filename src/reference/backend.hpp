@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "core/backend.hpp"
+
+namespace lagwise::reference {
+
+std::shared_ptr<detail::Backend> backend();
+
+}  // namespace lagwise::reference

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "core/fft.hpp"
+
+namespace lagwise::reference {
+
+template <class T>
+std::unique_ptr<detail::FftEngine<T>> make_fft_engine();
+
+}  // namespace lagwise::reference
