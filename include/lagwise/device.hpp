@@ -16,6 +16,14 @@ namespace detail {
 class Backend;
 }
 
+/// Bytes that crossed the link between host memory and a GPU.
+struct Traffic {
+  Index to_device = 0;
+  Index to_host = 0;
+
+  bool operator==(const Traffic&) const = default;
+};
+
 /// A cheap handle that says where work runs.
 class Device {
  public:
@@ -40,8 +48,15 @@ class Device {
   Stream stream() const { return stream_; }
   int threads() const { return threads_; }
 
+  /// The same GPU, with work ordered by another stream.
+  Device on(Stream stream) const;
+
   /// Waits for the work queued on this device's stream.
   void synchronize() const;
+
+  /// The elements that this process has sent to this GPU and fetched from it, through arrays,
+  /// copies and staging. Zero for a CPU.
+  Traffic bytes_moved() const;
 
   detail::Backend& backend() const { return *backend_; }
 

@@ -1,6 +1,7 @@
 // The whole C++ API.
 #pragma once
 
+#include "lagwise/array.hpp"
 #include "lagwise/correlator.hpp"
 #include "lagwise/device.hpp"
 #include "lagwise/error.hpp"

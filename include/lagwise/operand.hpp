@@ -1,6 +1,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "lagwise/view.hpp"
 
@@ -70,5 +71,26 @@ struct Output : detail::Operand {
   Output(const View<T, Rank>& target) : Operand{target} {}
   Output(Array<T, Rank>& array) : Operand(array.operand()) {}
 };
+
+namespace detail {
+
+template <class T, int Rank>
+struct TraitsOf {
+  using Element = std::remove_const_t<T>;
+  using AsInput = Input<Element, Rank>;
+  using AsOutput = Output<Element, Rank>;
+  static constexpr int kRank = Rank;
+};
+
+template <class T, int Rank>
+TraitsOf<T, Rank> traits_of(const View<T, Rank>&);
+template <class T, int Rank>
+TraitsOf<T, Rank> traits_of(const Array<T, Rank>&);
+
+/// The element type and rank of a view, an access or an array, for operations that take any.
+template <class Viewable>
+using OperandTraits = decltype(traits_of(std::declval<const Viewable&>()));
+
+}  // namespace detail
 
 }  // namespace lagwise

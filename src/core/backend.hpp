@@ -4,6 +4,7 @@
 #include <string>
 #include <tuple>
 
+#include "core/accelerator.hpp"
 #include "core/correlation.hpp"
 #include "core/fft.hpp"
 #include "lagwise/device.hpp"
@@ -19,14 +20,17 @@ struct Engines {
 
 class Backend {
  public:
-  Backend(Engines<float> single, Engines<double> twice)
-      : engines_(std::move(single), std::move(twice)) {}
+  Backend(Engines<float> single, Engines<double> twice,
+          std::shared_ptr<Accelerator> accelerator = nullptr)
+      : accelerator_(std::move(accelerator)), engines_(std::move(single), std::move(twice)) {}
   virtual ~Backend() = default;
 
   virtual std::string name(const Device& device) const = 0;
+
+  /// Null if its kernels work in host memory.
+  Accelerator* accelerator() const { return accelerator_.get(); }
   /// The memory that its kernels read and write.
-  virtual Memory memory() const { return Memory::host(); }
-  virtual void synchronize(Stream /*stream*/) const {}
+  Memory memory() const { return accelerator_ ? accelerator_->memory() : Memory::host(); }
 
   template <class T>
   const Engines<T>& engines() const {
@@ -34,6 +38,7 @@ class Backend {
   }
 
  private:
+  std::shared_ptr<Accelerator> accelerator_;
   std::tuple<Engines<float>, Engines<double>> engines_;
 };
 

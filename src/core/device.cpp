@@ -24,6 +24,19 @@ std::string Device::name() const { return backend_->name(*this); }
 
 Memory Device::memory() const { return backend_->memory(); }
 
-void Device::synchronize() const { backend_->synchronize(stream_); }
+Device Device::on(Stream stream) const {
+  Device other = *this;
+  other.stream_ = stream;
+  return other;
+}
+
+void Device::synchronize() const {
+  if (detail::Accelerator* gpu = backend_->accelerator()) gpu->synchronize(stream_);
+}
+
+Traffic Device::bytes_moved() const {
+  const detail::Accelerator* gpu = backend_->accelerator();
+  return gpu ? gpu->bytes_moved() : Traffic{};
+}
 
 }  // namespace lagwise

@@ -19,6 +19,40 @@ std::string describe(std::span<const Index> shape) {
   return fmt::format("[{}]", fmt::join(shape, " x "));
 }
 
+std::string describe(Memory memory) {
+  return memory.is_host() ? "the host" : fmt::format("cuda:{}", memory.ordinal());
+}
+
+AnyView items_of(const AnyView& view, Index first, Index count) {
+  AnyView part = view;
+  part.shape[0] = std::min(count, view.shape[0] - first);
+  if (byte_count(part) > 0) {
+    part.data = bytes_of(view) + first * view.strides[0] * view.element_bytes;
+  }
+  return part;
+}
+
+AnyView packed_like(const AnyView& view, std::byte* data, Memory memory) {
+  AnyView packed = view;
+  packed.data = data;
+  packed.memory = memory;
+  Index stride = 1;
+  for (int axis = view.rank - 1; axis >= 0; --axis) {
+    packed.strides[axis] = stride;
+    stride *= view.shape[axis];
+  }
+  return packed;
+}
+
+bool is_packed(const AnyView& view) {
+  Index stride = 1;
+  for (int axis = view.rank - 1; axis >= 0; --axis) {
+    if (view.shape[axis] > 1 && view.strides[axis] != stride) return false;
+    stride *= view.shape[axis];
+  }
+  return true;
+}
+
 Index checked_size(std::span<const Index> shape) {
   Index bound = 1;
   for (const Index extent : shape) {

@@ -1,13 +1,16 @@
 // Brings an operation's operands to its device.
 #pragma once
 
-#include <functional>
 #include <span>
 
+#include "core/function_ref.hpp"
 #include "lagwise/device.hpp"
 #include "lagwise/operand.hpp"
 
 namespace lagwise::detail {
+
+/// Inputs and outputs together.
+inline constexpr std::size_t kMostOperands = 6;
 
 /// Consecutive items of a batch, in the memory of `device`, whose stream orders the work.
 struct Chunk {
@@ -17,12 +20,27 @@ struct Chunk {
   Index first_item;
 };
 
+struct BatchRules {
+  /// An output may be an input, with the very same elements at every index. If they are staged,
+  /// `work` sees two separate views.
+  bool in_place = false;
+  /// The work reads its outputs too, or leaves parts of them alone.
+  bool reads_outputs = false;
+};
+
 /// Calls `work` until it has seen every item along axis 0, which all operands share.
 ///
-/// Arrays are accessed on the device, and views in other memory are staged in chunks. Throws if an
-/// output overlaps an input or itself. Returns finished if it touched borrowed host memory.
+/// Arrays are accessed on the device, and views in other memory are staged in chunks, packed in
+/// row-major order. An input with stride 0 on axis 0 is staged once and keeps that stride. Every
+/// chunk is worked on in order, on the device's own stream. Throws if an output overlaps another
+/// operand or itself. Returns finished if it touched borrowed memory outside the device.
 void run_batch(const Device& device, std::span<const Operand> inputs,
-               std::span<const Operand> outputs, const std::function<void(const Chunk&)>& work);
+               std::span<const Operand> outputs, FunctionRef<void(const Chunk&)> work,
+               BatchRules rules = {});
+
+/// Copies between operands of one shape and element type, in any memory, after the work on the
+/// device's stream. An array that is the target ends up current on the device.
+void copy_operand(const Device& device, const Operand& source, const Operand& target);
 
 /// Copies an operand of the same shape and element type into host memory, and waits for it.
 void read_to_host(const Device& device, const Operand& source, const AnyView& target);

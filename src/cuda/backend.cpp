@@ -1,16 +1,132 @@
-// The CUDA back end of a build without CUDA.
 #include "cuda/backend.hpp"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
 #include "core/fail.hpp"
+#include "cuda/correlation/engine.hpp"
+#include "cuda/fft/engine.hpp"
+#include "cuda/memory.hpp"
+#include "cuda/runtime.hpp"
 
 namespace lagwise::cuda {
+namespace {
 
-int device_count() { return 0; }
+constexpr int kOldestCapability = 75;
+constexpr int kOldestSharedBytes = 64 << 10;
 
-std::shared_ptr<detail::Backend> backend(int ordinal, Kernels /*kernels*/) {
-  fail(ErrorCode::device_unavailable,
-       "cannot use cuda:{}: this Lagwise was built without CUDA; install the CUDA toolkit (12 or "
-       "later) and build it again in a new folder",
-       ordinal);
+template <class T>
+detail::Engines<T> make_engines(const Card& card) {
+  return {make_correlation_engine<T>(card), make_fft_engine<T>(card)};
+}
+
+class CudaBackend final : public detail::Backend {
+ public:
+  CudaBackend(std::unique_ptr<const Card> card, std::shared_ptr<detail::Accelerator> accelerator)
+      : Backend(make_engines<float>(*card), make_engines<double>(*card), std::move(accelerator)),
+        card_(std::move(card)) {}
+
+  std::string name(const Device&) const override {
+    return fmt::format("cuda:{} ({})", card_->ordinal, card_->name);
+  }
+
+ private:
+  std::unique_ptr<const Card> card_;  // engines may keep a reference to it
+};
+
+[[noreturn]] void refuse(int ordinal, const std::string& reason) {
+  cudaGetLastError();
+  fail(ErrorCode::device_unavailable, "cannot use cuda:{}: {}", ordinal, reason);
+}
+
+std::string why_cuda_cannot_start(cudaError_t status) {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0 || status == cudaErrorStubLibrary) {
+    return "no NVIDIA driver was found; install one, or use the CPU";
+  }
+  if (status == cudaErrorInsufficientDriver) {
+    return fmt::format(
+        "the NVIDIA driver supports CUDA {}.{}, but this Lagwise was built with CUDA {}; update "
+        "the driver, or build with an older toolkit",
+        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+  }
+  if (status == cudaErrorNoDevice) {
+    return "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES";
+  }
+  return fmt::format(
+      "CUDA did not start ({}); check nvidia-smi, and do not fork once CUDA is in use",
+      cudaGetErrorString(status));
+}
+
+Card open_card(int ordinal, Kernels kernels) {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    refuse(ordinal, why_cuda_cannot_start(status));
+  }
+  if (ordinal < 0 || ordinal >= count) {
+    refuse(ordinal,
+           fmt::format("there is no such GPU; expected an ordinal from 0 to {}", count - 1));
+  }
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, ordinal), "asking about a GPU");
+  Card card{ordinal,
+            properties.name,
+            properties.major * 10 + properties.minor,
+            properties.multiProcessorCount,
+            static_cast<int>(properties.sharedMemPerBlockOptin),
+            properties.l2CacheSize};
+  if (card.capability < kOldestCapability) {
+    refuse(ordinal,
+           fmt::format("{} is sm_{}, and Lagwise needs sm_{} (Turing) or later; use the CPU",
+                       card.name, card.capability, kOldestCapability));
+  }
+  try {
+    const CurrentDevice start_its_context(ordinal);
+  } catch (const Error& error) {  // full, or reserved by another process
+    refuse(ordinal, error.what());
+  }
+  if (kernels == Kernels::portable) {
+    card.capability = kOldestCapability;
+    card.shared_bytes_per_block = std::min(card.shared_bytes_per_block, kOldestSharedBytes);
+  }
+  return card;
+}
+
+struct OpenCard {
+  std::shared_ptr<detail::Accelerator> accelerator;
+  std::map<Kernels, std::shared_ptr<detail::Backend>> backends;
+};
+
+}  // namespace
+
+int device_count() {
+  int count = 0;
+  if (is_forked_child()) return 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+std::shared_ptr<detail::Backend> backend(int ordinal, Kernels kernels) {
+  check_not_forked(ordinal);
+  static std::mutex mutex;
+  // Never destroyed: at exit, the CUDA runtime may be gone before this would be.
+  static auto& cards = *new std::map<int, OpenCard>;
+  const std::scoped_lock lock(mutex);
+  OpenCard& open = cards[ordinal];
+  std::shared_ptr<detail::Backend>& instance = open.backends[kernels];
+  if (instance) return instance;
+
+  auto card = std::make_unique<const Card>(open_card(ordinal, kernels));
+  if (!open.accelerator) {
+    open.accelerator = make_accelerator(ordinal);
+    detail::register_accelerator(open.accelerator);
+  }
+  const CurrentDevice current(ordinal);
+  instance = std::make_shared<CudaBackend>(std::move(card), open.accelerator);
+  return instance;
 }
 
 }  // namespace lagwise::cuda

@@ -1,6 +1,7 @@
 #include "cuda/runtime.hpp"
 
 #include "core/fail.hpp"
+#include "core/system/fork.hpp"
 
 namespace lagwise::cuda {
 
@@ -11,11 +12,27 @@ void check(cudaError_t status, const char* doing) {
        "CUDA failed while {}: {}", doing, cudaGetErrorString(status));
 }
 
-CurrentDevice::CurrentDevice(int ordinal) {
+bool is_forked_child() {
+  static const detail::ForkDetector first_user;
+  return first_user.forked();
+}
+
+void check_not_forked(int ordinal) {
+  if (!is_forked_child()) return;
+  fail(ErrorCode::device_unavailable,
+       "cannot use cuda:{}: this process was forked after CUDA had started; use the CPU here, or "
+       "spawn the process instead of forking it",
+       ordinal);
+}
+
+CurrentDevice::CurrentDevice(int ordinal) : ordinal_(ordinal) {
+  check_not_forked(ordinal);
   check(cudaGetDevice(&previous_), "asking for the current GPU");
   check(cudaSetDevice(ordinal), "selecting a GPU");
 }
 
-CurrentDevice::~CurrentDevice() { cudaSetDevice(previous_); }
+CurrentDevice::~CurrentDevice() {
+  if (previous_ != ordinal_) cudaSetDevice(previous_);
+}
 
 }  // namespace lagwise::cuda

@@ -21,7 +21,11 @@ struct Card {
   int l2_bytes = 0;
 };
 
-/// Makes a GPU current for one scope, and then restores the caller's.
+/// Whether this process is a fork of one that had started CUDA, which does not survive that.
+bool is_forked_child();
+void check_not_forked(int ordinal);
+
+/// Makes a GPU current for one scope, and then restores the caller's. Throws in a forked child.
 class CurrentDevice {
  public:
   explicit CurrentDevice(int ordinal);
@@ -30,6 +34,7 @@ class CurrentDevice {
   ~CurrentDevice();
 
  private:
+  int ordinal_;
   int previous_ = 0;
 };
 

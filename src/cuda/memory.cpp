@@ -1,0 +1,185 @@
+#include "cuda/memory.hpp"
+
+#include "core/fail.hpp"
+#include "core/system/host_memory.hpp"
+#include "cuda/rearrange.hpp"
+#include "cuda/runtime.hpp"
+
+namespace lagwise::cuda {
+namespace {
+
+using namespace detail;
+
+// A forked child leaves its parent's handles alone. Errors are dropped, because a failed GPU and
+// a runtime that is shutting down both give them, and either way the handle is gone.
+template <class Handle>
+auto releaser(cudaError_t (*release)(Handle)) {
+  return [release](Handle handle) {
+    if (!is_forked_child() && release(handle) != cudaSuccess) cudaGetLastError();
+  };
+}
+
+class CudaEvent final : public Event {
+ public:
+  explicit CudaEvent(int ordinal) : ordinal_(ordinal) {
+    const CurrentDevice current(ordinal);
+    check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "making an event");
+  }
+  CudaEvent(const CudaEvent&) = delete;
+  CudaEvent& operator=(const CudaEvent&) = delete;
+  ~CudaEvent() override { releaser(cudaEventDestroy)(event_); }
+
+  void record(Stream stream) override {
+    const CurrentDevice current(ordinal_);
+    check(cudaEventRecord(event_, stream), "recording an event");
+  }
+
+  void hold(Stream stream) override {
+    const CurrentDevice current(ordinal_);
+    check(cudaStreamWaitEvent(stream, event_), "ordering two streams");
+  }
+
+  void wait() override {
+    const CurrentDevice current(ordinal_);
+    check(cudaEventSynchronize(event_), "waiting for the GPU");
+  }
+
+ private:
+  int ordinal_;
+  cudaEvent_t event_ = nullptr;
+};
+
+cudaPointerAttributes attributes_of(const void* data) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, data), "asking where a pointer lives");
+  return attributes;
+}
+
+bool is_pinned(const void* data) {
+  const cudaPointerAttributes attributes = attributes_of(data);
+  if (attributes.type == cudaMemoryTypeDevice) {
+    fail(ErrorCode::invalid_argument,
+         "a view says that it is in host memory, but its elements are on cuda:{0}; make it with "
+         "Memory::cuda({0})",
+         attributes.device);
+  }
+  return attributes.type == cudaMemoryTypeHost;
+}
+
+cudaError_t queue_copy(Direction direction, const RowCopy& rows, Stream stream) {
+  const cudaMemcpyKind kind =
+      direction == Direction::to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+  if (rows.count == 1) return cudaMemcpyAsync(rows.to, rows.from, rows.bytes, kind, stream);
+  return cudaMemcpy2DAsync(rows.to, rows.to_pitch, rows.from, rows.from_pitch, rows.bytes,
+                           rows.count, kind, stream);
+}
+
+class CudaAccelerator final : public Accelerator {
+ public:
+  explicit CudaAccelerator(int ordinal) : Accelerator(Memory::cuda(ordinal)), ordinal_(ordinal) {}
+
+  Block allocate(Index bytes) override {
+    const CurrentDevice current(ordinal_);
+    void* data = nullptr;
+    const cudaError_t status = cudaMalloc(&data, bytes);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      std::size_t free_bytes = 0;
+      std::size_t total_bytes = 0;
+      check(cudaMemGetInfo(&free_bytes, &total_bytes), "asking how much memory is free");
+      fail_to_allocate(memory(), bytes, static_cast<Index>(free_bytes));
+    }
+    check(status, "allocating memory");
+    return {static_cast<std::byte*>(data), releaser(cudaFree)};
+  }
+
+  Block allocate_pinned(Index bytes) override {
+    const CurrentDevice current(ordinal_);
+    void* data = nullptr;
+    const cudaError_t status = cudaHostAlloc(&data, bytes, cudaHostAllocPortable);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      fail_to_allocate(Memory::host(), bytes, free_host_bytes());
+    }
+    check(status, "pinning host memory");
+    return {static_cast<std::byte*>(data), releaser(cudaFreeHost)};
+  }
+
+  OwnedStream make_stream() override {
+    const CurrentDevice current(ordinal_);
+    Stream stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
+    return {stream, releaser(cudaStreamDestroy)};
+  }
+
+  std::unique_ptr<Event> make_event() override { return std::make_unique<CudaEvent>(ordinal_); }
+
+  void synchronize(Stream stream) override {
+    const CurrentDevice current(ordinal_);
+    check(cudaStreamSynchronize(stream), "waiting for a stream");
+  }
+
+  void synchronize_all_streams() override {
+    const CurrentDevice current(ordinal_);
+    check(cudaDeviceSynchronize(), "waiting for the GPU");
+  }
+
+  void zero(std::byte* data, Index bytes, Stream stream) override {
+    const CurrentDevice current(ordinal_);
+    check(cudaMemsetAsync(data, 0, bytes, stream), "clearing memory");
+  }
+
+  void copy(Direction direction, const RowCopy& rows, Stream stream) override {
+    const CurrentDevice current(ordinal_);
+    check(queue_copy(direction, rows, stream), "copying a staged buffer");
+  }
+
+  bool copy_if_pinned(Direction direction, const RowCopy& rows, Stream stream) override {
+    const CurrentDevice current(ordinal_);
+    const bool upload = direction == Direction::to_device;
+    const std::byte* first = upload ? rows.from : rows.to;
+    const Index reach = (rows.count - 1) * (upload ? rows.from_pitch : rows.to_pitch) + rows.bytes;
+    if (!is_pinned(first) || !is_pinned(first + reach - 1)) return false;
+    const cudaError_t status = queue_copy(direction, rows, stream);
+    // Refused if the range was pinned in several pieces, or if its pitch is past the card's limit.
+    if (status == cudaErrorInvalidValue || status == cudaErrorInvalidPitchValue) {
+      cudaGetLastError();
+      return false;
+    }
+    check(status, "copying pinned memory");
+    return true;
+  }
+
+  void rearrange(const AnyView& from, const AnyView& to, Stream stream) override {
+    const CurrentDevice current(ordinal_);
+    cuda::rearrange(from, to, stream);
+  }
+
+  void check_resident(const void* data) override {
+    const CurrentDevice current(ordinal_);
+    const cudaPointerAttributes found = attributes_of(data);
+    if (found.type == cudaMemoryTypeUnregistered) {
+      fail(ErrorCode::invalid_argument,
+           "a view says that it is on cuda:{}, but its elements are in host memory or were freed; "
+           "make a view of host memory with Memory::host()",
+           ordinal_);
+    }
+    if (found.type == cudaMemoryTypeDevice && found.device != ordinal_) {
+      fail(ErrorCode::invalid_argument,
+           "a view says that it is on cuda:{0}, but its elements are on cuda:{1}; make it with "
+           "Memory::cuda({1})",
+           ordinal_, found.device);
+    }
+  }
+
+ private:
+  int ordinal_;
+};
+
+}  // namespace
+
+std::shared_ptr<Accelerator> make_accelerator(int ordinal) {
+  return std::make_shared<CudaAccelerator>(ordinal);
+}
+
+}  // namespace lagwise::cuda
