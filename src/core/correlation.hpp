@@ -12,11 +12,6 @@
 
 namespace lagwise::detail {
 
-struct IndexRange {
-  Index begin = 0;
-  Index end = 0;
-};
-
 /// A row of results has `outputs` columns. For k in [0, lags),
 ///
 ///     result[leading_zeros + k] = gain * sum over j < taps of h[j] X[first_lag + k + j]

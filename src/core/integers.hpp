@@ -4,6 +4,11 @@
 
 namespace lagwise::detail {
 
+struct IndexRange {
+  Index begin = 0;
+  Index end = 0;
+};
+
 LAGWISE_HOST_DEVICE constexpr Index divide_up(Index value, Index divisor) {
   return (value + divisor - 1) / divisor;
 }

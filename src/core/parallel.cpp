@@ -4,11 +4,9 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <atomic>
 #include <future>
 #include <vector>
 
-#include "core/integers.hpp"
 #include "core/system/fork.hpp"
 
 namespace lagwise::detail {
@@ -33,24 +31,32 @@ void run_on_new_threads(int threads, const std::function<void()>& worker) {
 
 }  // namespace
 
-void parallel_for(int threads, Index count, Index grain,
-                  const std::function<void(Index, Index)>& work) {
-  if (count <= 0) return;
-  grain = std::max<Index>(grain, 1);
-  threads = static_cast<int>(std::min<Index>(threads, divide_up(count, grain)));
-  if (threads <= 1) return work(0, count);
+RangeQueue::RangeQueue(int threads, Index count, Index grain)
+    : count_(count),
+      grain_(std::max<Index>(grain, 1)),
+      threads_(static_cast<int>(std::clamp<Index>(divide_up(count, grain_), 1, threads))) {}
 
-  std::atomic<Index> next{0};
-  const auto worker = [&] {
-    for (Index begin = next; begin < count;) {
-      const Index end = std::min(count, begin + std::max(grain, (count - begin) / (4 * threads)));
-      if (!next.compare_exchange_weak(begin, end)) continue;
-      work(begin, end);
-      begin = next;
-    }
-  };
+std::optional<IndexRange> RangeQueue::take() {
+  for (Index begin = next_; begin < count_;) {
+    const Index share = threads_ == 1 ? count_ : (count_ - begin) / (4 * threads_);
+    const Index end = std::min(count_, begin + std::max(grain_, share));
+    if (next_.compare_exchange_weak(begin, end)) return IndexRange{begin, end};
+  }
+  return std::nullopt;
+}
+
+void run_workers(int threads, const std::function<void()>& worker) {
+  if (threads <= 1) return worker();
   static const ForkDetector pool_owner;
   (pool_owner.forked() ? run_on_new_threads : run_on_pool)(threads, worker);
+}
+
+void parallel_for(int threads, Index count, Index grain,
+                  const std::function<void(Index, Index)>& work) {
+  RangeQueue queue(threads, count, grain);
+  run_workers(queue.threads(), [&] {
+    while (const auto range = queue.take()) work(range->begin, range->end);
+  });
 }
 
 }  // namespace lagwise::detail

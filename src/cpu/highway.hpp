@@ -32,9 +32,15 @@
 #define LAGWISE_FOR_INSTRUCTION_SET(set, ...) (static_cast<void>(set), &HWY_NAMESPACE::__VA_ARGS__)
 #endif
 
-// A lambda that is not inlined passes its vectors through memory.
+// LAGWISE_INLINE_LAMBDA: a lambda that is not inlined passes its vectors through memory.
+// LAGWISE_PREFETCH_TO_L2: Highway's own prefetch would evict the work area from L1.
+// LAGWISE_FORGET: hides a pointer's value, so that its data is loaded again rather than spilled.
 #if HWY_COMPILER_MSVC
 #define LAGWISE_INLINE_LAMBDA
+#define LAGWISE_PREFETCH_TO_L2(address) _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T1)
+#define LAGWISE_FORGET(pointer)
 #else
 #define LAGWISE_INLINE_LAMBDA __attribute__((always_inline)) HWY_ATTR
+#define LAGWISE_PREFETCH_TO_L2(address) __builtin_prefetch(address, 0, 2)
+#define LAGWISE_FORGET(pointer) asm("" : "+r"(pointer))
 #endif

@@ -1,0 +1,212 @@
+#include "cpu/correlation/pass_schedule.hpp"
+
+#include <algorithm>
+
+#include "cpu/correlation/residues.hpp"
+
+namespace lagwise::cpu {
+namespace {
+
+using namespace detail;
+
+// Blocks are finished depth first in groups of this size, so that they stay in L1.
+constexpr Index kGroupBytes = 32768;
+constexpr int kMostLanes = 16;
+
+template <class T>
+class Scheduler {
+ public:
+  Scheduler(const VectorCode<T>& code, const Transform& transform, SpectrumOrder& order)
+      : code_(code),
+        lanes_(code.rows.lanes),
+        length_(transform.length),
+        cyclic_(transform.cyclic),
+        roots_(2 * transform.length),
+        order_(order) {}
+
+  PassSchedule<T> right_angle(const Radices& radices, bool first_half_only) && {
+    const int radix = radices.outer;
+    const Index row = length_ / (2 * radix);
+    reserve_blocks(length_);
+    schedule_.work = length_ + 2 * row;
+    T* zeros = new_table(row);
+    std::fill_n(zeros, row, T{0});
+
+    const PassPair<T>& outer = code_.outer.right_angle[radix];
+    std::vector<Residue> blocks;
+    append_right_angle(blocks, radix, row, 1);
+    add(radix, {.run = outer.forward, .length = row, .spare = length_, .table = zeros});
+    filter_blocks(blocks, 0, radices.middle);
+    add(radix,
+        {.run = first_half_only ? code_.outer.first_half[radix] : outer.inverse, .length = row});
+    return std::move(schedule_);
+  }
+
+  // The work area holds the outer fold's blocks, the inner fold's, and the two rows between them.
+  PassSchedule<T> cyclic(const Radices& radices) && {
+    const int rows = radices.outer;
+    const Index row = length_ / rows;
+    const std::vector<Residue> blocks = fold(rows, row, 1, !radices.folds_again);
+    const std::vector<Residue> small_blocks =
+        radices.folds_again ? fold(8, row / 4, rows / 2.0, true) : std::vector<Residue>();
+    const Index small_data = 2 * row * std::ssize(blocks);
+    const Index rest = small_data + row / 2 * std::ssize(small_blocks);
+    reserve_blocks(rest);
+    schedule_.work = rest + 2 * row;
+
+    const OuterPasses<T>& code = code_.outer;
+    const PassPair<T>& outer = radices.folds_again ? code.fold_16
+                               : rows == 16        ? code.fold_16_to_the_end
+                                                   : code.fold_8_to_the_end;
+    add(rows / 2, {.run = outer.forward, .length = row, .spare = rest});
+    if (radices.folds_again) {
+      Pass<T> inner{code.fold_the_rest.forward, small_data, row / 4, 1, rest};
+      add(4, inner);
+      filter_blocks(small_blocks, small_data, radices.small_middle);
+      inner.run = code.fold_the_rest.inverse;
+      add(4, inner);
+    }
+    filter_blocks(blocks, 0, radices.middle);
+    add(rows / 2, {.run = outer.inverse, .length = row, .spare = rest});
+    return std::move(schedule_);
+  }
+
+ private:
+  using LeafLanes = Residue[4][kMostLanes];
+
+  void reserve_blocks(Index elements) {
+    order_.entries.resize(elements / 2);
+    order_.scales.resize(elements / 2);
+  }
+
+  T* new_table(Index elements) { return schedule_.tables.emplace_back(elements).data(); }
+
+  void add(int radix, const Pass<T>& pass) {
+    schedule_.passes.push_back(pass);
+    schedule_.prefetches +=
+        pass.blocks * pass.length / lanes_ * butterfly_prefetches(radix, lanes_ * sizeof(T));
+  }
+
+  Split split(const Residue& block, int radix) const { return {roots_, length_, block, radix}; }
+
+  void append_right_angle(std::vector<Residue>& blocks, int radix, Index size, double gain) const {
+    const Index unit = length_ / (2 * radix * size);
+    for (int k = 0; k < radix; ++k) {
+      blocks.push_back({(right_angle_root(radix) + 4 * k) * unit, size, gain * radix});
+    }
+  }
+
+  std::vector<Residue> fold(int rows, Index size, double gain, bool last) const {
+    std::vector<Residue> blocks;
+    for (int radix = rows / 4; radix >= 1; radix /= 2) {
+      gain *= 2;
+      append_right_angle(blocks, radix, size, gain);
+    }
+    if (last) {
+      blocks.push_back({0, size, 2 * gain});
+      blocks.push_back({length_ / size, size, 2 * gain});
+    }
+    return blocks;
+  }
+
+  // A forward pass, everything below it and its inverse, for equal blocks from offset `data` on.
+  void filter_blocks(std::span<const Residue> blocks, Index data, std::span<const int> radices) {
+    if (radices.empty()) return filter_leaves(blocks, data);
+    const Index size = blocks[0].size;
+    const Index count = std::ssize(blocks);
+    const Index group = std::max<Index>(1, kGroupBytes / (2 * size * sizeof(T)));
+    if (count > group) {
+      for (Index first = 0; first < count; first += group) {
+        filter_blocks(blocks.subspan(first, std::min(group, count - first)),
+                      data + 2 * size * first, radices);
+      }
+      return;
+    }
+
+    const int radix = radices[0];
+    T* table = new_table(count * Split::table_size(radix));
+    Pass<T> pass{code_.inner.middle[radix].forward, data, size / radix, count, 0, table};
+    std::vector<Residue> children;
+    for (const Residue& block : blocks) {
+      const Split parts = split(block, radix);
+      table = std::copy_n(parts.twiddles().begin(), Split::table_size(radix), table);
+      for (int k = 0; k < radix; ++k) children.push_back(parts.child(k));
+    }
+    add(radix, pass);
+    filter_blocks(children, data, radices.subspan(1));
+    pass.run = code_.inner.middle[radix].inverse;
+    add(radix, pass);
+  }
+
+  // The table has the twiddles that differ between lanes for every leaf, then those that do not.
+  void filter_leaves(std::span<const Residue> blocks, Index data) {
+    constexpr int kLanesPerBlock = 16 / sizeof(T);
+    const int blocks_per_vector = lanes_ / kLanesPerBlock;
+    const Index count = std::ssize(blocks);
+    const Index lane_twiddles = count * (blocks_per_vector > 1 ? 8 : 4) * lanes_;
+    T* table = new_table(lane_twiddles + 4 * count);
+    T* shared = table + lane_twiddles;
+    schedule_.passes.push_back(
+        {.run = code_.inner.leaves, .data = data, .blocks = count, .table = table});
+    schedule_.prefetches += count * leaf_prefetches(lanes_ * sizeof(T));
+    schedule_.leaves += count;
+
+    Index point = data / 2;
+    for (const Residue& block : blocks) {
+      const Split quarters = split(block, 4);
+      shared = std::copy_n(quarters.twiddles().begin(), 4, shared);
+      LeafLanes leaf;
+      for (int k = 0; k < 4; ++k) std::fill_n(leaf[k], lanes_, quarters.child(k));
+      if (blocks_per_vector > 1)
+        table = split_lanes(leaf, blocks_per_vector, kLanesPerBlock, table);
+      table = split_lanes(leaf, kLanesPerBlock, 1, table);
+      for (const auto& vector : leaf) {
+        for (int lane = 0; lane < lanes_; ++lane, ++point) {
+          const Index root = vector[lane].root + (vector[lane].root < 0 ? 2 * length_ : 0);
+          order_.entries[point] = static_cast<std::uint32_t>(root / (cyclic_ ? 2 : 4));
+          order_.scales[point] = 1 / vector[lane].gain;
+        }
+      }
+    }
+  }
+
+  // A transpose gives each run of `run` lanes the block that one of `radix` vectors held there.
+  T* split_lanes(LeafLanes& leaf, int radix, int run, T* table) const {
+    for (int first = 0; first < 4; first += radix, table += radix * lanes_) {
+      for (int start = 0; start < lanes_; start += run) {
+        const Split parts = split(leaf[first + start / run % radix][start], radix);
+        const auto twiddles = parts.twiddles();
+        for (int k = 0; k < radix; ++k) {
+          std::fill_n(table + k * lanes_ + start, run, static_cast<T>(twiddles[k]));
+          std::fill_n(leaf[first + k] + start, run, parts.child(k));
+        }
+      }
+    }
+    return table;
+  }
+
+  const VectorCode<T>& code_;
+  int lanes_;
+  Index length_;
+  bool cyclic_;
+  UnitRoots roots_;
+  SpectrumOrder& order_;
+  PassSchedule<T> schedule_;
+};
+
+}  // namespace
+
+template <class T>
+PassSchedule<T> schedule_passes(const VectorCode<T>& code, const CorrelationPlan& plan,
+                                const Radices& radices, SpectrumOrder& order) {
+  Scheduler<T> scheduler(code, plan.transform, order);
+  if (plan.transform.cyclic) return std::move(scheduler).cyclic(radices);
+  return std::move(scheduler).right_angle(radices, 2 * plan.hop <= plan.transform.length);
+}
+
+template PassSchedule<float> schedule_passes(const VectorCode<float>&, const CorrelationPlan&,
+                                             const Radices&, SpectrumOrder&);
+template PassSchedule<double> schedule_passes(const VectorCode<double>&, const CorrelationPlan&,
+                                              const Radices&, SpectrumOrder&);
+
+}  // namespace lagwise::cpu

@@ -1,0 +1,119 @@
+#include "cpu/correlation/radix_catalogue.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "cpu/correlation/vector_code.hpp"
+
+namespace lagwise::cpu {
+namespace {
+
+using namespace detail;
+
+// Longer filters are partitioned, which bounds a thread's scratch memory.
+constexpr Index kLongestTransform = Index{1} << 26;
+constexpr double kImpossible = std::numeric_limits<double>::infinity();
+
+// Nanoseconds for each complex vector, forward and inverse together, by radix.
+struct PassCosts {
+  double outer[kLargestRadix + 1];
+  double middle[kLargestRadix + 1];
+  double leaf;
+};
+constexpr PassCosts kCosts512{{0, 0, 1.5, 1.5, 1.7, 1.7, 1.9, 2.1, 2.2, 2.3, 2.3, 0, 2.6},
+                              {0, 0, 1.2, 1.3, 1.3, 1.7, 1.7, 2.0, 2.0, 2.2, 2.2, 0, 2.4},
+                              5};
+constexpr PassCosts kCosts256 = kCosts512;
+
+constexpr double kWindowNanoseconds = 40;
+
+// A leaf holds this many vectors of real points.
+constexpr Index kLeafVectors = 8;
+
+}  // namespace
+
+RadixCatalogue::RadixCatalogue(int lanes, int element_bytes, std::vector<int> radices)
+    : lanes_(lanes), element_bytes_(element_bytes), radices_(std::move(radices)) {
+  const Index leaf = kLeafVectors * lanes;
+  std::vector<Index> sizes{1};
+  for (const int prime : {2, 3, 5, 7}) {
+    if (std::ranges::count(radices_, prime) == 0) continue;
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      if (sizes[i] * prime * leaf <= kLongestTransform) sizes.push_back(sizes[i] * prime);
+    }
+  }
+  std::ranges::sort(sizes);
+
+  const PassCosts& costs = lanes * element_bytes == 64 ? kCosts512 : kCosts256;
+  splits_.push_back({1, 0, costs.leaf});
+  for (const Index leaves : std::span(sizes).subspan(1)) {
+    Split best{leaves, 0, kImpossible};
+    for (const int radix : radices_) {
+      if (leaves % radix != 0) continue;
+      const double cost = costs.middle[radix] + cache_nanoseconds(leaves) +
+                          split_of(leaves / radix).nanoseconds_per_vector;
+      if (cost < best.nanoseconds_per_vector) best = {leaves, radix, cost};
+    }
+    splits_.push_back(best);
+    transforms_.push_back({leaves * leaf, false, right_angle(leaves).nanoseconds});
+    if (leaves % 4 == 0) transforms_.push_back({leaves * leaf, true, cyclic(leaves).nanoseconds});
+  }
+}
+
+Radices RadixCatalogue::radices_of(const Transform& transform) const {
+  const Index leaves = transform.length / (kLeafVectors * lanes_);
+  if (!transform.cyclic) {
+    const int radix = right_angle(leaves).radix;
+    return {radix, middle_radices(leaves / radix)};
+  }
+  const Outer fold = cyclic(leaves);
+  return {fold.radix, middle_radices(2 * leaves / fold.radix), fold.folds_again,
+          fold.folds_again ? middle_radices(leaves / 32) : std::vector<int>()};
+}
+
+const RadixCatalogue::Split& RadixCatalogue::split_of(Index leaves) const {
+  return *std::ranges::lower_bound(splits_, leaves, {}, &Split::leaves);
+}
+
+std::vector<int> RadixCatalogue::middle_radices(Index leaves) const {
+  std::vector<int> radices;
+  for (; leaves > 1; leaves /= radices.back()) radices.push_back(split_of(leaves).radix);
+  return radices;
+}
+
+RadixCatalogue::Outer RadixCatalogue::right_angle(Index leaves) const {
+  const PassCosts& costs = lanes_ * element_bytes_ == 64 ? kCosts512 : kCosts256;
+  Outer best{0, false, kImpossible};
+  for (const int radix : radices_) {
+    if (leaves % radix != 0) continue;
+    const double per_vector = costs.outer[radix] + cache_nanoseconds(leaves) +
+                              split_of(leaves / radix).nanoseconds_per_vector;
+    const double cost = kWindowNanoseconds + 4 * per_vector * leaves;
+    if (cost < best.nanoseconds) best = {radix, false, cost};
+  }
+  return best;
+}
+
+// The more rows are folded, the smaller the blocks that go without an imaginary part.
+RadixCatalogue::Outer RadixCatalogue::cyclic(Index leaves) const {
+  const PassCosts& costs = lanes_ * element_bytes_ == 64 ? kCosts512 : kCosts256;
+  const int rows = leaves % 8 == 0 ? 16 : 8;
+  const bool folds_again = leaves % 32 == 0;
+  const double waste = folds_again ? 1.0 / 32 : 2.0 / rows;
+  const double per_vector = costs.outer[rows / 2] + cache_nanoseconds(leaves) +
+                            split_of(2 * leaves / rows).nanoseconds_per_vector * (1 + waste);
+  return {rows, folds_again, kWindowNanoseconds + 4 * per_vector * leaves};
+}
+
+// A pass over a block that does not fit a cache waits for the next one.
+double RadixCatalogue::cache_nanoseconds(Index leaves) const {
+  const Index vector_bytes = lanes_ * element_bytes_;
+  const Index bytes = leaves * kLeafVectors * vector_bytes;
+  const double per_line = bytes <= (32 << 10)    ? 0
+                          : bytes <= (256 << 10) ? 0.5
+                          : bytes <= (8 << 20)   ? 2
+                                                 : 8;
+  return per_line * vector_bytes / 64;
+}
+
+}  // namespace lagwise::cpu

@@ -1,0 +1,157 @@
+// Vector loops along one row: the direct sums, and what surrounds a transform.
+#include "cpu/highway.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/correlation/row_routines.cpp"
+#include <hwy/foreach_target.h>
+
+#include <cmath>
+
+#include "cpu/correlation/streaming-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lagwise::cpu::HWY_NAMESPACE {
+namespace {
+
+// Rounding errors can all point one way, so no plain sum is longer than this.
+constexpr int kLongestPlainSum = 8;
+
+template <class T>
+void scale(const T* from, Index count, Gain<T> gain, T* to) {
+  constexpr Index kWidth = kLanes<T>;
+  if (count < kWidth) {
+    for (Index i = 0; i < count; ++i) to[i] = from[i] * gain.first * gain.second;
+    return;
+  }
+  const Vec<T> last = gained(from + count - kWidth, gain);
+  for (Index i = 0; i < count - kWidth; i += kWidth) {
+    hn::StoreU(gained(from + i, gain), Tag<T>(), to + i);
+  }
+  hn::StoreU(last, Tag<T>(), to + count - kWidth);
+}
+
+template <class T>
+void finish(Drain<T>& drain) {
+  advance(drain, drain.lines);
+}
+
+void fence() { hwy::FlushStream(); }
+
+template <class T>
+T peak(const T* values, Index count) {
+  constexpr Tag<T> d;
+  Vec<T> peaks = hn::Zero(d);
+  Index i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>) {
+    peaks = hn::Max(peaks, hn::Abs(hn::LoadU(d, values + i)));
+  }
+  T largest = hn::GetLane(hn::MaxOfLanes(d, peaks));
+  for (; i < count; ++i) largest = std::max(largest, std::abs(values[i]));
+  return largest;
+}
+
+// Kahan's step: `error` is what the sum still lacks.
+template <class V>
+HWY_INLINE void add_compensated(V term, V& sum, V& error) {
+  const V corrected = hn::Add(term, error);
+  const V next = hn::Add(sum, corrected);
+  error = hn::Sub(corrected, hn::Sub(next, sum));
+  sum = next;
+}
+
+template <class T>
+void accumulate(const T* terms, Index count, T* sums, T* errors) {
+  constexpr Tag<T> d;
+  for (Index i = 0; i < count; i += kLanes<T>) {
+    Vec<T> sum = hn::LoadU(d, sums + i);
+    Vec<T> error = hn::LoadU(d, errors + i);
+    add_compensated(hn::LoadU(d, terms + i), sum, error);
+    hn::StoreU(sum, d, sums + i);
+    hn::StoreU(error, d, errors + i);
+  }
+}
+
+template <class T>
+T dot(const T* a, const T* b, Index count) {
+  constexpr Tag<T> d;
+  constexpr Index kWidth = kLanes<T>;
+  constexpr Index kChunk = 2 * kLongestPlainSum * kWidth;
+  Vec<T> sum = hn::Zero(d);
+  Vec<T> error = hn::Zero(d);
+  Index i = 0;
+  for (; i + kChunk <= count; i += kChunk) {
+    Vec<T> parts[4] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    unroll<kChunk / kWidth>([&](int j) LAGWISE_INLINE_LAMBDA {
+      const Index at = i + j * kWidth;
+      parts[j % 4] = hn::MulAdd(hn::LoadU(d, a + at), hn::LoadU(d, b + at), parts[j % 4]);
+    });
+    add_compensated(hn::Add(hn::Add(parts[0], parts[1]), hn::Add(parts[2], parts[3])), sum, error);
+  }
+  for (; i + kWidth <= count; i += kWidth) {
+    add_compensated(hn::Mul(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), sum, error);
+  }
+  if (i < count) {
+    HWY_ALIGN T products[kWidth] = {};
+    for (Index j = 0; i + j < count; ++j) products[j] = a[i + j] * b[i + j];
+    add_compensated(hn::Load(d, products), sum, error);
+  }
+  return hn::GetLane(hn::SumOfLanes(d, sum));
+}
+
+template <int Vectors, class T>
+HWY_INLINE void slide_vectors(const T* samples, const T* taps, Index tap_count, T* result) {
+  constexpr Tag<T> d;
+  for (Index first = 0; first < tap_count; first += kLongestPlainSum) {
+    Vec<T> sums[Vectors];
+    unroll<Vectors>([&](int v) LAGWISE_INLINE_LAMBDA { sums[v] = hn::Zero(d); });
+    for (Index j = first; j < std::min(first + kLongestPlainSum, tap_count); ++j) {
+      const Vec<T> tap = splat(taps[j]);
+      unroll<Vectors>([&](int v) LAGWISE_INLINE_LAMBDA {
+        sums[v] = hn::MulAdd(tap, hn::LoadU(d, samples + j + v * kLanes<T>), sums[v]);
+      });
+    }
+    unroll<Vectors>([&](int v) LAGWISE_INLINE_LAMBDA {
+      T* to = result + v * kLanes<T>;
+      hn::StoreU(first == 0 ? sums[v] : hn::Add(sums[v], hn::LoadU(d, to)), d, to);
+    });
+  }
+}
+
+template <class T>
+void slide(const T* samples, const T* taps, Index tap_count, Index lags, T* result,
+           Background<T>& background) {
+  constexpr int kVectors = 8;
+  constexpr int kLines = kVectors * HWY_MAX_BYTES / kCacheLineBytes;
+  Prefetcher prefetcher = background.prefetcher;
+  Index k = 0;
+  for (; k + (kVectors - 1) * kLanes<T> < lags; k += kVectors * kLanes<T>) {
+    slide_vectors<kVectors>(samples + k, taps, tap_count, result + k);
+    prefetch<kLines>(prefetcher);
+    advance(background.drain, kLines);
+  }
+  for (; k < lags; k += kLanes<T>) slide_vectors<1>(samples + k, taps, tap_count, result + k);
+  background.prefetcher = prefetcher;
+}
+
+template <class T>
+RowRoutines<T> list_row_routines() {
+  return {kLanes<T>, pad<T>, scale<T>, finish<T>, fence, peak<T>, accumulate<T>, dot<T>, slide<T>};
+}
+
+}  // namespace
+}  // namespace lagwise::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lagwise::cpu {
+
+template <class T>
+RowRoutines<T> row_routines(InstructionSet set) {
+  return LAGWISE_FOR_INSTRUCTION_SET(set, list_row_routines<T>)();
+}
+
+template RowRoutines<float> row_routines(InstructionSet);
+template RowRoutines<double> row_routines(InstructionSet);
+
+}  // namespace lagwise::cpu
+#endif

@@ -1,0 +1,150 @@
+// The vector routines of one instruction set, as plain function pointers. Everything that plans
+// or schedules is ordinary C++, compiled once.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "cpu/instruction_set.hpp"
+#include "lagwise/shape.hpp"
+
+namespace lagwise::cpu {
+
+inline constexpr int kLargestRadix = 12;
+
+/// A window whose points [begin, end) are `samples[0]` and on, and whose other points are zero.
+template <class T>
+struct Window {
+  const T* samples = nullptr;
+  Index begin = 0;
+  Index end = 0;
+};
+
+/// A factor that may be outside the range of T, as two that are inside.
+template <class T>
+struct Gain {
+  T first = 1;
+  T second = 1;
+};
+
+/// Walks over the next input while this one is computed. Inner loops issue a fixed number of
+/// prefetches, and `step` is chosen so that they just cover it: no branches and no bursts.
+struct Prefetcher {
+  std::uintptr_t address = 0;
+  std::uintptr_t step = 0;
+};
+
+/// The previous result on its way to memory, a few whole cache lines at a time.
+template <class T>
+struct Drain {
+  const T* from = nullptr;
+  T* to = nullptr;
+  Index lines = 0;
+  Index lines_per_leaf = 0;
+  Gain<T> gain;
+};
+
+/// Memory traffic that hides behind arithmetic.
+template <class T>
+struct Background {
+  Prefetcher prefetcher;
+  Drain<T> drain;
+};
+
+/// What changes from one window to the next.
+template <class T>
+struct PassOperands {
+  Window<T> window;
+  const T* spectrum;
+  T* work;
+  T* result;
+  Background<T>& background;
+};
+
+/// One sweep over part of the work area. A transform is a list of these.
+template <class T>
+struct Pass {
+  using Function = void (*)(const Pass&, const PassOperands<T>&);
+
+  Function run = nullptr;
+  Index data = 0;            // offset in the work area; the spectrum has the same layout
+  Index length = 0;          // points in each leg of a butterfly
+  Index blocks = 1;          // consecutive sub-transforms
+  Index spare = 0;           // offset of the first pass's edge rows, or of a fold's real rows
+  const T* table = nullptr;  // twiddles; for the first pass, a row of zeros
+};
+
+template <class T>
+struct PassPair {
+  typename Pass<T>::Function forward = nullptr;
+  typename Pass<T>::Function inverse = nullptr;
+};
+
+/// Between the caller's real samples and complex blocks. Tables are indexed by radix, and are null
+/// where this instruction set has too few registers for it.
+template <class T>
+struct OuterPasses {
+  std::array<PassPair<T>, kLargestRadix + 1> right_angle;
+  /// The inverse, when only the first half of its outputs is wanted.
+  std::array<typename Pass<T>::Function, kLargestRadix + 1> first_half;
+  PassPair<T> fold_16_to_the_end, fold_8_to_the_end;
+  /// These two go together: the second folds what the first leaves.
+  PassPair<T> fold_16, fold_the_rest;
+};
+
+template <class T>
+struct InnerPasses {
+  std::array<PassPair<T>, kLargestRadix + 1> middle;
+  typename Pass<T>::Function leaves;
+};
+
+template <class T>
+struct RowRoutines {
+  int lanes;
+  /// The window's first `length` points, a multiple of `lanes`.
+  void (*pad)(const Window<T>& window, Index length, T* to);
+  /// to = from x gain. The two may be the same.
+  void (*scale)(const T* from, Index count, Gain<T> gain, T* to);
+  void (*finish)(Drain<T>& drain);
+  /// Makes this thread's drained lines visible to other threads.
+  void (*fence)();
+  /// The largest absolute value. It may miss a NaN.
+  T (*peak)(const T* values, Index count);
+  /// Adds terms to sums, and carries the rounding error in `errors`. Rounds count up to `lanes`.
+  void (*accumulate)(const T* terms, Index count, T* sums, T* errors);
+  /// Its rounding error does not grow with `count`.
+  T (*dot)(const T* a, const T* b, Index count);
+  /// result[k] = sum over j of taps[j] samples[k + j], with `lags` rounded up to `lanes`.
+  void (*slide)(const T* samples, const T* taps, Index tap_count, Index lags, T* result,
+                Background<T>& background);
+};
+
+template <class T>
+struct VectorCode {
+  OuterPasses<T> outer;
+  InnerPasses<T> inner;
+  RowRoutines<T> rows;
+};
+
+template <class T>
+OuterPasses<T> outer_passes(InstructionSet set);
+template <class T>
+InnerPasses<T> inner_passes(InstructionSet set);
+template <class T>
+RowRoutines<T> row_routines(InstructionSet set);
+
+/// Prefetches for each butterfly and for each leaf, in rough proportion to their run time.
+constexpr int butterfly_prefetches(int radix, int vector_bytes) {
+  return (radix * vector_bytes + 255) / 256;
+}
+constexpr int leaf_prefetches(int vector_bytes) { return (6 * vector_bytes + 63) / 64; }
+
+/// The right-angle pass splits a residue modulo z^(radix L) - i into residues modulo
+/// z^L - exp(2 pi i (root + 4k) / (4 radix)). With this root an odd radix has only powers of i for
+/// twiddles, so its twist costs nothing.
+constexpr int right_angle_root(int radix) {
+  while (radix % 2 == 0) radix /= 2;
+  return radix * (radix % 4);
+}
+
+}  // namespace lagwise::cpu
