@@ -2,6 +2,7 @@
 function(lagwise_benchmark source)
   get_filename_component(name ${source} NAME_WE)
   add_executable(bench_${name} ${source})
+  target_include_directories(bench_${name} PRIVATE .)
   target_link_libraries(bench_${name} PRIVATE lagwise_internal ${ARGN})
 endfunction()
 

@@ -1,4 +1,5 @@
 // A trace's bits depend on nothing but its own samples and the plan.
+#include <algorithm>
 #include <bit>
 #include <cfenv>
 #include <future>
@@ -59,8 +60,8 @@ TEST_P(Independence, NeighboursPositionAndAlignment) {
     for (Index shift = 0; shift < 4; ++shift) {
       Floats in(shift + count * trace.size(), neighbours[shift]);
       Floats out(shift + count * alone.size(), NAN);
-      const View<float, 2> traces(std::span(in).subspan(shift), {count, trace.size()});
-      const View<float, 2> results(std::span(out).subspan(shift), {count, alone.size()});
+      const View<float, 2> traces(std::span<float>(in).subspan(shift), {count, trace.size()});
+      const View<float, 2> results(std::span<float>(out).subspan(shift), {count, alone.size()});
       for (Index row = 0; row < count; row += 3) std::ranges::copy(trace, traces[row].data());
       correlator(traces, results);
       for (Index row = 0; row < count; row += 3) EXPECT_TRUE(same_bits(results[row], alone)) << row;

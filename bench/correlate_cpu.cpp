@@ -1,0 +1,127 @@
+// bench_correlate_cpu [standard | sweep | threads]
+//
+// One core against FFTW on the standard workloads or the length sweep, or the speed at each
+// thread count. Exits with 1 if a result is wrong or a target is missed.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <random>
+#include <string_view>
+
+#include "lagwise/lagwise.hpp"
+#include "support/fftw_correlator.hpp"
+
+namespace lagwise::bench {
+namespace {
+
+constexpr double kTargetOverFftw = 2.0;
+
+std::vector<float> noise(Index count) {
+  std::minstd_rand generator(count);
+  std::uniform_real_distribution<float> uniform(-1, 1);
+  std::vector<float> values(count);
+  for (float& value : values) value = uniform(generator);
+  return values;
+}
+
+struct Batch {
+  Batch(const Workload& workload, std::span<const float> samples)
+      : filter(noise(workload.taps)),
+        count(std::ssize(samples) / workload.samples / 2 * 2),
+        lags(workload.lags.count()),
+        storage(count * lags),
+        traces(samples.first(count * workload.samples), {count, workload.samples}),
+        results(storage, {count, lags}),
+        exact_ends(2 * lags) {
+    const Correlator<float> reference(Device::reference(), filter, {workload.samples},
+                                      workload.options());
+    reference(traces.slice(0, 0, count, count - 1), View<float, 2>(exact_ends, {2, lags}));
+  }
+
+  /// Runs into poisoned results, and compares the first and last rows with the reference.
+  bool is_right_after(const std::function<void()>& run) {
+    std::ranges::fill(storage, NAN);
+    run();
+    // Both signals have a mean square of 1/3.
+    const double bound = 8 * 0x1p-23 * std::sqrt(traces.shape(1) * filter.size()) / 3;
+    for (Index i = 0; i < 2 * lags; ++i) {
+      if (!(std::abs(results(i / lags * (count - 1), i % lags) - exact_ends[i]) <= bound)) {
+        return false;
+      }
+    }
+    return std::ranges::all_of(storage, [](float value) { return std::isfinite(value); });
+  }
+
+  std::vector<float> filter;
+  Index count;
+  Index lags;
+  std::vector<float> storage;
+  View<const float, 2> traces;
+  View<float, 2> results;
+  std::vector<float> exact_ends;
+};
+
+bool race_fftw(const std::vector<Workload>& workloads) {
+  const std::vector<float> samples = noise(Index{64} << 20);
+  fmt::print("{}, microseconds for each trace\n", Device::cpu(1).name());
+  fmt::print("{:>6} {:>8} {:>8} {:>7} {:>6} {:>8}\n", "", "lagwise", "FFTW", "length", "ratio",
+             "plan ms");
+  bool passed = true;
+  for (const Workload& workload : workloads) {
+    Batch batch(workload, samples);
+    const auto make = [&] {
+      return Correlator<float>(Device::cpu(1), batch.filter, {workload.samples},
+                               workload.options());
+    };
+    const Correlator<float> correlator = make();
+    const auto rival =
+        FftwCorrelator::fastest(workload, batch.filter, samples.data(), batch.results.data());
+    const auto ours = [&] { correlator(batch.traces, batch.results); };
+    const auto theirs = [&] { rival->run(samples.data(), batch.results.data(), batch.count); };
+    const bool right = batch.is_right_after(ours) && batch.is_right_after(theirs);
+    const std::vector<double> seconds = race({ours, theirs, make}, 7);
+    const double ratio = seconds[1] / seconds[0];
+    passed = passed && right && ratio >= kTargetOverFftw;
+    fmt::print("{:>6} {:8.2f} {:8.2f} {:7} {:6.2f} {:8.2f}  {}{}\n", workload.name,
+               1e6 * seconds[0] / batch.count, 1e6 * seconds[1] / batch.count, rival->length(),
+               ratio, 1e3 * seconds[2], right ? "" : "WRONG ", correlator.explain());
+  }
+  return passed;
+}
+
+bool scale_with_threads() {
+  const std::vector<float> samples = noise(Index{256} << 20);
+  const int cores = Device::cpu().threads();
+  fmt::print("{}: microseconds for each trace, speed-up, and GB/s read and written\n",
+             Device::cpu().name());
+  bool passed = true;
+  for (const Workload& workload : standard_workloads()) {
+    Batch batch(workload, samples);
+    const Correlator<float> correlator(Device::cpu(), batch.filter, {workload.samples},
+                                       workload.options());
+    passed = batch.is_right_after([&] { correlator(batch.traces, batch.results); }) && passed;
+    double alone = 0;
+    for (int threads = 1; threads < 2 * cores; threads *= 2) {
+      const Correlator<float> limited = correlator.on(Device::cpu(threads));
+      const double seconds = race({[&] { limited(batch.traces, batch.results); }}, 5)[0];
+      if (threads == 1) alone = seconds;
+      fmt::print("{} {:3} threads {:8.3f} {:6.2f} {:7.1f}\n", workload.name,
+                 limited.device().threads(), 1e6 * seconds / batch.count, alone / seconds,
+                 4e-9 * (batch.traces.size() + batch.results.size()) / seconds);
+    }
+  }
+  return passed;
+}
+
+}  // namespace
+}  // namespace lagwise::bench
+
+int main(int argc, char** argv) {
+  using namespace lagwise::bench;
+  const std::string_view mode = argc > 1 ? argv[1] : "standard";
+  if (mode == "standard") return race_fftw(standard_workloads()) ? 0 : 1;
+  if (mode == "sweep") return race_fftw(length_sweep()) ? 0 : 1;
+  if (mode == "threads") return scale_with_threads() ? 0 : 1;
+  fmt::print(stderr, "usage: bench_correlate_cpu [standard | sweep | threads]\n");
+  return 2;
+}
