@@ -30,8 +30,8 @@ Accelerator::Accelerator(Memory memory) : memory_(memory), lanes_(std::make_uniq
 
 Accelerator::~Accelerator() = default;
 
-void Accelerator::count_moved(Direction direction, Index bytes) {
-  (direction == Direction::to_device ? to_device_ : to_host_) += bytes;
+void Accelerator::count_moved(Crossing crossing, Index bytes) {
+  (crossing == Crossing::to_device ? to_device_ : to_host_) += bytes;
 }
 
 void register_accelerator(const std::shared_ptr<Accelerator>& accelerator) {

@@ -37,7 +37,7 @@ struct RowCopy {
   Index to_pitch = 0;
 };
 
-enum class Direction { to_device, to_host };
+enum class Crossing { to_device, to_host };
 
 /// One GPU. Calls that take a stream only queue their work. All are safe from any thread.
 class Accelerator : public std::enable_shared_from_this<Accelerator> {
@@ -59,9 +59,9 @@ class Accelerator : public std::enable_shared_from_this<Accelerator> {
 
   virtual void zero(std::byte* data, Index bytes, Stream stream) = 0;
   /// Between this memory and one block of `allocate_pinned`.
-  virtual void copy(Direction direction, const RowCopy& rows, Stream stream) = 0;
+  virtual void copy(Crossing crossing, const RowCopy& rows, Stream stream) = 0;
   /// The same with a caller's host memory. Does nothing and returns false unless that is pinned.
-  virtual bool copy_if_pinned(Direction direction, const RowCopy& rows, Stream stream) = 0;
+  virtual bool copy_if_pinned(Crossing crossing, const RowCopy& rows, Stream stream) = 0;
   /// Between two views of one shape in this memory, with any strides.
   virtual void rearrange(const AnyView& from, const AnyView& to, Stream stream) = 0;
 
@@ -70,7 +70,7 @@ class Accelerator : public std::enable_shared_from_this<Accelerator> {
 
   LanePool& lanes() { return *lanes_; }
 
-  void count_moved(Direction direction, Index bytes);
+  void count_moved(Crossing crossing, Index bytes);
   Traffic bytes_moved() const { return {to_device_, to_host_}; }
 
  private:

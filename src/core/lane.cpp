@@ -40,28 +40,28 @@ Lane::Buffer& Lane::take(Ring& ring) {
   return buffer;
 }
 
-bool Lane::copy_directly(Direction direction, const AnyView& from, const AnyView& to,
+bool Lane::copy_directly(Crossing crossing, const AnyView& from, const AnyView& to,
                          Stream stream) {
   const CopyLayout layout(from, to);
   const RowCopy rows{bytes_of(from),    bytes_of(to),         layout.run_bytes,
                      layout.extents[0], layout.from_steps[0], layout.to_steps[0]};
   const bool plain_rows = layout.rank == 1 && rows.bytes >= kShortestDirectRow &&
                           std::min(rows.from_pitch, rows.to_pitch) >= rows.bytes;
-  return (layout.rank == 0 || plain_rows) && gpu_.copy_if_pinned(direction, rows, stream);
+  return (layout.rank == 0 || plain_rows) && gpu_.copy_if_pinned(crossing, rows, stream);
 }
 
 void Lane::upload(const AnyView& from, std::byte* to, int threads) {
   const Index bytes = byte_count(from);
   if (bytes == 0) return;
-  gpu_.count_moved(Direction::to_device, bytes);
+  gpu_.count_moved(Crossing::to_device, bytes);
   const AnyView packed = packed_like(from, to, gpu_.memory());
-  if (copy_directly(Direction::to_device, from, packed, upload_stream())) return;
+  if (copy_directly(Crossing::to_device, from, packed, upload_stream())) return;
   for (Index begin = 0; begin < bytes; begin += kBufferBytes) {
     const Index end = std::min(bytes, begin + kBufferBytes);
     Buffer& buffer = take(uploads_);
     buffer.copied->wait();
     gather(from, begin, end, buffer.pinned.get(), threads);
-    gpu_.copy(Direction::to_device, {buffer.pinned.get(), to + begin, end - begin},
+    gpu_.copy(Crossing::to_device, {buffer.pinned.get(), to + begin, end - begin},
               upload_stream());
     buffer.copied->record(upload_stream());
   }
@@ -70,14 +70,14 @@ void Lane::upload(const AnyView& from, std::byte* to, int threads) {
 void Lane::download(const std::byte* from, const AnyView& to, int threads) {
   const Index bytes = byte_count(to);
   if (bytes == 0) return;
-  gpu_.count_moved(Direction::to_host, bytes);
+  gpu_.count_moved(Crossing::to_host, bytes);
   const AnyView packed = packed_like(to, const_cast<std::byte*>(from), gpu_.memory());
-  if (copy_directly(Direction::to_host, packed, to, download_stream())) return;
+  if (copy_directly(Crossing::to_host, packed, to, download_stream())) return;
   for (Index begin = 0; begin < bytes; begin += kBufferBytes) {
     const Index end = std::min(bytes, begin + kBufferBytes);
     if (arrivals_.size() == kRingSize) deliver_oldest(threads);
     Buffer& buffer = take(downloads_);
-    gpu_.copy(Direction::to_host, {from + begin, buffer.pinned.get(), end - begin},
+    gpu_.copy(Crossing::to_host, {from + begin, buffer.pinned.get(), end - begin},
               download_stream());
     buffer.copied->record(download_stream());
     arrivals_.push_back({&buffer, to, begin, end});

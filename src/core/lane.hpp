@@ -10,7 +10,7 @@
 
 namespace lagwise::detail {
 
-/// A stream for each direction, rings of pinned buffers and a workspace on the GPU. It serves one
+/// A stream for each crossing, rings of pinned buffers and a workspace on the GPU. It serves one
 /// thread at a time.
 class Lane {
  public:
@@ -61,7 +61,7 @@ class Lane {
   };
 
   Buffer& take(Ring& ring);
-  bool copy_directly(Direction direction, const AnyView& from, const AnyView& to, Stream stream);
+  bool copy_directly(Crossing crossing, const AnyView& from, const AnyView& to, Stream stream);
   void deliver_oldest(int threads);
 
   Accelerator& gpu_;

@@ -66,9 +66,9 @@ bool is_pinned(const void* data) {
   return attributes.type == cudaMemoryTypeHost;
 }
 
-cudaError_t queue_copy(Direction direction, const RowCopy& rows, Stream stream) {
+cudaError_t queue_copy(Crossing crossing, const RowCopy& rows, Stream stream) {
   const cudaMemcpyKind kind =
-      direction == Direction::to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+      crossing == Crossing::to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
   if (rows.count == 1) return cudaMemcpyAsync(rows.to, rows.from, rows.bytes, kind, stream);
   return cudaMemcpy2DAsync(rows.to, rows.to_pitch, rows.from, rows.from_pitch, rows.bytes,
                            rows.count, kind, stream);
@@ -129,18 +129,18 @@ class CudaAccelerator final : public Accelerator {
     check(cudaMemsetAsync(data, 0, bytes, stream), "clearing memory");
   }
 
-  void copy(Direction direction, const RowCopy& rows, Stream stream) override {
+  void copy(Crossing crossing, const RowCopy& rows, Stream stream) override {
     const CurrentDevice current(ordinal_);
-    check(queue_copy(direction, rows, stream), "copying a staged buffer");
+    check(queue_copy(crossing, rows, stream), "copying a staged buffer");
   }
 
-  bool copy_if_pinned(Direction direction, const RowCopy& rows, Stream stream) override {
+  bool copy_if_pinned(Crossing crossing, const RowCopy& rows, Stream stream) override {
     const CurrentDevice current(ordinal_);
-    const bool upload = direction == Direction::to_device;
+    const bool upload = crossing == Crossing::to_device;
     const std::byte* first = upload ? rows.from : rows.to;
     const Index reach = (rows.count - 1) * (upload ? rows.from_pitch : rows.to_pitch) + rows.bytes;
     if (!is_pinned(first) || !is_pinned(first + reach - 1)) return false;
-    const cudaError_t status = queue_copy(direction, rows, stream);
+    const cudaError_t status = queue_copy(crossing, rows, stream);
     // Refused if the range was pinned in several pieces, or if its pitch is past the card's limit.
     if (status == cudaErrorInvalidValue || status == cudaErrorInvalidPitchValue) {
       cudaGetLastError();
