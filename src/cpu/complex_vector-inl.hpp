@@ -31,6 +31,15 @@ HWY_INLINE Vec<T> splat(T value) {
   return hn::Set(Tag<T>(), value);
 }
 
+/// For a value that is used twice: g++ would load it twice, and loads are what butterflies lack.
+template <class V>
+HWY_INLINE V in_register(V vector) {
+#if HWY_ARCH_X86 && HWY_COMPILER_GCC_ACTUAL
+  asm("" : "+v"(vector.raw));
+#endif
+  return vector;
+}
+
 /// Calls f(Int<0>) ... f(Int<N - 1>).
 template <class F, int... I>
 HWY_INLINE void unroll_sequence([[maybe_unused]] F f, std::integer_sequence<int, I...>) {
@@ -52,7 +61,7 @@ inline constexpr int kCx = 2 * kLanes<T>;
 
 template <class T>
 HWY_INLINE Cx<T> load_cx(const T* from) {
-  return {hn::Load(Tag<T>(), from), hn::Load(Tag<T>(), from + kLanes<T>)};
+  return {in_register(hn::Load(Tag<T>(), from)), in_register(hn::Load(Tag<T>(), from + kLanes<T>))};
 }
 template <class T>
 HWY_INLINE void store_cx(Cx<T> x, T* to) {

@@ -68,22 +68,22 @@ HWY_INLINE void radix_4(Cx<T>* x, const Twiddle4<T>& t) {
 // One butterfly, with the same twiddles in every lane. They are centred, t^-h ... t^(R/2), so the
 // table holds just t ... t^(R/2).
 template <class T, int R, bool Inverse>
-HWY_INLINE void twiddled_butterfly(const T* table, T* data, Index leg) {
+HWY_INLINE void twiddled_butterfly(const Cx<T>* twiddles, T* data, Index leg) {
   const auto get = [&](int j) LAGWISE_INLINE_LAMBDA { return load_cx(data + j * leg); };
   const auto put = [&](int j, Cx<T> value)
                        LAGWISE_INLINE_LAMBDA { store_cx(value, data + j * leg); };
   const auto twiddled = [&]<int J>(Int<J>, Cx<T> value) LAGWISE_INLINE_LAMBDA {
     constexpr int kPower = J - (R - 1) / 2;
-    constexpr int kAt = 2 * (kPower < 0 ? -kPower : kPower) - 2;
+    constexpr int kAt = (kPower < 0 ? -kPower : kPower) - 1;
     if constexpr (kPower == 0) {
       return value;
     } else {
-      return times<(kPower < 0) != Inverse>(value, {splat(table[kAt]), splat(table[kAt + 1])});
+      return times<(kPower < 0) != Inverse>(value, twiddles[kAt]);
     }
   };
   if constexpr (R == 4) {
     Cx<T> x[4] = {get(0), get(1), get(2), get(3)};
-    radix_4<Inverse>(x, broadcast_twiddle(table));
+    radix_4<Inverse>(x, {twiddles[0].re, twiddles[0].im, twiddles[1]});
     unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA { put(j, x[j]); });
   } else if constexpr (Inverse) {
     dft<T, R, -1>(get,
@@ -100,8 +100,12 @@ void middle_pass(const Pass<T>& pass, const PassOperands<T>& operands) {
   const T* table = pass.table;
   T* data = operands.work + pass.data;
   for (Index left = pass.blocks; left > 0; --left, table += R / 2 * 2, data += (R - 1) * leg) {
+    Cx<T> twiddles[R / 2];
+    unroll<R / 2>([&](int j) LAGWISE_INLINE_LAMBDA {
+      twiddles[j] = {splat(table[2 * j]), splat(table[2 * j + 1])};
+    });
     for (const T* end = data + leg; data < end; data += kCx<T>) {
-      twiddled_butterfly<T, R, Inverse>(table, data, leg);
+      twiddled_butterfly<T, R, Inverse>(twiddles, data, leg);
       prefetch<butterfly_prefetches(R, HWY_MAX_BYTES)>(prefetcher);
     }
   }
@@ -203,11 +207,10 @@ void leaf_pass(const Pass<T>& pass, const PassOperands<T>& operands) {
   LeafCursor<T> at{operands.work + pass.data, operands.spectrum + pass.data, pass.table,
                    pass.table + pass.blocks * kLaneTwiddles<T>, operands.background.prefetcher};
   Index left = pass.blocks;
-  if constexpr (kRegisters == 32) {
-    for (; left > 4 || left == 3; left -= 3) {
-      filter_leaves<3>(at);
-      advance(drain, 3 * drain.lines_per_leaf);
-    }
+  // Three at a time even with 16 registers: spills cost less than latency.
+  for (; left > 4 || left == 3; left -= 3) {
+    filter_leaves<3>(at);
+    advance(drain, 3 * drain.lines_per_leaf);
   }
   for (; left >= 2; left -= 2) {
     filter_leaves<2>(at);

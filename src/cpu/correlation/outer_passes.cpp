@@ -64,7 +64,8 @@ void first_pass(const Pass<T>& pass, const PassOperands<T>& operands) {
   for (Index i = 0; i < length; i += kLanes<T>, work += kCx<T>) {
     right_angle_dft<T, R>(
         [&](int j) LAGWISE_INLINE_LAMBDA {
-          return Cx<T>{hn::LoadU(d, rows[j] + i), hn::LoadU(d, rows[j + R] + i)};
+          return Cx<T>{in_register(hn::LoadU(d, rows[j] + i)),
+                       in_register(hn::LoadU(d, rows[j + R] + i))};
         },
         [&](int j, Cx<T> value) LAGWISE_INLINE_LAMBDA { store_cx(value, work + 2 * j * length); });
     prefetch<butterfly_prefetches(R, HWY_MAX_BYTES)>(prefetcher);
@@ -142,8 +143,9 @@ void fold_pass(const Pass<T>& pass, const PassOperands<T>& operands) {
   for (Index i = 0; i < length; i += kLanes<T>, work += kCx<T>) {
     Vec<T> real[Rows];
     Cx<T> blocks[kBlocks];
-    unroll<Rows>([&](int j)
-                     LAGWISE_INLINE_LAMBDA { real[j] = hn::LoadU(d, input + j * length + i); });
+    unroll<Rows>([&](int j) LAGWISE_INLINE_LAMBDA {
+      real[j] = in_register(hn::LoadU(d, input + j * length + i));
+    });
     fold_rows<T, Rows>(real, blocks);
     unroll<kBlocks>([&](int j)
                         LAGWISE_INLINE_LAMBDA { store_cx(blocks[j], work + 2 * j * length); });

@@ -14,18 +14,23 @@ using namespace detail;
 constexpr Index kLongestTransform = Index{1} << 26;
 constexpr double kImpossible = std::numeric_limits<double>::infinity();
 
-// Nanoseconds for each complex vector, forward and inverse together, by radix.
+// Nanoseconds for each complex vector, forward and inverse together, by radix. They are a
+// least-squares fit to about 500 random choices of radices on a Zen 5 core, and predict those to
+// 8%. The outer pass's figure includes the leaves.
 struct PassCosts {
   double outer[kLargestRadix + 1];
   double middle[kLargestRadix + 1];
-  double leaf;
 };
-constexpr PassCosts kCosts512{{0, 0, 1.5, 1.5, 1.7, 1.7, 1.9, 2.1, 2.2, 2.3, 2.3, 0, 2.6},
-                              {0, 0, 1.2, 1.3, 1.3, 1.7, 1.7, 2.0, 2.0, 2.2, 2.2, 0, 2.4},
-                              5};
-constexpr PassCosts kCosts256 = kCosts512;
+constexpr PassCosts kWideCosts{{0, 0, 5.5, 5.7, 6.4, 6.9, 7.6, 7.8, 8.2, 8.5, 8.9, 0, 9.3},
+                               {0, 0, 2.3, 2.8, 3.4, 4.0, 3.9, 5.3, 4.4, 5.6, 5.2, 0, 5.0}};
+constexpr PassCosts kNarrowCosts{{0, 0, 6.1, 6.4, 6.7, 7.3, 7.4, 8.6, 8.3, 9.5, 9.9, 0, 10.3},
+                                 {0, 0, 1.5, 2.0, 2.1, 3.3, 2.9, 4.6, 3.4, 5.0, 4.8, 0, 4.8}};
 
-constexpr double kWindowNanoseconds = 40;
+const PassCosts& costs_for(int vector_bytes) {
+  return vector_bytes == 64 ? kWideCosts : kNarrowCosts;
+}
+
+constexpr double kWindowNanoseconds = 75;
 
 // A leaf holds this many vectors of real points.
 constexpr Index kLeafVectors = 8;
@@ -44,13 +49,13 @@ RadixCatalogue::RadixCatalogue(int lanes, int element_bytes, std::vector<int> ra
   }
   std::ranges::sort(sizes);
 
-  const PassCosts& costs = lanes * element_bytes == 64 ? kCosts512 : kCosts256;
-  splits_.push_back({1, 0, costs.leaf});
+  const PassCosts& costs = costs_for(lanes * element_bytes);
+  splits_.push_back({1, 0, 0});
   for (const Index leaves : std::span(sizes).subspan(1)) {
     Split best{leaves, 0, kImpossible};
     for (const int radix : radices_) {
       if (leaves % radix != 0) continue;
-      const double cost = costs.middle[radix] + cache_nanoseconds(leaves) +
+      const double cost = costs.middle[radix] + cache_nanoseconds(leaves, radix) +
                           split_of(leaves / radix).nanoseconds_per_vector;
       if (cost < best.nanoseconds_per_vector) best = {leaves, radix, cost};
     }
@@ -82,11 +87,11 @@ std::vector<int> RadixCatalogue::middle_radices(Index leaves) const {
 }
 
 RadixCatalogue::Outer RadixCatalogue::right_angle(Index leaves) const {
-  const PassCosts& costs = lanes_ * element_bytes_ == 64 ? kCosts512 : kCosts256;
+  const PassCosts& costs = costs_for(lanes_ * element_bytes_);
   Outer best{0, false, kImpossible};
   for (const int radix : radices_) {
     if (leaves % radix != 0) continue;
-    const double per_vector = costs.outer[radix] + cache_nanoseconds(leaves) +
+    const double per_vector = costs.outer[radix] + cache_nanoseconds(leaves, 2 * radix) +
                               split_of(leaves / radix).nanoseconds_per_vector;
     const double cost = kWindowNanoseconds + 4 * per_vector * leaves;
     if (cost < best.nanoseconds) best = {radix, false, cost};
@@ -96,24 +101,27 @@ RadixCatalogue::Outer RadixCatalogue::right_angle(Index leaves) const {
 
 // The more rows are folded, the smaller the blocks that go without an imaginary part.
 RadixCatalogue::Outer RadixCatalogue::cyclic(Index leaves) const {
-  const PassCosts& costs = lanes_ * element_bytes_ == 64 ? kCosts512 : kCosts256;
+  const PassCosts& costs = costs_for(lanes_ * element_bytes_);
   const int rows = leaves % 8 == 0 ? 16 : 8;
   const bool folds_again = leaves % 32 == 0;
   const double waste = folds_again ? 1.0 / 32 : 2.0 / rows;
-  const double per_vector = costs.outer[rows / 2] + cache_nanoseconds(leaves) +
-                            split_of(2 * leaves / rows).nanoseconds_per_vector * (1 + waste);
+  const double per_vector =
+      cache_nanoseconds(leaves, 1) +
+      (costs.outer[rows / 2] + split_of(2 * leaves / rows).nanoseconds_per_vector) * (1 + waste);
   return {rows, folds_again, kWindowNanoseconds + 4 * per_vector * leaves};
 }
 
-// A pass over a block that does not fit a cache waits for the next one.
-double RadixCatalogue::cache_nanoseconds(Index leaves) const {
+// A pass over a block that does not fit a cache waits for the next one. So does one with more legs
+// than L1 has ways, if they are whole pages apart.
+double RadixCatalogue::cache_nanoseconds(Index leaves, int legs) const {
   const Index vector_bytes = lanes_ * element_bytes_;
   const Index bytes = leaves * kLeafVectors * vector_bytes;
-  const double per_line = bytes <= (32 << 10)    ? 0
-                          : bytes <= (256 << 10) ? 0.5
-                          : bytes <= (8 << 20)   ? 2
-                                                 : 8;
-  return per_line * vector_bytes / 64;
+  double per_line = legs > 12 && bytes / legs % 2048 == 0 ? 2 : 0;
+  if (bytes > (32 << 10)) per_line += 0.8;
+  if (bytes > (256 << 10)) per_line += 2;
+  if (bytes > (1 << 20)) per_line += 5;
+  if (bytes > (8 << 20)) per_line += 10;
+  return per_line * static_cast<double>(vector_bytes) / 64;
 }
 
 }  // namespace lagwise::cpu

@@ -42,7 +42,7 @@ class RadixCatalogue {
   std::vector<int> middle_radices(Index leaves) const;
   Outer right_angle(Index leaves) const;
   Outer cyclic(Index leaves) const;
-  double cache_nanoseconds(Index leaves) const;
+  double cache_nanoseconds(Index leaves, int legs) const;
 
   int lanes_;
   int element_bytes_;
