@@ -69,12 +69,15 @@ struct CorrelatorOptions {
   Index longest_transform = 0;
 };
 
+template <class T, int Depth>
+class Ragged;
+
 namespace detail {
 template <class T>
 class TraceCorrelator;
 }
 
-/// Correlates or convolves batches of traces of one length. T is float or double.
+/// Correlates or convolves batches of traces. T is float or double.
 ///
 /// Build it once and call it from any number of threads. Copies share their tables.
 template <class T>
@@ -92,6 +95,13 @@ class Correlator {
   /// Writes the lags of each trace to a row of `results`, which must not overlap `traces`.
   /// Operands may have any strides and live in any memory.
   void operator()(const Input<T, 2>& traces, const Output<T, 2>& results) const;
+
+  /// Traces of any lengths up to the one that this was built for, with its only filter. A named
+  /// window follows each trace's own length and starts at `lags().first`. It is empty for an empty
+  /// trace, and so is a valid window for a trace shorter than the filter.
+  Ragged<T, 1> operator()(const Ragged<T, 1>& traces) const;
+  /// The same into rows that already have the right lengths, such as an earlier call's results.
+  void operator()(const Ragged<T, 1>& traces, Ragged<T, 1>& results) const;
 
   /// The window as numbers: column c of the results is lag `lags().first + c`.
   Lags lags() const;

@@ -5,4 +5,6 @@
 #include "lagwise/correlator.hpp"
 #include "lagwise/device.hpp"
 #include "lagwise/error.hpp"
+#include "lagwise/pad.hpp"
+#include "lagwise/ragged.hpp"
 #include "lagwise/view.hpp"

@@ -7,6 +7,8 @@
 #include "core/accelerator.hpp"
 #include "core/correlation.hpp"
 #include "core/fft.hpp"
+#include "core/padding.hpp"
+#include "core/scan.hpp"
 #include "lagwise/device.hpp"
 
 namespace lagwise::detail {
@@ -26,6 +28,9 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::string name(const Device& device) const = 0;
+
+  virtual void pad(const Device& device, const Padding& padding) const = 0;
+  virtual void scan(const Device& /*device*/, const Scan& scan) const { scan_on_host(scan); }
 
   /// Null if its kernels work in host memory.
   Accelerator* accelerator() const { return accelerator_.get(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/copy_layout.hpp"
 #include "core/host_copy.hpp"
 #include "core/layout.hpp"
 #include "lagwise/error.hpp"
@@ -40,11 +41,11 @@ Lane::Buffer& Lane::take(Ring& ring) {
   return buffer;
 }
 
-bool Lane::copy_directly(Crossing crossing, const AnyView& from, const AnyView& to,
-                         Stream stream) {
+bool Lane::copy_directly(Crossing crossing, const AnyView& from, const AnyView& to, Stream stream) {
   const CopyLayout layout(from, to);
-  const RowCopy rows{bytes_of(from),    bytes_of(to),         layout.run_bytes,
-                     layout.extents[0], layout.from_steps[0], layout.to_steps[0]};
+  const CopyLayout::Axis& axis = layout.axes[0];
+  const RowCopy rows{bytes_of(from), bytes_of(to),   layout.run_bytes,
+                     axis.extent,    axis.from_step, axis.to_step};
   const bool plain_rows = layout.rank == 1 && rows.bytes >= kShortestDirectRow &&
                           std::min(rows.from_pitch, rows.to_pitch) >= rows.bytes;
   return (layout.rank == 0 || plain_rows) && gpu_.copy_if_pinned(crossing, rows, stream);
@@ -61,8 +62,7 @@ void Lane::upload(const AnyView& from, std::byte* to, int threads) {
     Buffer& buffer = take(uploads_);
     buffer.copied->wait();
     gather(from, begin, end, buffer.pinned.get(), threads);
-    gpu_.copy(Crossing::to_device, {buffer.pinned.get(), to + begin, end - begin},
-              upload_stream());
+    gpu_.copy(Crossing::to_device, {buffer.pinned.get(), to + begin, end - begin}, upload_stream());
     buffer.copied->record(upload_stream());
   }
 }

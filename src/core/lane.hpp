@@ -10,7 +10,7 @@
 
 namespace lagwise::detail {
 
-/// A stream for each crossing, rings of pinned buffers and a workspace on the GPU. It serves one
+/// A stream for each direction, rings of pinned buffers and a workspace on the GPU. It serves one
 /// thread at a time.
 class Lane {
  public:

@@ -8,12 +8,6 @@
 #include "core/fail.hpp"
 
 namespace lagwise::detail {
-namespace {
-
-// Leaves room to turn any offset into bytes without overflow.
-constexpr Index kMostElements = Index{1} << 48;
-
-}  // namespace
 
 std::string describe(std::span<const Index> shape) {
   return fmt::format("[{}]", fmt::join(shape, " x "));

@@ -8,6 +8,9 @@
 
 namespace lagwise::detail {
 
+/// Leaves room to turn any offset into bytes without overflow.
+inline constexpr Index kMostElements = Index{1} << 48;
+
 /// For messages: "[3 x 7501]".
 std::string describe(std::span<const Index> shape);
 inline std::span<const Index> shape_of(const AnyView& view) {

@@ -140,7 +140,6 @@ void Storage::close(Memory memory, Stream stream, Mode mode, bool failed) {
     --readers_;
   } else {
     writer_ = false;
-    ++version_;
     if (side.current || !failed) {
       for (Side& other : sides_) other.current = &other == &side;
     }
@@ -184,11 +183,6 @@ bool Storage::is_allocated_in(Memory memory) const {
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(sides_,
                              [&](const Side& side) { return side.block && side.memory == memory; });
-}
-
-Index Storage::version() const {
-  const std::scoped_lock lock(mutex_);
-  return version_;
 }
 
 }  // namespace lagwise::detail

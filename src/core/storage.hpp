@@ -42,8 +42,6 @@ class Storage : public std::enable_shared_from_this<Storage> {
   Traffic bytes_moved() const;
   bool is_current_in(Memory memory) const;
   bool is_allocated_in(Memory memory) const;
-  /// Grows with every write, so that what is derived from the elements can be kept until then.
-  Index version() const;
 
  private:
   struct Side {
@@ -71,7 +69,6 @@ class Storage : public std::enable_shared_from_this<Storage> {
   int readers_ = 0;
   bool writer_ = false;
   Traffic moved_;
-  Index version_ = 0;
 };
 
 }  // namespace lagwise::detail

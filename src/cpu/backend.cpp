@@ -6,6 +6,7 @@
 
 #include "cpu/correlation/engine.hpp"
 #include "cpu/fft/engine.hpp"
+#include "cpu/pad.hpp"
 
 namespace lagwise::cpu {
 namespace {
@@ -23,6 +24,10 @@ class CpuBackend final : public detail::Backend {
   std::string name(const Device& device) const override {
     return fmt::format("cpu ({}, {} thread{})", name_of(set_), device.threads(),
                        device.threads() == 1 ? "" : "s");
+  }
+
+  void pad(const Device& device, const detail::Padding& padding) const override {
+    cpu::pad(padding, device.threads());
   }
 
  private:

@@ -8,7 +8,9 @@
 #include "cuda/correlation/engine.hpp"
 #include "cuda/fft/engine.hpp"
 #include "cuda/memory.hpp"
+#include "cuda/pad.hpp"
 #include "cuda/runtime.hpp"
+#include "cuda/scan.hpp"
 
 namespace lagwise::cuda {
 namespace {
@@ -29,6 +31,16 @@ class CudaBackend final : public detail::Backend {
 
   std::string name(const Device&) const override {
     return fmt::format("cuda:{} ({})", card_->ordinal, card_->name);
+  }
+
+  void pad(const Device& device, const detail::Padding& padding) const override {
+    const CurrentDevice current(card_->ordinal);
+    cuda::pad(padding, device.stream());
+  }
+
+  void scan(const Device& device, const detail::Scan& scan) const override {
+    const CurrentDevice current(card_->ordinal);
+    cuda::scan(scan, device.stream());
   }
 
  private:

@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/system/host_memory.hpp"
-#include "cuda/rearrange.hpp"
+#include "cuda/pad.hpp"
 #include "cuda/runtime.hpp"
 
 namespace lagwise::cuda {
@@ -152,7 +152,7 @@ class CudaAccelerator final : public Accelerator {
 
   void rearrange(const AnyView& from, const AnyView& to, Stream stream) override {
     const CurrentDevice current(ordinal_);
-    cuda::rearrange(from, to, stream);
+    pad({from, to}, stream);
   }
 
   void check_resident(const void* data) override {

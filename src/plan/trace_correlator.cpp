@@ -126,6 +126,58 @@ void TraceCorrelator<T>::run(const Device& device, Operand traces, const Operand
 }
 
 template <class T>
+std::shared_ptr<const RaggedSurvey> TraceCorrelator<T>::survey(const Device& device,
+                                                               const Ragged<T, 1>& traces) const {
+  if (!shared_filter_) {
+    fail(ErrorCode::shape_mismatch,
+         "a ragged batch takes one filter, but this correlator has {}; build one for each filter",
+         filter_count_);
+  }
+  const bool named = options_.lags.window != Lags::Window::given;
+  // A method that was asked for may not suit shorter traces, so they share the longest one's plan.
+  return survey_of(device, *traces.layout(),
+                   {samples_, plan().outputs, named, options_.method == Method::automatic});
+}
+
+template <class T>
+const CorrelationKernel<T>& TraceCorrelator<T>::kernel_for(const Device& device,
+                                                           const LengthClass& lengths) const {
+  const std::scoped_lock lock(mutex_);
+  Compiled& compiled = classes_[lengths.longest];
+  if (!compiled.kernel) compiled = compile(device, lengths.longest, true);
+  return *compiled.kernel;
+}
+
+template <class T>
+Ragged<T, 1> TraceCorrelator<T>::make_results(const Device& device,
+                                              const Ragged<T, 1>& traces) const {
+  return Ragged<T, 1>::with_layout(survey(device, traces)->result_layout());
+}
+
+template <class T>
+void TraceCorrelator<T>::run(const Device& device, const Ragged<T, 1>& traces,
+                             Ragged<T, 1>& results) const {
+  if (&traces == &results) {
+    fail(ErrorCode::access_conflict, "the results are the traces; write to a separate array");
+  }
+  const std::shared_ptr<const RaggedSurvey> rows = survey(device, traces);
+  rows->check_results(device, results.layout());
+  // Compiling may throw, which must leave the results as they were.
+  std::vector<const CorrelationKernel<T>*> kernels;
+  for (const LengthClass& lengths : rows->classes())
+    kernels.push_back(&kernel_for(device, lengths));
+
+  const auto input = traces.read(device);
+  const auto output = results.overwrite(device);
+  rows->clear_results_of_empty_traces(device, output.values());
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    kernels[i]->run(device, RaggedCorrelationBatch<T>{traces.size(), rows->classes()[i].shortest,
+                                                      input.values().data(), input.offsets(0),
+                                                      output.values().data(), output.offsets(0)});
+  }
+}
+
+template <class T>
 std::string TraceCorrelator<T>::explain() const {
   return fmt::format("{}; {}", describe(plan()), compiled_.kernel->describe());
 }

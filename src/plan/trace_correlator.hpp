@@ -1,11 +1,15 @@
 // What a Correlator holds: its filters, its plan and the back end's kernel.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "core/correlation.hpp"
+#include "lagwise/ragged.hpp"
 #include "plan/lag_algebra.hpp"
+#include "plan/ragged_survey.hpp"
 
 namespace lagwise::detail {
 
@@ -20,6 +24,8 @@ class TraceCorrelator {
                   const CorrelatorOptions& options);
 
   void run(const Device& device, Operand traces, const Operand& results) const;
+  void run(const Device& device, const Ragged<T, 1>& traces, Ragged<T, 1>& results) const;
+  Ragged<T, 1> make_results(const Device& device, const Ragged<T, 1>& traces) const;
 
   /// Throws if the filters do not go with that many traces.
   Shape<2> result_shape(Index traces) const;
@@ -34,6 +40,9 @@ class TraceCorrelator {
   };
 
   Compiled compile(const Device& device, Index samples, bool shorter_traces) const;
+  std::shared_ptr<const RaggedSurvey> survey(const Device& device,
+                                             const Ragged<T, 1>& traces) const;
+  const CorrelationKernel<T>& kernel_for(const Device& device, const LengthClass& lengths) const;
 
   CorrelatorOptions options_;
   Index samples_;
@@ -42,6 +51,9 @@ class TraceCorrelator {
   bool shared_filter_;
   std::vector<T> filters_;
   Compiled compiled_;
+  mutable std::mutex mutex_;
+  /// For ragged batches, by the longest length of their class. Each is compiled on first use.
+  mutable std::map<Index, Compiled> classes_;
 };
 
 extern template class TraceCorrelator<float>;

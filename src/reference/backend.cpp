@@ -2,6 +2,7 @@
 
 #include "reference/correlation.hpp"
 #include "reference/fft.hpp"
+#include "reference/pad.hpp"
 
 namespace lagwise::reference {
 namespace {
@@ -16,6 +17,9 @@ class ReferenceBackend final : public detail::Backend {
   ReferenceBackend() : Backend(make_engines<float>(), make_engines<double>()) {}
 
   std::string name(const Device&) const override { return "reference (float64)"; }
+  void pad(const Device&, const detail::Padding& padding) const override {
+    reference::pad(padding);
+  }
 };
 
 }  // namespace

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/padding.hpp"
+
+namespace lagwise::cpu {
+
+void pad(const detail::Padding& padding, int threads);
+
+}  // namespace lagwise::cpu

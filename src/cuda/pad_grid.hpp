@@ -1,0 +1,134 @@
+// The index arithmetic of the padding kernel. It needs no CUDA, so that it is tested without a GPU.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+
+#include "core/copy_layout.hpp"
+#include "core/padding.hpp"
+
+namespace lagwise::cuda {
+
+template <class Integer>
+struct Divisor {
+  Divisor() = default;
+  explicit Divisor(Index divisor) : value(divisor) {}
+
+  LAGWISE_HOST_DEVICE Integer quotient_of(Integer dividend) const { return dividend / value; }
+
+  Integer value = 1;
+};
+
+/// Divides a number below 2^31 with one multiplication and one shift.
+template <>
+struct Divisor<std::int32_t> {
+  Divisor() = default;
+  explicit Divisor(Index divisor)
+      : value(static_cast<std::int32_t>(divisor)),
+        shift(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(divisor - 1)))),
+        factor(static_cast<std::uint32_t>((Index{1} << (31 + shift)) / divisor + 1)) {}
+
+  LAGWISE_HOST_DEVICE std::int32_t quotient_of(std::int32_t dividend) const {
+    const std::uint64_t product = std::uint64_t{2 * static_cast<std::uint32_t>(dividend)} * factor;
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(product >> 32U) >> shift);
+  }
+
+  std::int32_t value = 1;
+  int shift = 0;
+  std::uint32_t factor = 0;
+};
+
+/// The widest load, up to 16 bytes, that every run of the copy and of the constant allows.
+inline Index word_bytes_of(const detail::Padding& padding, const detail::CopyLayout& layout) {
+  Index bits = 16 | layout.run_bytes | reinterpret_cast<std::intptr_t>(padding.source.data) |
+               reinterpret_cast<std::intptr_t>(padding.target.data);
+  if (padding.fill == Fill::constant) bits |= padding.target.element_bytes;
+  for (const auto& axis : layout.axes) bits |= axis.from_step | axis.to_step;
+  return bits & -bits;
+}
+
+/// Whether every position and offset, in words, leaves room in 32 bits.
+inline bool fits_32_bits(const detail::CopyLayout& layout, Index word_bytes) {
+  Index reach = layout.run_bytes;
+  for (const auto& axis : layout.axes) {
+    reach += (axis.extent - 1) * std::max(std::abs(axis.from_step), std::abs(axis.to_step));
+    if (axis.extent >= Index{1} << 28) return false;
+  }
+  return reach / word_bytes < Index{1} << 30;
+}
+
+/// The target as a grid of words, numbered in row-major order.
+template <class Integer>
+struct PadGrid {
+  struct Axis {
+    Divisor<Integer> extent;
+    Integer from_extent = 1;
+    Integer before = 0;
+    Integer from_step = 0;
+    Integer to_step = 0;
+  };
+
+  /// Offsets in words. What is not `inside` is filled with zeros or the constant.
+  struct Place {
+    Integer from;
+    Integer to;
+    bool inside;
+  };
+
+  PadGrid(const detail::CopyLayout& layout, Index word_bytes, Fill how) : fill(how) {
+    const auto add = [&](const detail::CopyLayout::Axis& axis) {
+      words *= static_cast<Integer>(axis.extent);
+      axes[rank++] = {Divisor<Integer>(axis.extent), static_cast<Integer>(axis.from_extent),
+                      static_cast<Integer>(axis.before),
+                      static_cast<Integer>(axis.from_step / word_bytes),
+                      static_cast<Integer>(axis.to_step / word_bytes)};
+    };
+    const Index run = layout.run_bytes / word_bytes;
+    if (run > 1 || layout.rank == 0) add({run, run, 0, word_bytes, word_bytes});
+    std::for_each(layout.axes, layout.axes + layout.rank, add);
+  }
+
+  /// The places of the words `first`, `first + spacing` and so on, each at most the last word.
+  /// Several are found together so that each axis is fetched once for all of them.
+  template <bool Repeats, int Count>
+  LAGWISE_HOST_DEVICE void locate(Integer first, Integer spacing, Place (&places)[Count]) const {
+    Integer rest[Count];
+    for (int i = 0; i < Count; ++i) {
+      rest[i] = first + i * spacing < words ? first + i * spacing : words - 1;
+      places[i] = {0, 0, true};
+    }
+    for (int a = 0; a + 1 < rank; ++a) {
+      const Axis axis = axes[a];
+      for (int i = 0; i < Count; ++i) {
+        const Integer outer = axis.extent.quotient_of(rest[i]);
+        advance<Repeats>(places[i], axis, rest[i] - outer * axis.extent.value);
+        rest[i] = outer;
+      }
+    }
+    const Axis outermost = axes[rank - 1];
+    for (int i = 0; i < Count; ++i) advance<Repeats>(places[i], outermost, rest[i]);
+  }
+
+  template <bool Repeats>
+  LAGWISE_HOST_DEVICE void advance(Place& place, const Axis& axis, Integer position) const {
+    using Unsigned = std::make_unsigned_t<Integer>;
+    place.to += position * axis.to_step;
+    position -= axis.before;
+    if constexpr (Repeats) {
+      position = detail::source_position(fill, position, axis.from_extent);
+    } else {
+      place.inside &= static_cast<Unsigned>(position) < static_cast<Unsigned>(axis.from_extent);
+    }
+    place.from += position * axis.from_step;
+  }
+
+  Fill fill;
+  int rank = 0;
+  Integer words = 1;
+  /// The innermost comes first. The words of one run may add an axis.
+  Axis axes[kMaxRank + 1];
+};
+
+}  // namespace lagwise::cuda
