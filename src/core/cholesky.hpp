@@ -1,0 +1,11 @@
+#pragma once
+
+namespace lagwise::detail {
+
+template <class T>
+class CholeskyEngine {
+ public:
+  virtual ~CholeskyEngine() = default;
+};
+
+}  // namespace lagwise::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/channel_correlation.hpp"
+#include "cpu/instruction_set.hpp"
+
+namespace lagwise::cpu {
+
+template <class T>
+std::unique_ptr<detail::ChannelEngine<T>> make_channel_engine(InstructionSet set);
+
+}  // namespace lagwise::cpu

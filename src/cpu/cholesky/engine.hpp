@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/cholesky.hpp"
+#include "cpu/instruction_set.hpp"
+
+namespace lagwise::cpu {
+
+template <class T>
+std::unique_ptr<detail::CholeskyEngine<T>> make_cholesky_engine(InstructionSet set);
+
+}  // namespace lagwise::cpu

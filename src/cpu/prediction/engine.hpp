@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/prediction.hpp"
+#include "cpu/instruction_set.hpp"
+
+namespace lagwise::cpu {
+
+template <class T>
+std::unique_ptr<detail::PredictionEngine<T>> make_prediction_engine(InstructionSet set);
+
+}  // namespace lagwise::cpu

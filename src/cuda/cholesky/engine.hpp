@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/cholesky.hpp"
+#include "cuda/runtime.hpp"
+
+namespace lagwise::cuda {
+
+template <class T>
+std::unique_ptr<detail::CholeskyEngine<T>> make_cholesky_engine(const Card& card);
+
+}  // namespace lagwise::cuda
