@@ -1,0 +1,131 @@
+#include "io/npy_header.hpp"
+
+#include <charconv>
+#include <string_view>
+
+#include "core/fail.hpp"
+#include "io/file_description.hpp"
+
+namespace lagwise::io {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr Index kLongestHeader = 1 << 16;
+constexpr Index kLargestColumnMajorBytes = 128 << 20;
+
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+[[noreturn]] void fail_damaged(const std::string& name) {
+  fail(ErrorCode::bad_data, "{} has a damaged or incomplete npy header; save it again", name);
+}
+
+/// What follows `'key':` in the header's Python dictionary.
+std::string_view value_of(std::string_view dictionary, std::string_view key,
+                          const std::string& name) {
+  const std::size_t colon = dictionary.find(':', dictionary.find(key));
+  if (colon == std::string_view::npos) fail_damaged(name);
+  const std::size_t start = dictionary.find_first_not_of(' ', colon + 1);
+  if (start == std::string_view::npos) fail_damaged(name);
+  return dictionary.substr(start);
+}
+
+SampleEncoding parse_dtype(std::string_view value, const std::string& name) {
+  const std::string_view dtype = value.substr(1, value.find(value.front(), 1) - 1);
+  for (const SampleFormat& format : sample_formats()) {
+    if (dtype.size() != 3 || dtype.substr(1) != format.npy_code) continue;
+    if (dtype.front() == '>') return {format.type, std::endian::big};
+    return {format.type, dtype.front() == '<' ? std::endian::little : std::endian::native};
+  }
+  fail(
+      ErrorCode::bad_data,
+      "{}: expected an array of real floats or integers, but its dtype is {:?}; save it as float32",
+      name, value.front() == '[' ? "structured" : dtype.substr(0, 16));
+}
+
+std::vector<Index> parse_shape(std::string_view value, const std::string& name) {
+  if (value.front() != '(' || value.find(')') == std::string_view::npos) fail_damaged(name);
+  std::vector<Index> shape;
+  for (const char* at = value.data() + 1; *at != ')';) {
+    if (*at == ',' || *at == ' ' || *at == 'L') {
+      ++at;
+      continue;
+    }
+    const auto [next, error] =
+        std::from_chars(at, value.data() + value.size(), shape.emplace_back());
+    if (error != std::errc() || shape.back() < 0) fail_damaged(name);
+    at = next;
+  }
+  return shape;
+}
+
+}  // namespace
+
+FileDescription describe_npy(ByteInput& input, const ReadOptions& options) {
+  const std::string& name = input.name();
+  if (options.sample_type || options.order || options.samples) {
+    fail(ErrorCode::invalid_argument,
+         "{0}sample-format, {0}byte-order and {0}samples are for SEG-Y and SU, but {1} is npy",
+         options.flag_prefix, name);
+  }
+  const auto start = input.peek(0, 12);
+  if (start.size() < 12 || !as_text(start).starts_with(kMagic)) {
+    fail(ErrorCode::bad_data, "{} does not start as an npy file does; write it with numpy.save",
+         name);
+  }
+  const HeaderReader lengths(start.data(), std::endian::little);
+  const bool is_version_1 = lengths.get(Field<std::uint8_t>{7}) == 1;
+  const Index offset = is_version_1 ? 10 : 12;
+  const Index length =
+      is_version_1 ? lengths.get(Field<std::uint16_t>{9}) : lengths.get(Field<std::uint32_t>{9});
+  if (length > kLongestHeader || input.available(offset, length) < length) fail_damaged(name);
+  const std::string dictionary(as_text(input.peek(offset, length)));
+
+  FileDescription file{.type = FileType::npy};
+  Framing& framing = file.framing;
+  framing.first_offset = offset + length;
+  framing.encoding = parse_dtype(value_of(dictionary, "descr", name), name);
+  const std::vector<Index> shape = parse_shape(value_of(dictionary, "shape", name), name);
+  if (shape.empty() || shape.size() > 2) {
+    fail(ErrorCode::bad_data,
+         "{}: expected 1 or 2 axes, but got {}; reshape the array to (traces, samples)", name,
+         shape.size());
+  }
+  file.one_dimensional = shape.size() == 1;
+  const Index traces = file.one_dimensional ? 1 : shape.front();
+  const Index samples = shape.back();
+  if (samples == 0 && traces > 0) fail(ErrorCode::bad_data, "{} is empty: it has no samples", name);
+  if (samples > kMostSamples) {
+    fail(ErrorCode::limit_exceeded, "{} claims {} samples in a trace, and the limit is {}", name,
+         samples, kMostSamples);
+  }
+  framing.declared_traces = traces;
+  framing.usual = {0, samples};
+
+  file.column_major =
+      traces > 1 && samples > 1 && value_of(dictionary, "fortran_order", name).starts_with("True");
+  if (file.column_major &&
+      traces > kLargestColumnMajorBytes / framing.usual.bytes(framing.encoding.type)) {
+    fail(ErrorCode::limit_exceeded,
+         "{} is in Fortran order, which cannot be streamed and is limited to {} MiB; save "
+         "numpy.ascontiguousarray of it",
+         name, kLargestColumnMajorBytes >> 20);
+  }
+  return file;
+}
+
+Bytes make_npy_header(SampleEncoding encoding, Index traces, Index samples, bool one_dimensional) {
+  constexpr char kDictionaryBytes = 118;  // the data then start at byte 128
+  const std::string dictionary = fmt::format(
+      "{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
+      encoding.order == std::endian::big ? '>' : '<', format_of(encoding.type).npy_code,
+      one_dimensional ? fmt::format("({},)", samples) : fmt::format("({}, {})", traces, samples));
+  std::string header(kMagic);
+  header += {1, 0, kDictionaryBytes, 0};
+  header += fmt::format("{:{}}\n", dictionary, kDictionaryBytes - 1);
+  const auto bytes = std::as_bytes(std::span(header));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace lagwise::io

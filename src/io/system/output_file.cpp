@@ -1,0 +1,167 @@
+#include "io/system/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "io/system/signals.hpp"
+
+namespace lagwise::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_standard_output(const std::string& path) {
+  return path == kStandardStream || path == "/dev/stdout";
+}
+
+std::optional<struct stat> status_of(const std::string& path, int standard_stream = STDOUT_FILENO) {
+  struct stat status {};
+  const int result =
+      path == kStandardStream ? ::fstat(standard_stream, &status) : ::stat(path.c_str(), &status);
+  return result == 0 ? std::optional(status) : std::nullopt;
+}
+
+void write_all(const Descriptor& target, std::span<const std::byte> bytes,
+               const std::string& name) {
+  while (!bytes.empty()) {
+    const Index count = ::write(target.number(), bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes = bytes.subspan(count);
+    } else if (errno != EINTR) {
+      fail_with_errno("write", name);
+    }
+  }
+}
+
+// Fails with EEXIST if `to` exists. Network file systems lack the first way, and FAT the second.
+int rename_to_new(const char* from, const char* to) {
+#ifdef RENAME_NOREPLACE
+  if (::renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
+#endif
+  return ::link(from, to) == 0 ? ::unlink(from) : -1;
+}
+
+}  // namespace
+
+bool is_stream(const std::string& path) {
+  if (is_standard_output(path)) return true;
+  const auto status = status_of(path);
+  return status && !S_ISREG(status->st_mode);
+}
+
+bool is_same_file(const std::string& input, const std::string& output) {
+  const auto read = status_of(input, STDIN_FILENO);
+  const auto written = status_of(output);
+  return read && written && S_ISREG(read->st_mode) && read->st_dev == written->st_dev &&
+         read->st_ino == written->st_ino;
+}
+
+OutputFile::OutputFile(const std::string& path, bool overwrite)
+    : name_(is_standard_output(path) ? "standard output" : path), overwrite_(overwrite) {
+  const auto status = status_of(path);
+  const bool holds_data = status && (S_ISREG(status->st_mode) || S_ISBLK(status->st_mode));
+  if (holds_data && !overwrite && !is_standard_output(path)) refuse_to_replace();
+  if (!is_stream(path)) {
+    create_unfinished();
+    return;
+  }
+  descriptor_ = Descriptor(is_standard_output(path) ? ::dup(STDOUT_FILENO)
+                                                    : ::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!descriptor_.is_open()) fail_with_errno("open", name_);
+  descriptor_.widen_pipe();
+}
+
+void OutputFile::create_unfinished() {
+  // A link stays a link: the file that it points to is the one written.
+  constexpr int kMostLinks = 40;
+  fs::path target = name_;
+  std::error_code unreadable;
+  for (int i = 0; i < kMostLinks && fs::is_symlink(target, unreadable); ++i) {
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  final_path_ = target.string();
+  const auto older = status_of(final_path_);
+  if (older && ::access(final_path_.c_str(), W_OK) != 0) fail_with_errno("replace", name_);
+
+  constexpr std::size_t kLongestStem = 200;  // leaves room in a name of 255 bytes
+  const std::string stem = target.filename().string().substr(0, kLongestStem);
+  target.replace_filename(fmt::format("{}.{:08x}.partial", stem, std::random_device()()));
+  remove_on_signal(target.string());
+  const mode_t mode = older ? older->st_mode & 0777 : 0666;
+  descriptor_ = Descriptor(::open(target.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!descriptor_.is_open()) fail_with_errno("create", name_);
+  if (older) ::fchmod(descriptor_.number(), mode);
+  unfinished_path_ = target.string();
+}
+
+OutputFile::~OutputFile() {
+  if (unfinished_path_.empty()) return;
+  ::unlink(unfinished_path_.c_str());
+  remove_on_signal("");
+}
+
+void OutputFile::hold_back() {
+  if (can_rewrite()) return;
+  std::string path = (fs::temp_directory_path() / "lagwise-XXXXXX").string();
+  held_ = Descriptor(::mkstemp(path.data()));
+  if (!held_.is_open()) fail_with_errno("create", path);
+  ::unlink(path.c_str());
+}
+
+void OutputFile::append(std::span<const std::byte> bytes) {
+  if (held_.is_open()) return write_all(held_, bytes, "a temporary file under TMPDIR");
+  write_all(descriptor_, bytes, name_);
+}
+
+void OutputFile::rewrite_start(std::span<const std::byte> bytes) {
+  const Descriptor& file = held_.is_open() ? held_ : descriptor_;
+  if (::lseek(file.number(), 0, SEEK_SET) != 0) fail_with_errno("write", name_);
+  append(bytes);
+}
+
+void OutputFile::send_held_bytes() {
+  std::vector<std::byte> block(1 << 20);
+  for (Index offset = 0;;) {
+    const Index count = ::pread(held_.number(), block.data(), block.size(), offset);
+    if (count < 0) fail_with_errno("read", "a temporary file under TMPDIR");
+    if (count == 0) return;
+    write_all(descriptor_, std::span(block).first(count), name_);
+    offset += count;
+  }
+}
+
+void OutputFile::commit() {
+  if (held_.is_open()) send_held_bytes();
+  // Otherwise a power cut could leave neither the older file nor the new one.
+  const bool replaces = overwrite_ && !unfinished_path_.empty() && status_of(final_path_);
+  if (replaces && ::fsync(descriptor_.number()) != 0) fail_with_errno("write", name_);
+  if (::close(descriptor_.release()) != 0) fail_with_errno("write", name_);
+  if (!unfinished_path_.empty()) give_final_name();
+}
+
+void OutputFile::give_final_name() {
+  const auto move = overwrite_ ? std::rename : rename_to_new;
+  if (move(unfinished_path_.c_str(), final_path_.c_str()) != 0) {
+    if (errno == EEXIST) refuse_to_replace();
+    fail_with_errno("create", name_);
+  }
+  unfinished_path_.clear();
+  remove_on_signal("");
+}
+
+void OutputFile::refuse_to_replace() const {
+  fail(ErrorCode::io_failure, "{} exists; pass --overwrite to replace it, or choose another name",
+       name_);
+}
+
+}  // namespace lagwise::io

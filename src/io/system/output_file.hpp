@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "io/system/descriptor.hpp"
+#include "lagwise/shape.hpp"
+
+namespace lagwise::io {
+
+/// Whether `path` is standard output, a pipe or a device, rather than a place for a file.
+bool is_stream(const std::string& path);
+
+/// Whether writing to `output` would change the regular file `input`. Either may be "-".
+bool is_same_file(const std::string& input, const std::string& output);
+
+/// A file that gets its name only from `commit`, or a stream that is written as it goes.
+class OutputFile {
+ public:
+  OutputFile(const std::string& path, bool overwrite);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// What messages call it.
+  const std::string& name() const { return name_; }
+
+  /// Before the first write: holds a stream's bytes in a temporary file until `commit`, so that
+  /// `rewrite_start` works on it too.
+  void hold_back();
+  bool can_rewrite() const { return !unfinished_path_.empty() || held_.is_open(); }
+
+  void append(std::span<const std::byte> bytes);
+  /// Replaces the first bytes. Nothing may be appended afterwards.
+  void rewrite_start(std::span<const std::byte> bytes);
+  void commit();
+
+ private:
+  void create_unfinished();
+  void give_final_name();
+  void send_held_bytes();
+  [[noreturn]] void refuse_to_replace() const;
+
+  std::string name_;
+  bool overwrite_;
+  std::string final_path_;
+  std::string unfinished_path_;
+  Descriptor descriptor_;
+  Descriptor held_;
+};
+
+}  // namespace lagwise::io

@@ -1,0 +1,40 @@
+#include "io/system/signals.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <climits>
+#include <csignal>
+
+namespace lagwise::io {
+namespace {
+
+// A handler may not allocate or lock, so the path has a fixed home.
+char unfinished_path[PATH_MAX];
+std::atomic<bool> has_unfinished_path{false};
+
+void remove_and_end(int signal) {
+  if (has_unfinished_path) ::unlink(unfinished_path);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+void install_signal_handlers() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU}) {
+    // What nohup or a shell chose to ignore stays ignored.
+    if (std::signal(signal, remove_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+void remove_on_signal(const std::string& path) {
+  has_unfinished_path = false;
+  if (path.empty() || path.size() >= sizeof(unfinished_path)) return;
+  unfinished_path[path.copy(unfinished_path, path.size())] = '\0';
+  has_unfinished_path = true;
+}
+
+}  // namespace lagwise::io

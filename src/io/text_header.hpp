@@ -1,0 +1,20 @@
+// SEG-Y's 3200-byte blocks of text.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/byte_input.hpp"
+
+namespace lagwise::io {
+
+/// Whether the block holds `phrase` in ASCII or EBCDIC, in any case and with any spacing.
+/// `phrase` is in capitals, without spaces.
+bool mentions(std::span<const std::byte> text, std::string_view phrase);
+
+/// Forty EBCDIC cards, of which the first hold `lines`.
+Bytes make_text_header(const std::vector<std::string>& lines, int revision);
+
+}  // namespace lagwise::io

@@ -1,0 +1,211 @@
+#include "io/text_table.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "core/fail.hpp"
+
+namespace lagwise::io {
+namespace {
+
+using std::string_view;
+constexpr auto kNowhere = string_view::npos;
+constexpr string_view kDigits = "0123456789";
+constexpr string_view kSeparators = " \t;|,";
+constexpr string_view kPadding = " \t;|,\"'";
+
+struct Line {
+  Index number;
+  string_view text;
+};
+
+bool is_letter(char code) { return std::isalpha(static_cast<unsigned char>(code)) != 0; }
+bool has_any(string_view text, string_view codes) { return text.find_first_of(codes) != kNowhere; }
+
+string_view trim(string_view text, string_view padding) {
+  const std::size_t first = text.find_first_not_of(padding);
+  if (first == kNowhere) return {};
+  return text.substr(first, text.find_last_not_of(padding) + 1 - first);
+}
+
+// Replaces what editors and spreadsheets put in place of plain characters.
+std::string simplify(string_view text) {
+  constexpr std::pair<string_view, string_view> kPlain[] = {
+      {"\r\n", "\n"}, {"\r", "\n"},    {"\uFEFF", ""},  {"\u200B", ""},
+      {"\x1A", ""},   {"\u2212", "-"}, {"\u00A0", " "}, {"\u202F", " "}};
+  std::string plain;
+  while (!text.empty()) {
+    const auto* match = std::ranges::find_if(
+        kPlain, [&](const auto& pair) { return text.starts_with(pair.first); });
+    plain += match != std::end(kPlain) ? match->second : text.substr(0, 1);
+    text.remove_prefix(match != std::end(kPlain) ? match->first.size() : 1);
+  }
+  return plain;
+}
+
+std::optional<double> to_number(string_view field) {
+  std::string plain(field.starts_with('+') ? field.substr(1) : field);
+  std::ranges::replace(plain, ',', '.');
+  std::ranges::replace_if(
+      plain, [](char code) { return code == 'd' || code == 'D'; }, 'e');  // Fortran's exponent
+  double value = 0;
+  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
+  if (error != std::errc() || end != plain.data() + plain.size()) return std::nullopt;
+  return value;
+}
+
+// A cell such as #N/A or #DIV/0! is a missing value, though it starts as a comment does.
+bool is_spreadsheet_error(string_view text) {
+  const string_view cell = text.substr(0, text.find_first_of(kPadding));
+  return cell.starts_with("#N/A") || cell.starts_with("#NV") || cell.starts_with("#####") ||
+         (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
+string_view without_comment(string_view text) {
+  const std::size_t start = std::min(text.find_first_of("#%"), text.find("//"));
+  if (start == kNowhere || (start > 0 && !has_any(text.substr(start - 1, 1), " \t\""))) return text;
+  const bool is_banner = start == 0 && text.starts_with("#####");
+  return !is_banner && is_spreadsheet_error(text.substr(start)) ? text : text.substr(0, start);
+}
+
+// A line that merely has a typing error in a number is no title.
+bool is_title(string_view line) {
+  const string_view text = trim(line, kPadding);
+  const string_view first_word = text.substr(0, text.find_first_of(kPadding));
+  if (is_spreadsheet_error(text) || first_word == "NA" || first_word == "N/A") return false;
+  if (!to_number(first_word) && (is_letter(text.front()) || !has_any(first_word, kDigits))) {
+    return true;
+  }
+  const string_view first_cell = text.substr(0, text.find_first_of("\t;|,"));
+  const auto word = std::ranges::adjacent_find(
+      first_cell, [](char one, char next) { return is_letter(one) && is_letter(next); });
+  const string_view rest = trim(text.substr(first_word.size()), kPadding);
+  const bool is_pair = to_number(first_word) && (rest.empty() || to_number(rest));
+  return (word != first_cell.end() && !is_pair) || line == ",0";  // pandas's unnamed column
+}
+
+std::vector<Line> data_lines(string_view text) {
+  std::vector<Line> lines;
+  for (Index number = 1; !text.empty(); ++number) {
+    const string_view whole = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), whole.size() + 1));
+    const string_view line = trim(without_comment(whole), " \t");
+    if (trim(line, kPadding).empty() || (lines.empty() && is_title(line))) continue;
+    lines.push_back({number, line});
+  }
+  return lines;
+}
+
+// Quotes hold a cell together. Empty cells vanish, and show as a row that is too short.
+std::vector<string_view> split(string_view line, string_view separators) {
+  std::vector<string_view> cells;
+  bool quoted = false;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= line.size(); ++at) {
+    if (at < line.size() && line[at] == '"') quoted = !quoted;
+    if (at < line.size() && (quoted || separators.find(line[at]) == kNowhere)) continue;
+    const string_view cell = trim(line.substr(start, at - start), " \"'");
+    if (!cell.empty()) cells.push_back(cell);
+    start = at + 1;
+  }
+  return cells;
+}
+
+bool looks_grouped(string_view cell) {
+  const string_view digits = trim(cell, "+-");
+  const std::size_t comma = digits.find(',');
+  return comma >= 1 && comma <= 3 && digits.size() == comma + 4 && digits.front() != '0';
+}
+
+// Without any point, "3,25" is a decimal or two integers. It is two if the first counts upwards.
+bool commas_separate(const std::vector<Line>& lines, const std::string& name) {
+  bool counts_upwards = true;
+  std::optional<double> previous;
+  for (const Line& line : lines) {
+    const string_view text = trim(line.text, " ,;");
+    const std::size_t comma = text.find(',');
+    if (comma == kNowhere) {
+      counts_upwards = false;
+      continue;
+    }
+    if (has_any(text, ".\"") || has_any(text.substr(comma + 1, 1), " \t-+")) return true;
+    if (has_any(text, " \t;|")) return false;
+    if (text.find(',', comma + 1) != kNowhere) return true;
+    const std::optional<double> first = to_number(text.substr(0, comma));
+    counts_upwards = counts_upwards && first && (!previous || *first > *previous);
+    previous = first;
+  }
+  if (counts_upwards && lines.size() < 3) {
+    fail(ErrorCode::bad_data,
+         "{}, line {}: {:?} may be a decimal or two columns; write decimals with a point", name,
+         lines.front().number, lines.front().text);
+  }
+  return counts_upwards;
+}
+
+/// Refuses commas inside numbers unless they can only be decimal marks.
+class CommaCheck {
+ public:
+  void note(const Line& line, string_view cell) {
+    has_point_ = has_point_ || has_any(cell, ".");
+    if (!has_any(cell, ",")) return;
+    all_grouped_ = all_grouped_ && looks_grouped(cell);
+    if (first_.text.empty()) first_ = {line.number, cell};
+  }
+
+  void finish(const std::string& name) const {
+    if (first_.text.empty() || !(has_point_ || all_grouped_)) return;
+    fail(ErrorCode::bad_data,
+         "{}, line {}: the comma in {:?} may be a decimal mark or a thousands separator; write "
+         "every decimal with a point, and no thousands separators",
+         name, first_.number, first_.text);
+  }
+
+ private:
+  Line first_{};
+  bool has_point_ = false;
+  bool all_grouped_ = true;
+};
+
+}  // namespace
+
+TextTable parse_text_table(string_view text, const std::string& name) {
+  const std::string plain = simplify(text);
+  const std::vector<Line> lines = data_lines(plain);
+  if (lines.empty()) {
+    fail(ErrorCode::bad_data, "{} is empty of numbers: expected one value on each line", name);
+  }
+  string_view separators = kSeparators;
+  const bool has_semicolons = has_any(trim(lines.front().text, kPadding), ";|");
+  if (has_semicolons || !commas_separate(lines, name)) separators.remove_suffix(1);
+
+  TextTable table;
+  CommaCheck commas;
+  for (const Line& line : lines) {
+    const std::vector<string_view> cells = split(trim(line.text, ","), separators);
+    for (const string_view cell : cells) {
+      const std::optional<double> value = to_number(cell);
+      if (!value || !std::isfinite(*value)) {
+        fail(ErrorCode::bad_data,
+             "{}, line {}: expected a finite number, but got {:?}; correct or delete it", name,
+             line.number, cell.substr(0, 40));
+      }
+      commas.note(line, cell);
+      table.cells.push_back(*value);
+    }
+    if (table.lines.empty()) table.columns = std::ssize(cells);
+    if (std::ssize(cells) != table.columns) {
+      fail(ErrorCode::bad_data,
+           "{}, line {}: it has {} numbers, but line {} has {}; give every line the same columns",
+           name, line.number, cells.size(), table.lines.front(), table.columns);
+    }
+    table.lines.push_back(line.number);
+  }
+  commas.finish(name);
+  return table;
+}
+
+}  // namespace lagwise::io

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+
+#include "io/output_description.hpp"
+#include "io/system/output_file.hpp"
+#include "io/trace_batch.hpp"
+
+namespace lagwise::io {
+
+/// A batch as the bytes of the output.
+struct EncodedTraces {
+  Bytes buffer;
+  Index bytes = 0;
+  Index traces = 0;
+  bool rounded_times = false;
+};
+
+/// The type that the user gave or the extension tells; for a stream, else `usual`. Throws a usage
+/// error if there is none, or if the options do not suit it.
+FileType output_type(const WriteOptions& options, std::optional<FileType> usual = std::nullopt);
+
+/// Streams traces to a SEG-Y, SU or npy file or pipe. A file gets its name in `finish`.
+class TraceWriter {
+ public:
+  TraceWriter(const WriteOptions& options, OutputDescription output, Warn warn);
+
+  const std::string& name() const { return file_.name(); }
+  Index traces_written() const { return traces_written_; }
+
+  /// Any number of threads may call it.
+  template <class T>
+  void encode(TraceBatch<T>& batch, EncodedTraces& encoded) const;
+  /// One thread at a time, in the order of the traces.
+  void append(const EncodedTraces& encoded);
+  /// The trailer goes only to SEG-Y.
+  void finish(std::span<const std::byte> trailer = {});
+
+ private:
+  FileType source_type() const;
+  void check_interval() const;
+  void check_length(Index samples, Index trace) const;
+  Bytes make_start() const;
+  void convert_header(std::span<std::byte> header, std::endian order, Index samples) const;
+  /// Returns whether a time was rounded.
+  bool write_times(const HeaderReader& source, double shift_ms, const HeaderEditor& target,
+                   Index trace) const;
+
+  OutputDescription output_;
+  Warn warn_;
+  FileType type_;
+  SampleEncoding encoding_;
+  cpu::SampleCodec codec_;
+  OutputFile file_;
+  Index traces_written_ = 0;
+  bool warned_of_rounding_ = false;
+};
+
+}  // namespace lagwise::io
