@@ -1,0 +1,266 @@
+// The only file that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+
+#include <functional>
+
+#include "commands.hpp"
+#include "flag_values.hpp"
+
+namespace lagwise::app {
+namespace {
+
+using io::FileType;
+using seismic::SweepLaw;
+using Text = const std::string&;
+
+/// Adds flags to one section of a command's help.
+class Flags {
+ public:
+  Flags(CLI::App* command, std::string section) : command_(command), section_(std::move(section)) {}
+
+  CLI::Option* value(Text name, Text placeholder, Text help, const std::function<void(Text)>& set) {
+    const auto set_or_name_flag = [name, set](const CLI::results_t& values) {
+      try {
+        set(values.front());
+      } catch (const Error& error) {
+        throw CLI::ValidationError(name, error.what());
+      }
+      return true;
+    };
+    return command_->add_option(name, set_or_name_flag, help)
+        ->type_name(placeholder)
+        ->group(section_);
+  }
+
+  template <class Target>
+  CLI::Option* parsed(Text name, Text placeholder, Text help, Target& target,
+                      double (*parse)(std::string_view)) {
+    return value(name, placeholder, help, [&target, parse](Text text) { target = parse(text); });
+  }
+
+  template <class Value, class Target>
+  CLI::Option* choice(Text name, Text help, Target& target, const Choices<Value>& choices) {
+    return value(name, names_of(choices), help,
+                 [&target, choices](Text text) { target = to_choice(text, choices); });
+  }
+
+  CLI::Option* path(Text name, Text placeholder, Text help, std::string& target) {
+    return value(name, placeholder, help, [&target](Text text) {
+      if (text.empty()) fail(ErrorCode::invalid_argument, "expected a name, but got none");
+      target = text;
+    });
+  }
+
+  CLI::Option* toggle(Text name, Text help, bool& target) {
+    const auto set = [&target] { target = true; };
+    return command_->add_flag_callback(name, set, help)->group(section_);
+  }
+
+ private:
+  CLI::App* command_;
+  std::string section_;
+};
+
+double to_microseconds(std::string_view milliseconds) { return to_positive(milliseconds) * 1000; }
+
+Choices<FileType> file_types(bool with_text) {
+  Choices<FileType> choices;
+  for (const FileType type : {FileType::segy, FileType::su, FileType::npy, FileType::text}) {
+    if (with_text || type != FileType::text) choices.emplace_back(name_of(type), type);
+  }
+  return choices;
+}
+
+void add_overrides(Flags flags, io::ReadOptions& file, bool with_text) {
+  Choices<io::SampleType> formats;
+  for (const io::SampleFormat& format : io::sample_formats()) {
+    if (format.segy_code != 0) formats.emplace_back(format.name, format.type);
+  }
+  Text prefix = file.flag_prefix;
+  flags.choice(prefix + "input-type", "For a pipe or an odd name", file.type,
+               file_types(with_text));
+  flags
+      .choice(prefix + "sample-format",
+              "ibm, ieee, ieee64, or int or uint with 8 to 64 bits: int16", file.sample_type,
+              formats)
+      ->type_name("FORMAT");
+  flags.choice<std::endian>(prefix + "byte-order", "Of headers and samples", file.order,
+                            {{"big", std::endian::big}, {"little", std::endian::little}});
+  flags.value(prefix + "samples", "N", "The samples in every trace",
+              [&file](Text text) { file.samples = to_integer(text, 1, io::kMostSamples); });
+  flags.parsed(prefix + "interval", "MS", "The sample interval", file.interval_us, to_microseconds);
+}
+
+void add_output(Flags flags, io::WriteOptions& file, bool with_text) {
+  flags.path("-o,--output", "OUT", "The file to write, or - for standard output", file.path)
+      ->required();
+  flags.choice("--output-type", "For a pipe or an odd name", file.type, file_types(with_text));
+  flags.choice<bool>("--output-format", "SEG-Y's samples (default ieee)", file.ibm,
+                     {{"ieee", false}, {"ibm", true}});
+  flags.toggle("--overwrite", "Replace OUT if it exists", file.overwrite);
+}
+
+std::vector<CLI::Option*> add_sweep_shape(Flags flags, seismic::Sweep& sweep) {
+  using seismic::TaperShape;
+  return {
+      flags.value("--taper", "SECONDS", "At both ends of the sweep, or START:END (default 0)",
+                  [&sweep](Text text) { set_tapers(text, sweep); }),
+      flags.choice<TaperShape>("--taper-shape", "Default linear", sweep.taper_shape,
+                               {{"linear", TaperShape::linear}, {"cosine", TaperShape::cosine}}),
+      flags.parsed("--phase", "DEGREES", "0 starts as a cosine (default), -90 as a sine",
+                   sweep.phase_degrees, to_real)};
+}
+
+void add_threads(Flags flags, int& threads) {
+  flags.value("--threads", "N", "Use at most N cores (default all)",
+              [&threads](Text text) { threads = static_cast<int>(to_integer(text, 0, 1 << 20)); });
+}
+
+void add_device(Flags flags, seismic::DeviceRequest& device) {
+  flags.value("--device", "auto|cpu|cuda[:N]", "Default auto: whichever should finish first",
+              [&device](Text text) { set_device(text, device); });
+  add_threads(flags, device.threads);
+}
+
+void add_lags(Flags flags, seismic::CorrelateJob& job) {
+  CLI::Option* lags = flags.value("--lags", "FIRST:LAST", "In samples, both ends included",
+                                  [&job](Text text) { job.lags = to_lags(text); });
+  flags.parsed("--listen", "SECONDS", "The lags from 0 to this time", job.listen_seconds, to_real)
+      ->excludes(lags);
+  flags.toggle("--circular", "Wrap round the end of the trace", job.circular);
+  flags.choice<Scale>("--scale", "Default none", job.scale,
+                      {{"none", Scale::none},
+                       {"norm", Scale::norm},
+                       {"energy", Scale::energy},
+                       {"coefficient", Scale::coefficient}});
+  flags.toggle("--recorrelate", "Accept traces marked as correlated", job.recorrelate);
+  flags.toggle("--drop-aux", "Leave out auxiliary traces", job.drop_auxiliary);
+}
+
+/// What the flags fill in. The command that was named is then moved to the request.
+struct Drafts {
+  seismic::CorrelateJob job;
+  io::ReadOptions pilot_file{.flag_prefix = "--sweep-"};
+  seismic::Sweep linear_sweep;
+  SweepRequest sweep;
+  InfoRequest info;
+  DemoRequest demo;
+};
+
+CLI::App* add_correlate(CLI::App& app, Drafts& drafts, Request& request) {
+  CLI::App* command = app.add_subcommand("correlate", "Correlate every trace with a pilot sweep");
+  seismic::CorrelateJob& job = drafts.job;
+  Flags(command, "Options")
+      .path("IN", "", "SEG-Y, SU or npy, or - for standard input", job.input.path)
+      ->required();
+  add_output({command, "Output"}, job.output, false);
+
+  Flags pilot(command, "Pilot");
+  CLI::Option* file =
+      pilot.path("--sweep", "FILE", "SEG-Y, SU, npy or text", drafts.pilot_file.path);
+  CLI::Option* linear =
+      pilot.value("--sweep-linear", "F1:F2:SECONDS", "A linear sweep from F1 to F2 Hz",
+                  [&drafts](Text text) { set_linear_sweep(text, drafts.linear_sweep); });
+  linear->excludes(file);
+  for (CLI::Option* shape : add_sweep_shape(pilot, drafts.linear_sweep)) shape->needs(linear);
+  pilot.parsed("--sweep-length", "SECONDS", "Use only this much of the pilot", job.sweep_seconds,
+               to_positive);
+  pilot.value("--sweep-delay", "SAMPLES", "Move events later, or if negative earlier",
+              [&job](Text text) {
+                job.sweep_delay = to_integer(text, -io::kMostSamples, io::kMostSamples);
+              });
+
+  add_lags({command, "Correlation (by default lags 0 to N - M)"}, job);
+  add_device({command, "Options"}, job.device);
+  add_overrides({command, "To override the input's name and headers"}, job.input, false);
+  add_overrides({command, "To override the pilot's"}, drafts.pilot_file, true);
+  return command->callback([&drafts, &request, file, linear] {
+    if (file->empty() && linear->empty()) {
+      throw CLI::RequiredError("A pilot (--sweep FILE or --sweep-linear F1:F2:SECONDS)");
+    }
+    drafts.job.pilot = drafts.pilot_file;
+    if (file->empty()) drafts.job.pilot = drafts.linear_sweep;
+    request.command = drafts.job;
+  });
+}
+
+CLI::App* add_sweep(CLI::App& app, SweepRequest& draft, Request& request) {
+  CLI::App* command = app.add_subcommand("sweep", "Write a pilot sweep");
+  seismic::Sweep& sweep = draft.sweep;
+  Flags flags(command, "Sweep");
+  flags.parsed("--from", "HZ", "The first frequency", sweep.from_hz, to_real)->required();
+  flags.parsed("--to", "HZ", "The last frequency", sweep.to_hz, to_real)->required();
+  flags.parsed("--seconds", "T", "The length", sweep.seconds, to_positive)->required();
+  flags.parsed("--interval", "MS", "The sample interval", draft.interval_us, to_microseconds)
+      ->required();
+  flags.choice<SweepLaw>("--law", "Default linear", sweep.law,
+                         {{"linear", SweepLaw::linear},
+                          {"db-per-octave", SweepLaw::db_per_octave},
+                          {"db-per-hertz", SweepLaw::db_per_hertz},
+                          {"t-power", SweepLaw::t_power}});
+  CLI::Option* boost = flags.parsed(
+      "--boost", "DB", "For the dB laws: the rise in each octave or hertz", sweep.boost, to_real);
+  CLI::Option* power =
+      flags.parsed("--power", "P", "For t-power: the exponent of time", sweep.power, to_positive);
+  add_sweep_shape(flags, sweep);
+  add_output({command, "Output"}, draft.output, true);
+  return command->callback([&draft, &request, boost, power] {
+    const SweepLaw law = draft.sweep.law;
+    if (boost->empty() == (law == SweepLaw::db_per_octave || law == SweepLaw::db_per_hertz)) {
+      throw CLI::ValidationError("--boost DB and --law db-per-octave or db-per-hertz go together");
+    }
+    if (power->empty() == (law == SweepLaw::t_power)) {
+      throw CLI::ValidationError("--power P and --law t-power go together");
+    }
+    request.command = draft;
+  });
+}
+
+CLI::App* add_info(CLI::App& app, InfoRequest& draft, Request& request) {
+  CLI::App* command = app.add_subcommand("info", "Describe a file and its samples");
+  Flags flags(command, "Options");
+  flags.path("FILE", "", "SEG-Y, SU or npy, or - for standard input", draft.input.path)->required();
+  flags.toggle("--json", "Print JSON", draft.json);
+  add_threads(flags, draft.threads);
+  add_overrides({command, "To override the file's name and headers"}, draft.input, false);
+  return command->callback([&draft, &request] { request.command = draft; });
+}
+
+CLI::App* add_demo(CLI::App& app, DemoRequest& draft, Request& request) {
+  CLI::App* command =
+      app.add_subcommand("demo", "Synthesise a survey, correlate it and find its reflectors");
+  Flags flags(command, "Options");
+  flags.path("FOLDER", "", "Where its files go (default lagwise-demo)", draft.folder);
+  flags.toggle("--overwrite", "Replace files that no demo wrote", draft.overwrite);
+  add_device(flags, draft.device);
+  return command->callback([&draft, &request] { request.command = draft; });
+}
+
+}  // namespace
+
+Request parse_command_line(int count, const char* const* arguments) {
+  CLI::App app("Correlates seismic traces with a sweep, on CPUs and NVIDIA GPUs.", "lagwise");
+  app.set_version_flag("--version", "lagwise " LAGWISE_VERSION);
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return fmt::format("lagwise: error: {}\nRun it with --help to see the usage.\n", error.what());
+  });
+
+  Request request{Answered{kExitBadUsage}};
+  Drafts drafts;
+  for (CLI::App* command :
+       {add_correlate(app, drafts, request), add_sweep(app, drafts.sweep, request),
+        add_info(app, drafts.info, request), add_demo(app, drafts.demo, request)}) {
+    Flags(command, "Options")
+        .toggle("-q,--quiet", "No progress bar or closing line", request.quiet);
+  }
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return {Answered{app.exit(error) == 0 ? 0 : kExitBadUsage}};
+  }
+  if (app.get_subcommands().empty()) std::cerr << app.help();
+  return request;
+}
+
+}  // namespace lagwise::app

@@ -1,0 +1,48 @@
+// What the command line can ask for, and the function that does each.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "console.hpp"
+#include "seismic/correlate_job.hpp"
+
+namespace lagwise::app {
+
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitBadUsage = 2;
+
+struct SweepRequest {
+  seismic::Sweep sweep;
+  double interval_us = 0;
+  io::WriteOptions output;
+};
+
+struct InfoRequest {
+  io::ReadOptions input;
+  bool json = false;
+  int threads = 0;
+};
+
+struct DemoRequest {
+  std::string folder = "lagwise-demo";
+  seismic::DeviceRequest device;
+  bool overwrite = false;
+};
+
+/// The command line has been answered already, with help or a complaint.
+struct Answered {
+  int exit_status = 0;
+};
+
+struct Request {
+  std::variant<Answered, seismic::CorrelateJob, SweepRequest, InfoRequest, DemoRequest> command;
+  bool quiet = false;
+};
+
+Request parse_command_line(int count, const char* const* arguments);
+
+void run_info(const InfoRequest& request, Console& console);
+void run_demo(const DemoRequest& request, Console& console);
+
+}  // namespace lagwise::app

@@ -1,0 +1,109 @@
+#include "console.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "io/system/descriptor.hpp"
+#include "system/terminal.hpp"
+
+namespace lagwise::app {
+namespace {
+
+constexpr std::chrono::milliseconds kRedrawPeriod{100};
+constexpr int kBarWidth = 20;
+constexpr const char* kEraseLine = "\r\x1b[K";
+
+void to_standard_error(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+std::string clock_time(double seconds) {
+  const Index whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+std::string rate(Index traces, double seconds) {
+  const double per_second = traces / std::max(seconds, 1e-6);
+  if (per_second < 10) return fmt::format("{:.2g} traces/s", per_second);
+  return grouped(std::llround(per_second)) + " traces/s";
+}
+
+}  // namespace
+
+std::string grouped(Index number) {
+  std::string digits = std::to_string(number);
+  for (Index at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    io::fail_with_errno("write", "standard output");
+  }
+}
+
+Console::Console(bool quiet) : quiet_(quiet), width_(error_terminal_width()) {}
+
+Console::~Console() { clear_bar(); }
+
+io::Warn Console::warner() {
+  return [this](const std::string& message) { warn(message); };
+}
+
+seismic::ShowProgress Console::progress_bar() {
+  if (quiet_ || !width_) return {};
+  return [this](const seismic::Progress& progress) { draw(progress); };
+}
+
+void Console::clear_bar() {
+  if (drawn_at_) std::fputs(kEraseLine, stderr);
+  drawn_at_.reset();
+}
+
+void Console::tell(const std::string& line) {
+  clear_bar();
+  if (!quiet_) to_standard_error(line + "\n");
+}
+
+void Console::warn(const std::string& message) {
+  clear_bar();
+  to_standard_error(fmt::format("lagwise: warning: {}\n", message));
+}
+
+void Console::draw(const seismic::Progress& progress) {
+  const Clock::time_point now = Clock::now();
+  if (drawn_at_ && now - *drawn_at_ < kRedrawPeriod) return;
+  drawn_at_ = now;
+  const double seconds = std::chrono::duration<double>(now - start_).count();
+  std::string line =
+      fmt::format("{} traces  {}", grouped(progress.traces), rate(progress.traces, seconds));
+  if (progress.fraction) {
+    const double done = *progress.fraction;
+    line = fmt::format("[{:{}}] {:3.0f}%  {}  {} left",
+                       std::string(static_cast<int>(done * kBarWidth), '#'), kBarWidth, 100 * done,
+                       line, clock_time(seconds * (1 - done) / done));
+  }
+  to_standard_error(kEraseLine + line.substr(0, width_.value_or(1) - 1));
+}
+
+void Console::summarise(const seismic::JobSummary& summary) {
+  const seismic::Findings& findings = summary.findings;
+  if (findings.not_finite.count() > 0) {
+    warn(fmt::format("non-finite samples in {}; the results there are not finite",
+                     findings.not_finite.describe()));
+  }
+  if (findings.overflowed.count() > 0) {
+    warn(fmt::format("the results overflowed and are not finite in {}; try --scale energy",
+                     findings.overflowed.describe()));
+  }
+  if (findings.dead.count() > 0) tell("Dead, and written as zeros: " + findings.dead.describe());
+  if (findings.dropped > 0) tell("Auxiliary traces dropped: " + grouped(findings.dropped));
+  tell(fmt::format("Correlated {} trace{} ({} samples to {} lags) into {} in {:.2f} s: {} on {}",
+                   grouped(summary.traces), summary.traces == 1 ? "" : "s",
+                   grouped(summary.input_samples), grouped(summary.output_samples), summary.output,
+                   summary.seconds, rate(summary.traces, summary.seconds), summary.device));
+}
+
+}  // namespace lagwise::app

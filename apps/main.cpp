@@ -1,0 +1,62 @@
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "commands.hpp"
+#include "core/fail.hpp"
+#include "io/system/signals.hpp"
+#include "system/terminal.hpp"
+
+namespace lagwise::app {
+namespace {
+
+void keep_binary_off_the_terminal(const io::WriteOptions& output) {
+  if (output.path == io::kStandardStream && output.type != io::FileType::text &&
+      output_is_terminal()) {
+    fail(ErrorCode::invalid_argument,
+         "standard output is a terminal, and the result is binary; pipe it, or name a file");
+  }
+}
+
+int run(const Request& request) {
+  Console console(request.quiet);
+  if (const auto* job = std::get_if<seismic::CorrelateJob>(&request.command)) {
+    keep_binary_off_the_terminal(job->output);
+    console.summarise(seismic::run(*job, console.warner(), console.progress_bar()));
+  } else if (const auto* sweep = std::get_if<SweepRequest>(&request.command)) {
+    keep_binary_off_the_terminal(sweep->output);
+    const Index samples = seismic::write_sweep(sweep->sweep, sweep->interval_us, sweep->output,
+                                               "PILOT SWEEP MADE BY LAGWISE", console.warner());
+    console.tell(fmt::format("Wrote a sweep of {} samples", grouped(samples)));
+  } else if (const auto* info = std::get_if<InfoRequest>(&request.command)) {
+    run_info(*info, console);
+  } else if (const auto* demo = std::get_if<DemoRequest>(&request.command)) {
+    run_demo(*demo, console);
+  } else {
+    return std::get<Answered>(request.command).exit_status;
+  }
+  return 0;
+}
+
+int complain(const char* message, int exit_status) {
+  std::fprintf(stderr, "lagwise: error: %s\n", message);
+  return exit_status;
+}
+
+}  // namespace
+}  // namespace lagwise::app
+
+int main(int count, char** arguments) {
+  using namespace lagwise;
+  io::install_signal_handlers();
+  try {
+    return app::run(app::parse_command_line(count, arguments));
+  } catch (const Error& error) {
+    const bool bad_usage = error.code() == ErrorCode::invalid_argument;
+    return app::complain(error.what(), bad_usage ? app::kExitBadUsage : app::kExitFailed);
+  } catch (const std::bad_alloc&) {
+    return app::complain("out of memory; ask for fewer lags or threads", app::kExitFailed);
+  } catch (const std::exception& error) {
+    return app::complain(error.what(), app::kExitFailed);
+  }
+}

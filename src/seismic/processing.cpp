@@ -1,0 +1,47 @@
+#include "seismic/processing.hpp"
+
+namespace lagwise::seismic {
+
+template <class T>
+Findings process_file(io::TraceReader& reader, const std::vector<Step<T>>& steps,
+                      io::TraceWriter& writer, const StreamShape& shape, const Device& device,
+                      const ShowProgress& progress) {
+  struct Workspace {
+    io::TraceBatch<T> batch;
+    io::Bytes scratch;
+  };
+  struct Outcome {
+    io::EncodedTraces encoded;
+    Findings findings;
+  };
+  std::vector<Workspace> workspaces;
+  workspaces.reserve(shape.workspaces());
+  for (int i = 0; i < shape.workspaces(); ++i) workspaces.push_back({io::TraceBatch<T>(device)});
+  std::vector<Outcome> outcomes(shape.slots);
+  Findings findings;
+
+  const auto process = [&](const io::TraceRun& run, int workspace, int slot) {
+    io::TraceBatch<T>& batch = workspaces[workspace].batch;
+    Outcome& outcome = outcomes[slot];
+    outcome.findings = {};
+    reader.load(run, workspaces[workspace].scratch, batch);
+    for (const Step<T>& step : steps) {
+      if (batch.traces() > 0) step(batch, outcome.findings);
+    }
+    writer.encode(batch, outcome.encoded);
+  };
+  const auto deliver = [&](int slot) {
+    writer.append(outcomes[slot].encoded);
+    findings.merge(outcomes[slot].findings);
+  };
+  stream_traces(reader, shape, {process, deliver, progress});
+  writer.finish(reader.finish());
+  return findings;
+}
+
+template Findings process_file(io::TraceReader&, const std::vector<Step<float>>&, io::TraceWriter&,
+                               const StreamShape&, const Device&, const ShowProgress&);
+template Findings process_file(io::TraceReader&, const std::vector<Step<double>>&, io::TraceWriter&,
+                               const StreamShape&, const Device&, const ShowProgress&);
+
+}  // namespace lagwise::seismic

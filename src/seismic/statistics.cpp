@@ -1,0 +1,68 @@
+#include "seismic/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace lagwise::seismic {
+namespace {
+
+void merge(Statistics& total, const Statistics& later) {
+  total.traces += later.traces;
+  total.samples += later.samples;
+  total.shortest = std::min(total.shortest, later.shortest);
+  total.longest = std::max(total.longest, later.longest);
+  total.auxiliary += later.auxiliary;
+  total.correlated += later.correlated;
+  total.non_finite_samples += later.non_finite_samples;
+  total.findings.merge(later.findings);
+  total.sum += later.sum;
+  total.sum_of_squares += later.sum_of_squares;
+  total.minimum = std::min(total.minimum, later.minimum);
+  total.maximum = std::max(total.maximum, later.maximum);
+}
+
+Statistics measure_trace(io::TraceBatch<double>& batch, Index row) {
+  Statistics trace{.traces = 1,
+                   .samples = batch.samples(),
+                   .shortest = batch.samples(),
+                   .longest = batch.samples()};
+  for (const double value : batch.trace(row)) {
+    if (!std::isfinite(value)) {
+      ++trace.non_finite_samples;
+      continue;
+    }
+    trace.sum += value;
+    trace.sum_of_squares += value * value;
+    trace.minimum = std::min(trace.minimum, value);
+    trace.maximum = std::max(trace.maximum, value);
+  }
+  const io::HeaderReader header = batch.header(row);
+  trace.auxiliary = kind_of(header) == io::TraceKind::auxiliary ? 1 : 0;
+  trace.correlated = header.get(io::trace_field::kCorrelation) == io::kCorrelated ? 1 : 0;
+  if (kind_of(header) == io::TraceKind::dead) trace.findings.dead.add(batch.number(row));
+  if (trace.non_finite_samples > 0) trace.findings.not_finite.add(batch.number(row));
+  return trace;
+}
+
+}  // namespace
+
+Statistics measure(io::TraceReader& reader, int threads, const ShowProgress& progress) {
+  const StreamShape shape = shape_stream(reader, 0, sizeof(double), Device::cpu(threads));
+  std::vector<io::TraceBatch<double>> batches(shape.workspaces());
+  std::vector<io::Bytes> scratch(shape.workspaces());
+  std::vector<Statistics> chunks(shape.slots);
+  Statistics total;
+
+  const auto process = [&](const io::TraceRun& run, int workspace, int slot) {
+    io::TraceBatch<double>& batch = batches[workspace];
+    reader.load(run, scratch[workspace], batch);
+    chunks[slot] = {};
+    for (Index row = 0; row < batch.traces(); ++row) merge(chunks[slot], measure_trace(batch, row));
+  };
+  stream_traces(reader, shape, {process, [&](int slot) { merge(total, chunks[slot]); }, progress});
+  reader.finish();
+  return total;
+}
+
+}  // namespace lagwise::seismic

@@ -1,0 +1,46 @@
+// Runs a file through any number of threads, a chunk of traces at a time.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "io/trace_reader.hpp"
+
+namespace lagwise::seismic {
+
+struct Progress {
+  Index traces = 0;
+  std::optional<double> fraction;
+};
+using ShowProgress = std::function<void(const Progress&)>;
+
+/// The size of a chunk, and how many may be under way within the memory bound.
+struct StreamShape {
+  int threads = 1;
+  Index most_traces = 1;
+  Index most_samples = 1;
+  /// Chunks under way. Each has a slot for what it hands from `process` to `deliver`.
+  int slots = 1;
+  /// Traces are so long that threads share out each chunk, rather than take one each.
+  bool shares_chunks = false;
+
+  /// The sets of working buffers that `process` needs.
+  int workspaces() const { return shares_chunks ? slots : threads; }
+};
+
+/// `result_samples` is the length of a processed trace, and `value_bytes` the size of a sample.
+StreamShape shape_stream(const io::TraceReader& reader, Index result_samples, Index value_bytes,
+                         const Device& device);
+
+struct StreamStages {
+  /// Runs on many threads at once. No other call has the same workspace meanwhile.
+  std::function<void(const io::TraceRun& run, int workspace, int slot)> process;
+  /// Runs on one thread at a time, in the order of the file.
+  std::function<void(int slot)> deliver;
+  ShowProgress progress;
+};
+
+/// If several chunks fail, throws the error of the earliest.
+void stream_traces(io::TraceReader& reader, const StreamShape& shape, const StreamStages& stages);
+
+}  // namespace lagwise::seismic
