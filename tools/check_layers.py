@@ -1,0 +1,61 @@
+"""Checks that each folder includes only the layers below it, and only its own libraries."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# What each folder may include besides itself and the public API, by the start of the path.
+LAYERS: dict[str, tuple[str, ...]] = {
+    "include/lagwise": (),
+    "src/core": (),
+    "src/reference": ("core/",),
+    "src/cpu": ("core/",),
+    "src/cuda": ("core/",),
+    "src/plan": ("core/", "reference/backend.hpp", "cpu/backend.hpp", "cuda/backend.hpp"),
+    "src/io": ("core/", "cpu/sample_codec.hpp", "cpu/instruction_set.hpp"),
+    "src/seismic": ("core/", "io/"),
+    "apps": ("core/", "io/", "seismic/"),
+}
+
+# The only folders that may see each outside header.
+OUTSIDE: dict[str, tuple[str, ...]] = {
+    r"hwy/|[a-z]*mmintrin\.h": ("src/cpu",),
+    r"cu[a-z_/]*\.(h|cuh)|cuda/|cub/|cusolver|cooperative_groups": ("src/cuda",),
+    r"tbb/|oneapi/": ("src/core", "src/seismic"),
+    r"fmt/": ("src", "apps"),
+}
+OPERATING_SYSTEM = r"sys/|linux/|(unistd|fcntl|dlfcn|pthread|sched|signal|poll)\.h"
+
+
+def faults_in(path: Path, layer: str) -> Iterator[str]:
+    name = path.relative_to(ROOT).as_posix()
+    allowed = (*LAYERS[layer], "lagwise/", Path(layer).name + "/")
+    for bracket, header in re.findall(r'^#include ([<"])(.+)[>"]', path.read_text(), re.MULTILINE):
+        if bracket == '"':
+            if not header.startswith(allowed) and not (ROOT / layer / header).exists():
+                yield f"{name} includes {header}, which is not in a layer below it"
+            continue
+        if re.match(OPERATING_SYSTEM, header) and "system" not in path.parts:
+            yield f"{name} includes {header}, which belongs in a system/ folder"
+        for pattern, folders in OUTSIDE.items():
+            if re.match(pattern, header) and not name.startswith(folders):
+                yield f"{name} includes {header}, which only {' and '.join(folders)} may see"
+
+
+def main() -> int:
+    faults = [
+        fault
+        for layer in LAYERS
+        for path in sorted((ROOT / layer).rglob("*"))
+        if path.suffix in {".cpp", ".hpp", ".cu", ".cuh"}
+        for fault in faults_in(path, layer)
+    ]
+    print("\n".join(faults) or "The layers are in order.")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
