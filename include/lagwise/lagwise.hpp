@@ -5,6 +5,7 @@
 #include "lagwise/correlator.hpp"
 #include "lagwise/device.hpp"
 #include "lagwise/error.hpp"
+#include "lagwise/fft.hpp"
 #include "lagwise/pad.hpp"
 #include "lagwise/ragged.hpp"
 #include "lagwise/view.hpp"

@@ -1,10 +1,177 @@
 #include "cuda/fft/engine.hpp"
 
+#include <algorithm>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "core/integers.hpp"
+#include "core/layout.hpp"
+#include "cuda/fft/cufft_plan.hpp"
+#include "cuda/fft/fill.hpp"
+#include "cuda/fft/workspace.hpp"
+
 namespace lagwise::cuda {
+namespace {
+
+using namespace detail;
+
+constexpr Index kAlignment = 256;
+// A little under what the pool keeps, so that repeated calls never go back to the driver.
+constexpr Index kWorkspaceBytes = Workspace::kKeptBytes / 8 * 7;
+// Keeps cuFFT within 32-bit indices, where it takes every length.
+constexpr Index kMostPointsAtOnce = Index{1} << 30;
+
+/// cuFFT only ever sees packed, whole transforms. Any other operand passes through a workspace.
+template <class T>
+class CudaPlan final : public FftPlan<T> {
+ public:
+  CudaPlan(int ordinal, const FftProblem& problem)
+      : ordinal_(ordinal), real_signals_(problem.real), inner_(problem) {
+    // For odd lengths cuFFT packs two real rows into one complex transform, and a loud or
+    // non-finite item would spoil its neighbour.
+    if (problem.size[1] % 2 == 1) inner_.real = false;
+  }
+
+  void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
+           const AnyView& output) const override {
+    const CurrentDevice current(ordinal_);
+    const Route route = route_for(direction == FftDirection::inverse, input, output);
+    const Index items = input.shape[0];
+    const Index step = items_at_once(route, items);
+    for (Index first = 0; first < items; first += step) {
+      run_part(route, scale, items_of(input, first, step), items_of(output, first, step),
+               device.stream());
+    }
+  }
+
+  std::string explain() const override {
+    return real_signals_ && !inner_.real ? "cuFFT, as complex" : "cuFFT";
+  }
+
+ private:
+  struct Route {
+    bool inverse;
+    cufftType type;
+    // One item as cuFFT reads and writes it.
+    AnyView source;
+    AnyView target;
+    // The bytes of workspace for each item. Without any, cuFFT works on the operand itself, or a
+    // complex transform works in place.
+    Index source_bytes = 0;
+    Index target_bytes = 0;
+    bool writes_output = false;
+  };
+
+  template <class Element>
+  static AnyView packed_item(const Shape<2>& size) {
+    const Shape<3> shape(1, size[0], size[1]);
+    return View<Element, 3>::unchecked(nullptr, shape, row_major_strides(shape));
+  }
+
+  static bool is_usable_as(const AnyView& view, const AnyView& item) {
+    return view.element_bytes == item.element_bytes && view.shape[1] == item.shape[1] &&
+           view.shape[2] == item.shape[2] && is_packed(view) &&
+           reinterpret_cast<std::uintptr_t>(view.data) % sizeof(Pair<T>) == 0;
+  }
+
+  Route route_for(bool inverse, const AnyView& input, const AnyView& output) const {
+    constexpr bool kSingle = std::is_same_v<T, float>;
+    const AnyView bins = packed_item<Pair<T>>(inner_.spectrum());
+    Route route{inverse, kSingle ? CUFFT_C2C : CUFFT_Z2Z, bins, bins};
+    if (inner_.real) {
+      route.type = inverse ? (kSingle ? CUFFT_C2R : CUFFT_Z2D) : (kSingle ? CUFFT_R2C : CUFFT_D2Z);
+      (inverse ? route.target : route.source) = packed_item<T>(inner_.size);
+    }
+    // A real inverse destroys its input, and real transforms in place have another layout.
+    const bool reads_input = is_usable_as(input, route.source) &&
+                             !(real_signals_ && (inverse || input.data == output.data));
+    route.writes_output = is_usable_as(output, route.target);
+    if (!reads_input) route.source_bytes = byte_count(route.source);
+    if (!route.writes_output && (inner_.real || reads_input)) {
+      route.target_bytes = byte_count(route.target);
+    }
+    return route;
+  }
+
+  std::shared_ptr<CufftPlan> plan_for(const Route& route, Index items) const {
+    return CufftPlan::find({ordinal_, route.type, inner_.size, items});
+  }
+
+  Index items_at_once(const Route& route, Index items) const {
+    const auto evenly = [&](Index most) {
+      return divide_up(items, divide_up(items, std::max<Index>(most, 1)));
+    };
+    const Index staged = route.source_bytes + route.target_bytes;
+    Index step = kMostPointsAtOnce / inner_.size.size();
+    step = evenly(staged == 0 ? step : std::min(step, kWorkspaceBytes / staged));
+    const Index each = staged + plan_for(route, step)->work_bytes() / step;
+    return each * step <= kWorkspaceBytes ? step : evenly(kWorkspaceBytes / each);
+  }
+
+  void run_part(const Route& route, T scale, const AnyView& input, const AnyView& output,
+                Stream stream) const {
+    const Index items = input.shape[0];
+    const std::shared_ptr<CufftPlan> plan = plan_for(route, items);
+    const Index target_offset = round_up(items * route.source_bytes, kAlignment);
+    const Index work_offset = target_offset + round_up(items * route.target_bytes, kAlignment);
+    const Workspace workspace(ordinal_, work_offset + plan->work_bytes(), stream);
+    const auto staged = [&](AnyView item, Index offset) {
+      item.shape[0] = items;
+      item.data = workspace.data() + offset;
+      return item;
+    };
+
+    const AnyView source = route.source_bytes > 0 ? staged(route.source, 0) : input;
+    if (real_signals_ && route.inverse) {
+      const Resized<T> bins{Grid<T>(input), std::exchange(scale, 1)};
+      fill(Grid<T>(source), Symmetric<T>{bins, inner_.size}, stream);
+    } else if (route.source_bytes > 0) {
+      fill(Grid<T>(source), Resized<T>{Grid<T>(input), 1}, stream);
+    }
+    const AnyView target = route.writes_output      ? output
+                           : route.target_bytes > 0 ? staged(route.target, target_offset)
+                                                    : source;
+    plan->queue(source.data, target.data, route.inverse, workspace.data() + work_offset, stream);
+    if (!route.writes_output || scale != 1) {
+      fill(Grid<T>(output), Resized<T>{Grid<T>(target), scale}, stream);
+    }
+  }
+
+  int ordinal_;
+  bool real_signals_;
+  FftProblem inner_;  // what cuFFT computes
+};
 
 template <class T>
-std::unique_ptr<detail::FftEngine<T>> make_fft_engine(const Card&) {
-  return nullptr;
+class CudaEngine final : public FftEngine<T> {
+ public:
+  explicit CudaEngine(int ordinal) : ordinal_(ordinal) {}
+
+  void require_available() const override { require_cufft(); }
+
+  std::unique_ptr<FftPlan<T>> plan(const FftProblem& problem) const override {
+    return std::make_unique<CudaPlan<T>>(ordinal_, problem);
+  }
+
+  void multiply(const Device& device, const Product<T>& product) const override {
+    const CurrentDevice current(ordinal_);
+    const Grid<T> result(product.result);
+    fill(result,
+         Multiplied<T>{Grid<T>(product.a), Grid<T>(product.b), result, product.options.conjugate,
+                       product.options.accumulate},
+         device.stream());
+  }
+
+ private:
+  int ordinal_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<detail::FftEngine<T>> make_fft_engine(const Card& card) {
+  return std::make_unique<CudaEngine<T>>(card.ordinal);
 }
 
 template std::unique_ptr<detail::FftEngine<float>> make_fft_engine(const Card&);

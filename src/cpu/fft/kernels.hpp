@@ -1,0 +1,98 @@
+// The vector code of the transforms, as tables of functions. This header needs no Highway.
+//
+// Kernels work on a buffer of points. A point is a vector of real parts and then a vector of
+// imaginary parts, and each lane belongs to a transform of its own.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cpu/fft/lines.hpp"
+#include "cpu/fft/planner.hpp"
+#include "cpu/instruction_set.hpp"
+#include "lagwise/fft.hpp"
+
+namespace lagwise::cpu::fft {
+
+/// Where a point or a vector starts in a buffer, in units of T.
+using Slot = std::int32_t;
+
+inline constexpr int kUnrolledRadices[] = {2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16};
+/// Other primes up to this one take a pass of loops.
+inline constexpr int kLargestRadix = 127;
+
+/// One step of decimation in frequency, in place.
+template <class T>
+struct Pass {
+  int radix = 0;
+  Index blocks = 0;
+  Index butterflies = 0;  // in each block, which is also the distance between their points
+  /// For each butterfly of a block, those of outputs 1 and up. Empty in the last pass.
+  std::vector<std::complex<T>> twiddles;
+  /// If not unrolled: exp(2 pi i j k / radix) for k from 1 in pairs, and j from 1 to radix / 2.
+  std::vector<std::complex<T>> roots;
+};
+
+template <class T>
+struct PassKernels {
+  void (*run_pass)(const Pass<T>& pass, T* buffer, Prefetch& prefetch);
+};
+
+template <class T>
+struct MoveKernels {
+  int lanes;
+  /// Puts value i of each line in that line's lane at `slots[i]`, and zeros everywhere else.
+  void (*gather)(const Lines<const T>& lines, std::span<const Slot> slots, T* buffer);
+  /// The way back, scaled.
+  void (*scatter)(const T* buffer, const Slot* slots, T scale, const Lines<T>& lines);
+  /// Multiplies the point at `slots[k]` by the k-th point of `lane_twiddles` and by `twiddles[k]`.
+  /// Then lane l of it becomes lane k % lanes of point l at `to + k / lanes * pitch`.
+  void (*turn)(const T* buffer, std::span<const Slot> slots, const T* lane_twiddles,
+               const std::complex<T>* twiddles, T* to, Index pitch);
+};
+
+/// Untangling turns the transform of a real signal's even and odd samples, taken as `half`
+/// complex numbers, into twice its spectrum, or a spectrum into that transform. Bins k and
+/// half - k go together, and `twiddles[k]` is -i exp(-pi i k / half).
+template <class T>
+struct PointwiseKernels {
+  using Complex = std::complex<T>;
+
+  void (*multiply)(const Complex* a, const Complex* b, Complex* result, Index count,
+                   MultiplyOptions options);
+  /// Point k of `to` is the one at `slots[k]`, or without slots point k, times `factors[k]`.
+  void (*multiply_points)(const T* from, const Slot* slots, std::span<const Complex> factors,
+                          T* to);
+  /// Bins 1 to half - 1 of one line. `to` may be `from`.
+  void (*untangle_line)(const Complex* from, Complex* to, Index half, const Complex* twiddles,
+                        bool inverse);
+  /// Bins 0 to half, which lie at `slots`.
+  void (*untangle_points)(T* buffer, const Slot* slots, Index half, const Complex* twiddles,
+                          bool inverse);
+};
+
+template <class T>
+PassKernels<T> pass_kernels(InstructionSet set);
+template <class T>
+MoveKernels<T> move_kernels(InstructionSet set);
+template <class T>
+PointwiseKernels<T> pointwise_kernels(InstructionSet set);
+
+template <class T>
+struct Kernels : PassKernels<T>, MoveKernels<T>, PointwiseKernels<T> {
+  explicit Kernels(InstructionSet instruction_set)
+      : PassKernels<T>(pass_kernels<T>(instruction_set)),
+        MoveKernels<T>(move_kernels<T>(instruction_set)),
+        PointwiseKernels<T>(pointwise_kernels<T>(instruction_set)),
+        set(instruction_set) {}
+
+  /// The elements of T in a point.
+  Index point() const { return 2 * this->lanes; }
+  Planner planner() const { return {this->lanes, point() * Index{sizeof(T)}}; }
+
+  InstructionSet set;
+};
+
+}  // namespace lagwise::cpu::fft

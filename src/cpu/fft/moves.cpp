@@ -1,0 +1,165 @@
+// Moves between lines and the lanes of a buffer of points.
+#include "cpu/highway.hpp"
+
+#include "cpu/fft/kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/fft/moves.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/fft/interleaved-inl.hpp"
+#include "cpu/transpose-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lagwise::cpu::HWY_NAMESPACE {
+namespace {
+
+using fft::Lines;
+using fft::Slot;
+
+/// put(j, column j) for the square whose row i is get(i).
+template <class T, class Get, class Put>
+HWY_INLINE void transpose_square(Get get, Put put) {
+  constexpr int kSide = kLanes<T>;
+  constexpr int kFours = (kSide + 3) / 4;
+  constexpr int kBlock = kSide / kBlocksPerVector;
+  Vec<T> rows[4 * kFours];
+  unroll<kFours>([&](int four) LAGWISE_INLINE_LAMBDA {
+    Vec<T>* row = rows + 4 * four;
+    unroll<4>([&](int i) LAGWISE_INLINE_LAMBDA {
+      row[i] = i < kSide ? get(4 * four + i) : hn::Zero(Tag<T>());
+    });
+    transpose_within_blocks(row[0], row[1], row[2], row[3]);
+  });
+  unroll<kFours>([&](int i) LAGWISE_INLINE_LAMBDA {
+    if constexpr (kBlocksPerVector == 4) {
+      transpose_blocks(rows[i], rows[i + kBlock], rows[i + 2 * kBlock], rows[i + 3 * kBlock]);
+    } else if constexpr (kBlocksPerVector == 2) {
+      transpose_blocks(rows[i], rows[i + kBlock], rows[i + kFours], rows[i + kFours + kBlock]);
+    }
+  });
+  unroll<kSide>([&](int j) LAGWISE_INLINE_LAMBDA { put(j, rows[j]); });
+}
+
+/// Calls f(count), and with a constant if that fills a vector, so the common case has no tests.
+template <class T, class F>
+HWY_INLINE void with_lanes(Index count, F f) {
+  if (count >= kLanes<T>) return f(Index{kLanes<T>});
+  f(count);
+}
+
+template <class T>
+void gather_lines(const Lines<const T>& source, std::span<const Slot> all_slots, T* buffer) {
+  const Tag<T> tag;
+  const Lines<const T> lines = source;  // a copy, which the stores cannot alias
+  const Slot* slots = all_slots.data();
+  const Index values = lines.values();
+  if (lines.side_by_side() && lines.parts == 2) {
+    with_lanes<T>(lines.count, [&](Index count) LAGWISE_INLINE_LAMBDA {
+      for (Index i = 0; i < lines.length; ++i) {
+        const Cx<T> point = load_interleaved(count, lines.data + i * lines.step);
+        hn::Store(point.re, tag, buffer + slots[2 * i]);
+        hn::Store(point.im, tag, buffer + slots[2 * i + 1]);
+      }
+    });
+  } else if (lines.contiguous()) {
+    for (Index first = 0; first < values; first += kLanes<T>) {
+      with_lanes<T>(values - first, [&](Index width) LAGWISE_INLINE_LAMBDA {
+        transpose_square<T>(
+            [&](int i) LAGWISE_INLINE_LAMBDA {
+              return i < lines.count ? load_up_to(width, lines.line(i) + first) : hn::Zero(tag);
+            },
+            [&](int j, Vec<T> column) LAGWISE_INLINE_LAMBDA {
+              if (j < width) hn::Store(column, tag, buffer + slots[first + j]);
+            });
+      });
+    }
+  } else {
+    for (Index i = 0; i < values; ++i) {
+      const T* from = lines.data + (lines.parts == 2 ? i / 2 * lines.step + i % 2 : i * lines.step);
+      T* to = buffer + slots[i];
+      hn::Store(hn::Zero(tag), tag, to);
+      for (Index lane = 0; lane < lines.count; ++lane) to[lane] = from[lane * lines.pitch];
+    }
+  }
+  for (const Slot slot : all_slots.subspan(values)) hn::Store(hn::Zero(tag), tag, buffer + slot);
+}
+
+template <class T>
+void scatter_lines(const T* buffer, const Slot* slots, T scale, const Lines<T>& target) {
+  const Tag<T> tag;
+  const Lines<T> lines = target;
+  const Index values = lines.values();
+  const auto value = [&](Index i) LAGWISE_INLINE_LAMBDA {
+    return hn::Mul(hn::Load(tag, buffer + slots[i]), splat(scale));
+  };
+  if (lines.side_by_side() && lines.parts == 2) {
+    with_lanes<T>(lines.count, [&](Index count) LAGWISE_INLINE_LAMBDA {
+      for (Index i = 0; i < lines.length; ++i) {
+        store_interleaved<T>(count, {value(2 * i), value(2 * i + 1)}, lines.data + i * lines.step);
+      }
+    });
+  } else if (lines.contiguous()) {
+    for (Index first = 0; first < values; first += kLanes<T>) {
+      with_lanes<T>(values - first, [&](Index width) LAGWISE_INLINE_LAMBDA {
+        transpose_square<T>(
+            [&](int j)
+                LAGWISE_INLINE_LAMBDA { return j < width ? value(first + j) : hn::Zero(tag); },
+            [&](int i, Vec<T> row) LAGWISE_INLINE_LAMBDA {
+              if (i < lines.count) store_up_to(width, row, lines.line(i) + first);
+            });
+      });
+    }
+  } else {
+    for (Index i = 0; i < values; ++i) {
+      T* to = lines.data + (lines.parts == 2 ? i / 2 * lines.step + i % 2 : i * lines.step);
+      const T* from = buffer + slots[i];
+      for (Index lane = 0; lane < lines.count; ++lane) to[lane * lines.pitch] = from[lane] * scale;
+    }
+  }
+}
+
+template <class T>
+void turn_points(const T* buffer, std::span<const Slot> slots, const T* lane_twiddles,
+                 const std::complex<T>* twiddles, T* to, Index pitch) {
+  const Tag<T> tag;
+  for (std::size_t first = 0; first < slots.size(); first += kLanes<T>, to += pitch) {
+    Vec<T> imaginary[kLanes<T>];
+    transpose_square<T>(
+        [&](int i) LAGWISE_INLINE_LAMBDA {
+          const std::size_t k = first + i;
+          const Cx<T> twiddle = times(load_cx(lane_twiddles + k * kCx<T>), splat_cx(twiddles[k]));
+          const Cx<T> point = times(load_cx(buffer + slots[k]), twiddle);
+          imaginary[i] = point.im;
+          return point.re;
+        },
+        [&](int l, Vec<T> re) LAGWISE_INLINE_LAMBDA { hn::Store(re, tag, to + l * kCx<T>); });
+    transpose_square<T>([&](int i) LAGWISE_INLINE_LAMBDA { return imaginary[i]; },
+                        [&](int l, Vec<T> im) LAGWISE_INLINE_LAMBDA {
+                          hn::Store(im, tag, to + l * kCx<T> + kLanes<T>);
+                        });
+  }
+}
+
+template <class T>
+fft::MoveKernels<T> fft_moves() {
+  return {kLanes<T>, gather_lines<T>, scatter_lines<T>, turn_points<T>};
+}
+
+}  // namespace
+}  // namespace lagwise::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lagwise::cpu::fft {
+
+template <class T>
+MoveKernels<T> move_kernels(InstructionSet set) {
+  return LAGWISE_FOR_INSTRUCTION_SET(set, fft_moves<T>)();
+}
+
+template MoveKernels<float> move_kernels(InstructionSet);
+template MoveKernels<double> move_kernels(InstructionSet);
+
+}  // namespace lagwise::cpu::fft
+#endif

@@ -1,0 +1,134 @@
+#include "cpu/fft/planner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <iterator>
+#include <numeric>
+
+#include "core/integers.hpp"
+#include "cpu/fft/kernels.hpp"
+
+namespace lagwise::cpu::fft {
+namespace {
+
+// Cycles for each point, in the order of kUnrolledRadices.
+constexpr double kPassCycles[] = {2.6, 2.7, 2.7, 3.2, 3.3, 3.9, 3.3, 4.1, 4.0, 4.1, 4.6};
+static_assert(std::size(kPassCycles) == std::size(kUnrolledRadices));
+constexpr double kProductCycles = 2.5;
+constexpr double kMoveCycles = 3;
+constexpr double kTransposeCycles = 6;
+constexpr double kCallCycles = 60;
+
+constexpr Index kFirstCacheBytes = Index{32} << 10;
+// A lone row pays for all the lanes, which must stay a matter of microseconds.
+constexpr Index kLongestRowInLanes = 512;
+
+double prime_pass_cycles(int radix) { return 4 + 0.55 * radix; }
+
+/// Lengths without a prime factor over 7 at which `length` points can be convolved with a chirp.
+std::vector<Index> chirp_lengths(Index length) {
+  const Index least = 2 * length - 1;
+  std::vector<Index> found;
+  for (Index sevens = 1; sevens <= 7; sevens *= 7) {
+    for (Index fives = sevens; fives <= 125 * sevens; fives *= 5) {
+      for (Index odd = fives; odd <= 27 * fives; odd *= 3) {
+        const auto twos = std::bit_ceil(static_cast<std::uint64_t>(detail::divide_up(least, odd)));
+        const Index padded = odd * static_cast<Index>(twos);
+        if (padded <= least + least / 3) found.push_back(padded);
+      }
+    }
+  }
+  return found;
+}
+
+bool has_large_factor(Index length) {
+  for (const int prime : {2, 3, 5, 7, 11, 13}) {
+    while (length % prime == 0) length /= prime;
+  }
+  return length > 1;
+}
+
+}  // namespace
+
+Planner::Factoring Planner::factoring(Index length) {
+  if (length == 1) return {1, 0};
+  if (const auto known = factorings_.find(length); known != factorings_.end()) return known->second;
+  Factoring best;
+  const auto consider = [&](int radix, double cycles) {
+    const double cost = cycles + factoring(length / radix).cost;
+    if (cost < best.cost - 1e-9) best = {radix, cost};
+  };
+  // The last pass has no twiddles, so it gets the largest radix.
+  for (int i = std::ssize(kUnrolledRadices) - 1; i >= 0; --i) {
+    if (length % kUnrolledRadices[i] == 0) consider(kUnrolledRadices[i], kPassCycles[i]);
+  }
+  for (int prime = 11; prime <= kLargestRadix && std::gcd(length, Index{210}) == 1; prime += 2) {
+    if (length % prime != 0) continue;
+    consider(prime, prime_pass_cycles(prime));
+    break;
+  }
+  return factorings_[length] = best;
+}
+
+double Planner::cache_penalty(Index points) const {
+  const double overflow = static_cast<double>(points * point_bytes_) / kFirstCacheBytes;
+  return overflow <= 1 ? 1 : 1.3 + 0.1 * std::log2(overflow);
+}
+
+const LaneRecipe& Planner::in_lanes(Index length) {
+  LaneRecipe& best = lane_recipes_[length];
+  if (best.length != 0) return best;
+  best = {length, length, {}, factoring(length).cost * length * cache_penalty(length)};
+  if (has_large_factor(length)) {
+    for (const Index padded : chirp_lengths(length)) {
+      const double cost =
+          2 * padded * (factoring(padded).cost + 1.25 * kProductCycles) * cache_penalty(2 * padded);
+      if (cost < best.cost) best = {length, padded, {}, cost};
+    }
+  }
+  for (Index left = best.padded; left > 1; left /= best.radices.back()) {
+    best.radices.push_back(factoring(left).last_radix);
+  }
+  std::ranges::reverse(best.radices);
+  return best;
+}
+
+SplitRecipe Planner::exact_split(Index length) {
+  const auto sweep = [&](Index points, Index transforms, double cycles) {
+    return detail::divide_up(transforms, lanes_) *
+           (in_lanes(points).cost + cycles * cache_penalty(points) + kCallCycles);
+  };
+  SplitRecipe best;
+  for (Index small = 1; small * small <= length; ++small) {
+    // Very uneven splits never win, and their long side would overflow a Slot.
+    if (length % small != 0 || length / small > std::max<Index>(64 * small, 4096)) continue;
+    for (const Index rows : {small, length / small}) {
+      const Index columns = length / rows;
+      const double turning = detail::round_up(rows, lanes_) * (kTransposeCycles + kProductCycles);
+      const double cost = sweep(rows, columns, rows * kMoveCycles + turning) +
+                          sweep(columns, rows, columns * kMoveCycles);
+      if (cost < best.cost) best = {length, rows, columns, cost};
+    }
+  }
+  return best;
+}
+
+SplitRecipe Planner::split(Index length) {
+  SplitRecipe best = exact_split(length);
+  if (!has_large_factor(length) && best.cost != kImpossible) return best;
+  for (const Index padded : chirp_lengths(length)) {
+    const SplitRecipe inner = exact_split(padded);
+    const double cost = 2 * (inner.cost + 2 * kProductCycles * padded / lanes_);
+    if (cost < best.cost) best = {length, inner.rows, inner.columns, cost};
+  }
+  return best;
+}
+
+bool Planner::rows_suit_lanes(Index length) {
+  if (length > kLongestRowInLanes) return false;
+  const double moves = 2 * kTransposeCycles * length * cache_penalty(length);
+  return (in_lanes(length).cost + moves + kCallCycles) / lanes_ <= split(length).cost;
+}
+
+}  // namespace lagwise::cpu::fft

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <complex>
+#include <optional>
+#include <string>
+
+#include "cpu/aligned_buffer.hpp"
+#include "cpu/fft/lane_fft.hpp"
+
+namespace lagwise::cpu::fft {
+
+/// One contiguous complex transform, seen as a row-major matrix: transform the columns, multiply
+/// by twiddles, transpose, and transform the columns again. Memory is read once and written once.
+template <class T>
+class SplitFft {
+ public:
+  using Complex = std::complex<T>;
+
+  struct Call {
+    bool inverse;
+    T* work;  // aligned, of `work_size()` elements
+    int threads;
+    Prefetch& prefetch;
+  };
+
+  SplitFft(const Kernels<T>& kernels, Planner& planner, const SplitRecipe& recipe);
+
+  Index work_size() const;
+  /// The points that all its radix passes visit.
+  Index visits() const;
+
+  /// `output` may be `input`.
+  void run(const Complex* input, Complex* output, T scale, const Call& call) const;
+  std::string explain() const;
+
+ private:
+  Index matrix_size() const { return row_groups_ * pitch_ + first_.buffer_size(); }
+  void run_matrix(const Complex* input, Complex* output, T scale, const Call& call) const;
+  void multiply(const Complex* a, const std::vector<Complex>& b, Complex* result,
+                const Call& call) const;
+
+  Kernels<T> kernels_;
+  LaneFft<T> first_;
+  LaneFft<T> second_;
+  // Rows and columns go in groups of one for each lane.
+  Index row_groups_;
+  Index column_groups_;
+  Index pitch_;  // between the second transform's buffers
+  // Forward and inverse.
+  std::array<std::vector<Slot>, 2> input_slots_;
+  std::array<std::vector<Slot>, 2> output_slots_;
+  std::vector<Slot> turn_slots_;
+  // A twiddle is the product of one for the lane and one for the group: both tables stay small.
+  AlignedBuffer<T> lane_twiddles_;
+  std::vector<Complex> group_twiddles_;
+  std::optional<Chirp<T>> chirp_;
+};
+
+}  // namespace lagwise::cpu::fft

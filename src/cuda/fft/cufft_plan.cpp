@@ -1,0 +1,98 @@
+#include "cuda/fft/cufft_plan.hpp"
+
+#include <cufftXt.h>
+
+#include "core/fail.hpp"
+#include "cuda/fft/recent_cache.hpp"
+#include "cuda/runtime.hpp"
+#include "cuda/system/shared_library.hpp"
+
+namespace lagwise::cuda {
+namespace {
+
+constexpr Index kMostCachedBytes = Index{256} << 20;
+
+// cuFFT does not say what a plan holds. This allows for its kernels, and for Bluestein's tables
+// in float64, which are the largest.
+Index bytes_held(const CufftKey& key) {
+  return (Index{4} << 20) + 128 * (key.size[0] + key.size[1]);
+}
+
+struct Cufft {
+  Cufft() {
+    const SharedLibrary library("cuFFT", "cufft", CUFFT_VER_MAJOR, "LAGWISE_CUFFT");
+    library.bind(create, "cufftCreate");
+    library.bind(destroy, "cufftDestroy");
+    library.bind(set_auto_allocation, "cufftSetAutoAllocation");
+    library.bind(make_plan, "cufftMakePlanMany64");
+    library.bind(set_stream, "cufftSetStream");
+    library.bind(set_work_area, "cufftSetWorkArea");
+    library.bind(execute, "cufftXtExec");
+  }
+
+  decltype(&cufftCreate) create;
+  decltype(&cufftDestroy) destroy;
+  decltype(&cufftSetAutoAllocation) set_auto_allocation;
+  decltype(&cufftMakePlanMany64) make_plan;
+  decltype(&cufftSetStream) set_stream;
+  decltype(&cufftSetWorkArea) set_work_area;
+  decltype(&cufftXtExec) execute;
+};
+
+const Cufft& cufft() {
+  static const Cufft functions;
+  return functions;
+}
+
+void check(cufftResult status, const char* doing, const CufftKey& key) {
+  if (status == CUFFT_SUCCESS) return;
+  cudaGetLastError();
+  const bool full = status == CUFFT_ALLOC_FAILED;
+  fail(full ? ErrorCode::out_of_memory : ErrorCode::device_failure,
+       "cuFFT failed with status {} while {} {} transforms of {} x {} on cuda:{}; {}",
+       static_cast<int>(status), doing, key.items, key.size[0], key.size[1], key.ordinal,
+       full ? "free some of its memory" : "check its free memory, or use the CPU");
+}
+
+}  // namespace
+
+void require_cufft() { cufft(); }
+
+std::shared_ptr<CufftPlan> CufftPlan::find(const CufftKey& key) {
+  // Never destroyed: at exit, cuFFT may be gone before this would be.
+  static auto& cache = *new RecentCache<CufftKey, CufftPlan>(kMostCachedBytes);
+  return cache.find(key, bytes_held(key));
+}
+
+CufftPlan::CufftPlan(const CufftKey& key) : key_(key) {
+  check(cufft().create(&handle_), "planning", key);
+  long long size[] = {key.size[0], key.size[1]};
+  const int rank = size[0] > 1 ? 2 : 1;
+  cufftResult status = cufft().set_auto_allocation(handle_, 0);
+  if (status == CUFFT_SUCCESS) {
+    status = cufft().make_plan(handle_, rank, size + 2 - rank, nullptr, 1, 0, nullptr, 1, 0,
+                               key.type, key.items, &work_bytes_);
+  }
+  if (status != CUFFT_SUCCESS) cufft().destroy(handle_);
+  check(status, "planning", key);
+}
+
+// Queued kernels may still read its tables. It may die while another GPU is current.
+CufftPlan::~CufftPlan() {
+  int current = 0;
+  cudaGetDevice(&current);
+  cudaSetDevice(key_.ordinal);
+  cudaDeviceSynchronize();
+  cufft().destroy(handle_);
+  cudaSetDevice(current);
+}
+
+void CufftPlan::queue(void* input, void* output, bool inverse, void* work, Stream stream) {
+  const std::scoped_lock lock(mutex_);
+  check(cufft().set_stream(handle_, stream), "starting", key_);
+  if (work_bytes_ > 0) check(cufft().set_work_area(handle_, work), "starting", key_);
+  check(cufft().execute(handle_, input, output, inverse ? CUFFT_INVERSE : CUFFT_FORWARD), "running",
+        key_);
+}
+
+}  // namespace lagwise::cuda
