@@ -11,10 +11,11 @@ enum class ErrorCode {
   limit_exceeded,        ///< A size past a documented limit.
   access_conflict,       ///< Overlapping operands, or clashing accesses to an array.
   out_of_memory,
-  device_unavailable,  ///< No such GPU, no driver, or a vendor library is missing.
-  device_failure,      ///< The GPU reported an error.
-  bad_data,            ///< A file whose content is wrong or ambiguous.
-  io_failure,          ///< The operating system refused a read or a write.
+  device_unavailable,     ///< No such GPU, no driver, or a vendor library is missing.
+  device_failure,         ///< The GPU reported an error.
+  bad_data,               ///< A file whose content is wrong or ambiguous.
+  io_failure,             ///< The operating system refused a read or a write.
+  not_positive_definite,  ///< A Cholesky factorisation met a pivot that is not positive.
 };
 
 /// The only exception type of the library. Its message says what was expected, what came and

@@ -23,8 +23,8 @@ struct Shape {
 
   constexpr Shape() = default;
   template <std::integral... Extent>
-  requires(sizeof...(Extent) == Rank) LAGWISE_HOST_DEVICE constexpr Shape(Extent... extent)
-      : extents{static_cast<Index>(extent)...} {}
+    requires(sizeof...(Extent) == Rank)
+  LAGWISE_HOST_DEVICE constexpr Shape(Extent... extent) : extents{static_cast<Index>(extent)...} {}
 
   LAGWISE_HOST_DEVICE constexpr Index& operator[](int axis) { return extents[axis]; }
   LAGWISE_HOST_DEVICE constexpr Index operator[](int axis) const { return extents[axis]; }

@@ -51,13 +51,13 @@ class View {
 
   /// The whole of a vector, array or span in host memory.
   template <class Range>
-  requires(Rank == 1 && std::is_convertible_v<Range, std::span<T>>) View(Range&& elements)
-      : View(std::span<T>(elements), Shape<1>(std::ranges::size(elements))) {}
+    requires(Rank == 1 && std::is_convertible_v<Range, std::span<T>>)
+  View(Range&& elements) : View(std::span<T>(elements), Shape<1>(std::ranges::size(elements))) {}
 
   /// A read-only view of a writable one.
   template <class Writable>
-  requires(std::is_same_v<const Writable, T> && !std::is_const_v<Writable>) LAGWISE_HOST_DEVICE
-      View(const View<Writable, Rank>& other)
+    requires(std::is_same_v<const Writable, T> && !std::is_const_v<Writable>)
+  LAGWISE_HOST_DEVICE View(const View<Writable, Rank>& other)
       : View(other.data(), other.shape(), other.strides(), other.memory()) {}
 
   /// Any layout, with index (0, ..., 0) at `elements[first]`. Throws unless every index lands
@@ -83,8 +83,8 @@ class View {
   LAGWISE_HOST_DEVICE Memory memory() const { return memory_; }
 
   template <std::integral... Position>
-  requires(sizeof...(Position) == Rank) LAGWISE_HOST_DEVICE T& operator()(
-      Position... position) const {
+    requires(sizeof...(Position) == Rank)
+  LAGWISE_HOST_DEVICE T& operator()(Position... position) const {
     Index offset = 0;
     int axis = 0;
     ((offset += static_cast<Index>(position) * strides_[axis++]), ...);
