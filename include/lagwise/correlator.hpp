@@ -77,11 +77,15 @@ template <class T>
 class TraceCorrelator;
 }
 
+/// `Rank` is that of one item of a batch: 1 for traces, and 2 for images.
+template <class T, int Rank = 1>
+class Correlator;
+
 /// Correlates or convolves batches of traces. T is float or double.
 ///
 /// Build it once and call it from any number of threads. Copies share their tables.
 template <class T>
-class Correlator {
+class Correlator<T, 1> {
  public:
   /// The filter is copied. `trace` is the shape of one item of a batch: `{samples}`.
   Correlator(const Device& device, const Input<T, 1>& filter, Shape<1> trace,
@@ -99,9 +103,9 @@ class Correlator {
   /// Traces of any lengths up to the one that this was built for, with its only filter. A named
   /// window follows each trace's own length and starts at `lags().first`. It is empty for an empty
   /// trace, and so is a valid window for a trace shorter than the filter.
-  Ragged<T, 1> operator()(const Ragged<T, 1>& traces) const;
+  Ragged<T, 2> operator()(const Ragged<T, 2>& traces) const;
   /// The same into rows that already have the right lengths, such as an earlier call's results.
-  void operator()(const Ragged<T, 1>& traces, Ragged<T, 1>& results) const;
+  void operator()(const Ragged<T, 2>& traces, Ragged<T, 2>& results) const;
 
   /// The window as numbers: column c of the results is lag `lags().first + c`.
   Lags lags() const;

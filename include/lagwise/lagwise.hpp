@@ -6,6 +6,7 @@
 #include "lagwise/device.hpp"
 #include "lagwise/error.hpp"
 #include "lagwise/fft.hpp"
+#include "lagwise/image_correlator.hpp"
 #include "lagwise/pad.hpp"
 #include "lagwise/ragged.hpp"
 #include "lagwise/view.hpp"

@@ -13,7 +13,7 @@ namespace lagwise {
 template <class T, int Depth>
 class Ragged;
 
-/// Borrowed rows of a ragged array, `Depth` levels above the values. Indexing is not checked, and
+/// Borrowed rows of a ragged array that take `Depth` subscripts. Indexing is not checked, and
 /// also works in a CUDA kernel that is passed the view by value.
 template <class T, int Depth>
 class RaggedView {
@@ -22,14 +22,14 @@ class RaggedView {
   /// `offsets` has one pointer for each level.
   LAGWISE_HOST_DEVICE RaggedView(const Index* const* offsets, T* values, Index first, Index size)
       : values_(values), size_(size) {
-    for (int level = 0; level < Depth; ++level) offsets_[level] = offsets[level];
+    for (int level = 0; level < Depth - 1; ++level) offsets_[level] = offsets[level];
     offsets_[0] += first;
   }
 
   /// A read-only view of a writable one.
   template <class Writable>
-  requires(std::is_same_v<const Writable, T> && !std::is_const_v<Writable>) LAGWISE_HOST_DEVICE
-      RaggedView(const RaggedView<Writable, Depth>& other)
+    requires(std::is_same_v<const Writable, T> && !std::is_const_v<Writable>)
+  LAGWISE_HOST_DEVICE RaggedView(const RaggedView<Writable, Depth>& other)
       : RaggedView(other.offsets_, other.values_, 0, other.size_) {}
 
   LAGWISE_HOST_DEVICE Index size() const { return size_; }
@@ -38,7 +38,7 @@ class RaggedView {
   LAGWISE_HOST_DEVICE RaggedView<T, Depth - 1> operator[](Index row) const {
     const Index first = offsets_[0][row];
     const Index size = offsets_[0][row + 1] - first;
-    if constexpr (Depth == 1) {
+    if constexpr (Depth == 2) {
       return {values_ + first, size};
     } else {
       return {offsets_ + 1, values_, first, size};
@@ -49,14 +49,14 @@ class RaggedView {
   template <class, int>
   friend class RaggedView;
 
-  const Index* offsets_[Depth] = {};
+  const Index* offsets_[Depth - 1] = {};
   T* values_ = nullptr;
   Index size_ = 0;
 };
 
 /// An innermost row: contiguous values.
 template <class T>
-class RaggedView<T, 0> {
+class RaggedView<T, 1> {
  public:
   LAGWISE_HOST_DEVICE RaggedView(T* values, Index size) : values_(values), size_(size) {}
 
@@ -88,8 +88,8 @@ class RaggedAccess : public RaggedView<T, Depth> {
 
   static RaggedView<T, Depth> view_of(const std::vector<Access<const Index, 1>>& levels,
                                       const View<T, 1>& values) {
-    const Index* offsets[Depth];
-    for (int level = 0; level < Depth; ++level) offsets[level] = levels[level].data();
+    const Index* offsets[Depth - 1];
+    for (int level = 0; level < Depth - 1; ++level) offsets[level] = levels[level].data();
     return {offsets, values.data(), 0, levels[0].size() - 1};
   }
 
@@ -100,11 +100,11 @@ class RaggedAccess : public RaggedView<T, Depth> {
 /// The length of each row of one level: a vector, view or array of 32-bit or 64-bit integers.
 struct Counts : detail::Operand {
   template <class Source>
-  requires std::is_convertible_v<const Source&, Input<Index, 1>> Counts(const Source& counts)
-      : Operand(Input<Index, 1>(counts)) {}
+    requires std::is_convertible_v<const Source&, Input<Index, 1>>
+  Counts(const Source& counts) : Operand(Input<Index, 1>(counts)) {}
   template <class Source>
-  requires std::is_convertible_v<const Source&, Input<std::int32_t, 1>> Counts(const Source& counts)
-      : Operand(Input<std::int32_t, 1>(counts)) {}
+    requires std::is_convertible_v<const Source&, Input<std::int32_t, 1>>
+  Counts(const Source& counts) : Operand(Input<std::int32_t, 1>(counts)) {}
 };
 
 namespace detail {
@@ -125,20 +125,20 @@ struct Nesting {
   using Vectors = std::vector<typename Nesting<T, Depth - 1>::Vectors>;
 };
 template <class T>
-struct Nesting<T, 0> {
+struct Nesting<T, 1> {
   using Vectors = std::vector<T>;
 };
 
 }  // namespace detail
 
-/// Rows of different lengths, nested `Depth` deep: `Ragged<T, 1>` holds what a
-/// `vector<vector<T>>` does, and `Ragged<T, 2>` is indexed as `r[i][j][k]`.
+/// Rows of different lengths, nested `Depth` deep: `Ragged<T, 2>` holds what a
+/// `vector<vector<T>>` does, and `Ragged<T, 3>` is indexed as `r[i][j][k]`.
 ///
-/// The layout is Arrow's large list: 64-bit offsets for each level, and contiguous values. The
-/// lengths are fixed, and the values are an `Array`, with the same accesses and the same rules.
+/// The layout is Arrow's large list: `Depth - 1` levels of 64-bit offsets, and contiguous values.
+/// The lengths are fixed, and the values are an `Array`, with the same accesses and the same rules.
 template <class T, int Depth>
 class Ragged {
-  static_assert(Depth >= 1);
+  static_assert(Depth >= 2);
 
  public:
   using value_type = T;
@@ -148,7 +148,7 @@ class Ragged {
   Ragged() = default;
 
   explicit Ragged(const Vectors& rows) {
-    std::vector<std::vector<Index>> offsets(Depth, {0});
+    std::vector<std::vector<Index>> offsets(Depth - 1, {0});
     measure<0>(rows, offsets);
     const Index count = offsets.back().back();
     layout_ = detail::layout_from_offsets(offsets, count);
@@ -160,7 +160,7 @@ class Ragged {
   /// Row i of a level holds the entries from offsets[i] to offsets[i + 1] of the next. Throws
   /// unless each level's offsets start at 0, never fall, and end at the size of the next.
   /// Everything is copied, and the values start out current on `device`.
-  static Ragged from_offsets(const Device& device, const Input<Index, 1> (&offsets)[Depth],
+  static Ragged from_offsets(const Device& device, const Input<Index, 1> (&offsets)[Depth - 1],
                              const Input<T, 1>& values) {
     Ragged made;
     made.layout_ = detail::layout_from_offsets(device, offsets, values.view.shape[0]);
@@ -170,7 +170,7 @@ class Ragged {
 
   /// Zeros in rows of the given lengths, outermost level first. The offsets are summed on
   /// `device`, and only each level's total and check come back, to size the next.
-  static Ragged from_counts(const Device& device, const Counts (&counts)[Depth]) {
+  static Ragged from_counts(const Device& device, const Counts (&counts)[Depth - 1]) {
     return with_layout(detail::layout_from_counts(device, counts));
   }
 
@@ -220,7 +220,7 @@ class Ragged {
   }
   const detail::SharedLayout& layout() const {
     static const detail::SharedLayout no_rows =
-        detail::layout_from_offsets(std::vector<std::vector<Index>>(Depth, {0}), 0);
+        detail::layout_from_offsets(std::vector<std::vector<Index>>(Depth - 1, {0}), 0);
     return layout_ ? layout_ : no_rows;
   }
 
@@ -229,24 +229,24 @@ class Ragged {
   static void measure(const Rows& rows, std::vector<std::vector<Index>>& offsets) {
     for (const auto& row : rows) {
       offsets[Level].push_back(offsets[Level].back() + std::ssize(row));
-      if constexpr (Level + 1 < Depth) measure<Level + 1>(row, offsets);
+      if constexpr (Level + 2 < Depth) measure<Level + 1>(row, offsets);
     }
   }
 
-  template <int Levels, class Rows>
+  template <int Subscripts, class Rows>
   static T* flatten(const Rows& rows, T* next) {
-    if constexpr (Levels == 0) {
+    if constexpr (Subscripts == 1) {
       return std::copy(rows.begin(), rows.end(), next);
     } else {
-      for (const auto& row : rows) next = flatten<Levels - 1>(row, next);
+      for (const auto& row : rows) next = flatten<Subscripts - 1>(row, next);
       return next;
     }
   }
 
-  template <int Levels>
-  static auto nest(const RaggedView<const T, Levels>& view) {
-    typename detail::Nesting<T, Levels>::Vectors rows;
-    if constexpr (Levels == 0) {
+  template <int Subscripts>
+  static auto nest(const RaggedView<const T, Subscripts>& view) {
+    typename detail::Nesting<T, Subscripts>::Vectors rows;
+    if constexpr (Subscripts == 1) {
       rows.assign(view.begin(), view.end());
     } else {
       rows.reserve(view.size());
@@ -258,8 +258,9 @@ class Ragged {
   template <class... Where>
   std::vector<Access<const Index, 1>> read_offsets(const Where&... device) const {
     std::vector<Access<const Index, 1>> levels;
-    levels.reserve(Depth);
-    for (int level = 0; level < Depth; ++level) levels.push_back(offsets(level).read(device...));
+    levels.reserve(Depth - 1);
+    for (int level = 0; level < Depth - 1; ++level)
+      levels.push_back(offsets(level).read(device...));
     return levels;
   }
 

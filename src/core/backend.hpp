@@ -5,9 +5,13 @@
 #include <tuple>
 
 #include "core/accelerator.hpp"
+#include "core/channel_correlation.hpp"
+#include "core/cholesky.hpp"
 #include "core/correlation.hpp"
 #include "core/fft.hpp"
+#include "core/image_correlation.hpp"
 #include "core/padding.hpp"
+#include "core/prediction.hpp"
 #include "core/scan.hpp"
 #include "lagwise/device.hpp"
 
@@ -18,6 +22,10 @@ template <class T>
 struct Engines {
   std::unique_ptr<CorrelationEngine<T>> correlation;
   std::unique_ptr<FftEngine<T>> fft;
+  std::unique_ptr<ImageEngine<T>> images;
+  std::unique_ptr<ChannelEngine<T>> channels;
+  std::unique_ptr<CholeskyEngine<T>> cholesky;
+  std::unique_ptr<PredictionEngine<T>> prediction;
 };
 
 class Backend {

@@ -99,7 +99,7 @@ std::byte* Storage::open(Accelerator* gpu, Stream stream, Mode mode, int threads
   const std::scoped_lock lock(mutex_);
   check_no_clash(mode);
   Side& side = side_on(gpu);
-  Side* source = current_side();
+  Side* source = zeros_ ? nullptr : current_side();
   const bool copies_in = source && !side.current && mode != Mode::overwrite;
 
   // New memory is cleared even for an overwrite, so that it never shows another owner's data.
@@ -114,7 +114,7 @@ std::byte* Storage::open(Accelerator* gpu, Stream stream, Mode mode, int threads
     side.writes.hold(*gpu, stream);
     if (mode != Mode::read) side.reads.hold(*gpu, stream);
   }
-  if (!copies_in && (fresh || !source)) {
+  if (!copies_in && (fresh || (!source && !side.current))) {
     if (gpu) {
       gpu->zero(side.block.get(), bytes_, stream);
       side.writes.include(*gpu, stream);
@@ -141,6 +141,7 @@ void Storage::close(Memory memory, Stream stream, Mode mode, bool failed) {
   } else {
     writer_ = false;
     if (side.current || !failed) {
+      zeros_ = false;
       for (Side& other : sides_) other.current = &other == &side;
     }
   }
@@ -151,8 +152,8 @@ std::shared_ptr<Storage> Storage::clone() {
   auto twin = std::make_shared<Storage>(bytes_, pinning_);
   const std::scoped_lock lock(mutex_);
   check_no_clash(Mode::read);
+  if (zeros_) return twin;
   Side* source = current_side();
-  if (!source) return twin;
   Accelerator* gpu = source->gpu.get();
   twin->open(gpu, nullptr, Mode::overwrite, 1);
   const AnyView target = twin->view_of(twin->sides_.front());
@@ -174,9 +175,9 @@ Traffic Storage::bytes_moved() const {
 
 bool Storage::is_current_in(Memory memory) const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::none_of(sides_, &Side::current) ||
-         std::ranges::any_of(
-             sides_, [&](const Side& side) { return side.current && side.memory == memory; });
+  return zeros_ || std::ranges::any_of(sides_, [&](const Side& side) {
+           return side.current && side.memory == memory;
+         });
 }
 
 bool Storage::is_allocated_in(Memory memory) const {

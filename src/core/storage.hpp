@@ -64,8 +64,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   mutable std::mutex mutex_;
   Index bytes_;
   std::shared_ptr<Accelerator> pinning_;
-  /// While none is current, the elements are zeros.
   std::list<Side> sides_;
+  /// Until the first write, a side is brought up to date by clearing it.
+  bool zeros_ = true;
   int readers_ = 0;
   bool writer_ = false;
   Traffic moved_;

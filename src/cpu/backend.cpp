@@ -4,16 +4,22 @@
 
 #include <array>
 
+#include "cpu/channels/engine.hpp"
+#include "cpu/cholesky/engine.hpp"
 #include "cpu/correlation/engine.hpp"
 #include "cpu/fft/engine.hpp"
+#include "cpu/image/engine.hpp"
 #include "cpu/pad.hpp"
+#include "cpu/prediction/engine.hpp"
 
 namespace lagwise::cpu {
 namespace {
 
 template <class T>
 detail::Engines<T> make_engines(InstructionSet set) {
-  return {make_correlation_engine<T>(set), make_fft_engine<T>(set)};
+  return {make_correlation_engine<T>(set), make_fft_engine<T>(set),
+          make_image_engine<T>(set),       make_channel_engine<T>(set),
+          make_cholesky_engine<T>(set),    make_prediction_engine<T>(set)};
 }
 
 class CpuBackend final : public detail::Backend {

@@ -5,10 +5,14 @@
 #include <mutex>
 
 #include "core/fail.hpp"
+#include "cuda/channels/engine.hpp"
+#include "cuda/cholesky/engine.hpp"
 #include "cuda/correlation/engine.hpp"
 #include "cuda/fft/engine.hpp"
+#include "cuda/image/engine.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/pad.hpp"
+#include "cuda/prediction/engine.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/scan.hpp"
 
@@ -20,7 +24,9 @@ constexpr int kOldestSharedBytes = 64 << 10;
 
 template <class T>
 detail::Engines<T> make_engines(const Card& card) {
-  return {make_correlation_engine<T>(card), make_fft_engine<T>(card)};
+  return {make_correlation_engine<T>(card), make_fft_engine<T>(card),
+          make_image_engine<T>(card),       make_channel_engine<T>(card),
+          make_cholesky_engine<T>(card),    make_prediction_engine<T>(card)};
 }
 
 class CudaBackend final : public detail::Backend {

@@ -24,14 +24,14 @@ void Correlator<T>::operator()(const Input<T, 2>& traces, const Output<T, 2>& re
 }
 
 template <class T>
-Ragged<T, 1> Correlator<T>::operator()(const Ragged<T, 1>& traces) const {
-  Ragged<T, 1> results = plan_->make_results(device_, traces);
+Ragged<T, 2> Correlator<T>::operator()(const Ragged<T, 2>& traces) const {
+  Ragged<T, 2> results = plan_->make_results(device_, traces);
   plan_->run(device_, traces, results);
   return results;
 }
 
 template <class T>
-void Correlator<T>::operator()(const Ragged<T, 1>& traces, Ragged<T, 1>& results) const {
+void Correlator<T>::operator()(const Ragged<T, 2>& traces, Ragged<T, 2>& results) const {
   plan_->run(device_, traces, results);
 }
 

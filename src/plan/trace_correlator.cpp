@@ -127,7 +127,7 @@ void TraceCorrelator<T>::run(const Device& device, Operand traces, const Operand
 
 template <class T>
 std::shared_ptr<const RaggedSurvey> TraceCorrelator<T>::survey(const Device& device,
-                                                               const Ragged<T, 1>& traces) const {
+                                                               const Ragged<T, 2>& traces) const {
   if (!shared_filter_) {
     fail(ErrorCode::shape_mismatch,
          "a ragged batch takes one filter, but this correlator has {}; build one for each filter",
@@ -149,14 +149,14 @@ const CorrelationKernel<T>& TraceCorrelator<T>::kernel_for(const Device& device,
 }
 
 template <class T>
-Ragged<T, 1> TraceCorrelator<T>::make_results(const Device& device,
-                                              const Ragged<T, 1>& traces) const {
-  return Ragged<T, 1>::with_layout(survey(device, traces)->result_layout());
+Ragged<T, 2> TraceCorrelator<T>::make_results(const Device& device,
+                                              const Ragged<T, 2>& traces) const {
+  return Ragged<T, 2>::with_layout(survey(device, traces)->result_layout());
 }
 
 template <class T>
-void TraceCorrelator<T>::run(const Device& device, const Ragged<T, 1>& traces,
-                             Ragged<T, 1>& results) const {
+void TraceCorrelator<T>::run(const Device& device, const Ragged<T, 2>& traces,
+                             Ragged<T, 2>& results) const {
   if (&traces == &results) {
     fail(ErrorCode::access_conflict, "the results are the traces; write to a separate array");
   }

@@ -24,8 +24,8 @@ class TraceCorrelator {
                   const CorrelatorOptions& options);
 
   void run(const Device& device, Operand traces, const Operand& results) const;
-  void run(const Device& device, const Ragged<T, 1>& traces, Ragged<T, 1>& results) const;
-  Ragged<T, 1> make_results(const Device& device, const Ragged<T, 1>& traces) const;
+  void run(const Device& device, const Ragged<T, 2>& traces, Ragged<T, 2>& results) const;
+  Ragged<T, 2> make_results(const Device& device, const Ragged<T, 2>& traces) const;
 
   /// Throws if the filters do not go with that many traces.
   Shape<2> result_shape(Index traces) const;
@@ -41,7 +41,7 @@ class TraceCorrelator {
 
   Compiled compile(const Device& device, Index samples, bool shorter_traces) const;
   std::shared_ptr<const RaggedSurvey> survey(const Device& device,
-                                             const Ragged<T, 1>& traces) const;
+                                             const Ragged<T, 2>& traces) const;
   const CorrelationKernel<T>& kernel_for(const Device& device, const LengthClass& lengths) const;
 
   CorrelatorOptions options_;

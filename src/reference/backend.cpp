@@ -1,15 +1,20 @@
 #include "reference/backend.hpp"
 
+#include "reference/channel_correlation.hpp"
+#include "reference/cholesky.hpp"
 #include "reference/correlation.hpp"
 #include "reference/fft.hpp"
+#include "reference/image_correlation.hpp"
 #include "reference/pad.hpp"
+#include "reference/prediction.hpp"
 
 namespace lagwise::reference {
 namespace {
 
 template <class T>
 detail::Engines<T> make_engines() {
-  return {make_correlation_engine<T>(), make_fft_engine<T>()};
+  return {make_correlation_engine<T>(), make_fft_engine<T>(),      make_image_engine<T>(),
+          make_channel_engine<T>(),     make_cholesky_engine<T>(), make_prediction_engine<T>()};
 }
 
 class ReferenceBackend final : public detail::Backend {
