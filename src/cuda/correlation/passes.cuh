@@ -1,0 +1,271 @@
+// The arithmetic that filters one window in shared memory.
+//
+// A window of 2 M real points becomes M complex ones, so traces never share a transform:
+//   right-angle  z[n] = x[n] + i x[n + M], evaluated at the roots of t^M = i.
+//   cyclic       z[n] = x[2 n] + i x[2 n + 1], with bins k and M - k mixed through a shuffle.
+//
+// M = Outer x R x R, with sample index (n1, n2, n3) and frequency index (k1, k2, k3). The first and
+// last passes work on columns (n2, n3). Between them lie Outer tiles of R x R, each private to R
+// lanes of one warp, so they need no block-wide barrier. Every pass is in place and the spectrum
+// is stored in the order in which the threads hold it, so nothing is ever reordered.
+#pragma once
+
+#include "cuda/butterflies.cuh"
+#include "cuda/correlation/size_class.hpp"
+
+namespace lagwise::cuda {
+
+template <int Count, class T>
+LAGWISE_DEVICE Complex<T> factor_at(const ComplexPair<T>* pairs, int j) {
+  const ComplexPair<T> pair = pairs[j % pairs_for(Count)];
+  return j < pairs_for(Count) ? pair.first : pair.second;
+}
+
+/// A thread's R factors, which stay in its registers from one window to the next.
+template <class T, int R, int Threads>
+struct HeldFactors {
+  static constexpr int kSharedPairs = 1;
+  ComplexPair<T> pairs[R / 2];
+
+  LAGWISE_DEVICE void load(const ComplexPair<T>* table, ComplexPair<T>* /*shared*/ = nullptr) {
+#pragma unroll
+    for (int j = 0; j < R / 2; ++j) pairs[j] = table[j * Threads + threadIdx.x];
+  }
+  LAGWISE_DEVICE Complex<T> operator()(int j) const { return factor_at<R>(pairs, j); }
+};
+
+/// Powers w^j rebuilt on use as w^(j - j % 4) w^(j % 4), where there is no room for them all.
+template <class T, int R, int Threads>
+struct RebuiltPowers {
+  static constexpr int kSharedPairs = (R / 8 - 1) * Threads;
+  Complex<T> fine[3];
+  Complex<T> halfway;
+  const ComplexPair<T>* coarse;
+
+  LAGWISE_DEVICE void load(const ComplexPair<T>* table, ComplexPair<T>* shared) {
+    table += threadIdx.x;
+    shared += threadIdx.x;
+#pragma unroll
+    for (int j = 1; j < 4; ++j) fine[j - 1] = table[j * Threads].first;
+    halfway = table[0].second;
+    for (int j = 1; j < R / 8; ++j) shared[(j - 1) * Threads] = table[4 * j * Threads];
+    coarse = shared;
+  }
+  LAGWISE_DEVICE Complex<T> operator()(int j) const {
+    if (j < 4) return j == 0 ? Complex<T>{1, 0} : fine[j - 1];
+    Complex<T> base = halfway;
+    if (j % (R / 2) >= 4) {
+      const ComplexPair<T> pair = coarse[(j % (R / 2) / 4 - 1) * Threads];
+      base = j < R / 2 ? pair.first : pair.second;
+    }
+    return j % 4 == 0 ? base : times(base, fine[j % 4 - 1]);
+  }
+};
+
+/// One thread's part. Blocks is the number of blocks that should share a multiprocessor.
+template <class T, int Outer, int R, int Blocks, bool Cyclic = false>
+class Passes {
+ public:
+  using Element = T;
+  static constexpr int kOuter = Outer, kInner = R, kBlocks = Blocks;
+  static constexpr bool kCyclic = Cyclic;
+  static constexpr int kThreads = Outer * R;
+  static constexpr int kColumns = R * R;
+  static constexpr int kLength = 2 * Outer * kColumns;
+  static constexpr int kColumnsPerThread = (kColumns + kThreads - 1) / kThreads;
+  // Free of bank conflicts by column and, in units of 16 bytes, by row.
+  static constexpr int kPitch = R + 16 / sizeof(Complex<T>);
+  static constexpr int kTile = R * kPitch + (R == 8 ? 8 : 0);
+  static constexpr bool kRebuildsTwiddles = R == 32 && kThreads * Blocks > 256;
+  static_assert(kThreads % kWarp == 0 && (!Cyclic || 2 * R <= kWarp));
+
+  using Held = HeldFactors<T, R, kThreads>;
+  using Twiddles = std::conditional_t<kRebuildsTwiddles, RebuiltPowers<T, R, kThreads>, Held>;
+  using Columns = Complex<T>[kColumnsPerThread][Outer];
+
+  struct Shared {
+    static constexpr int kPad = R < kWarp ? 1 : 0;  // one warp reads several rows of a table
+    alignas(16) Complex<T> tiles[Outer * kTile];
+    ComplexPair<T> forward[Outer][R / 2 + kPad];
+    ComplexPair<T> backward[R][pairs_for(Outer) + kPad];
+    ComplexPair<T> powers[Twiddles::kSharedPairs];
+  };
+
+  /// A block-wide barrier must follow.
+  LAGWISE_DEVICE Passes(Shared& shared, const FusedArguments<T>& arguments)
+      : shared_(shared), arguments_(arguments) {
+    constexpr int kPairs = pairs_for(Outer);
+    const unsigned t = threadIdx.x;
+    twiddles_.load(arguments.twiddles, shared.powers);
+    if (t < Outer * R / 2) shared.forward[t / (R / 2)][t % (R / 2)] = arguments.forward[t];
+    if (t < R * kPairs) shared.backward[t / kPairs][t % kPairs] = arguments.backward[t];
+  }
+
+  LAGWISE_DEVICE void use_spectrum(int index) {
+    if (index == spectrum_index_) return;
+    spectrum_index_ = index;
+    constexpr Index kPairs = kThreads * R / 2;
+    const ComplexPair<T>* table = arguments_.spectra + index * (Cyclic ? 2 : 1) * kPairs;
+    spectrum_.load(table);
+    if constexpr (Cyclic) mirror_.load(table + kPairs);
+  }
+
+  static LAGWISE_DEVICE void first_pass(const T* points, Columns& out) {
+    clear_idle_column(out);
+    for_my_columns([&](int c, unsigned column) {
+      Complex<T> z[Outer];
+#pragma unroll
+      for (int j = 0; j < Outer; ++j) {
+        if constexpr (Cyclic) {
+          z[j] = (reinterpret_cast<const Complex<T>*>(points) + column)[j * kColumns];
+        } else {
+          z[j] = {(points + column)[j * kColumns], (points + column)[(j + Outer) * kColumns]};
+        }
+      }
+      dft<Outer, 1, Cyclic ? 0 : 1>(z, out[c]);
+    });
+  }
+
+  /// Calls visit(c, k, cell) on this thread's columns of the tiles.
+  template <class F>
+  LAGWISE_DEVICE void for_my_cells(F visit) const {
+    for_my_columns([&](int c, unsigned column) {
+      Complex<T>* cell = shared_.tiles + column / R * kPitch + column % R;
+#pragma unroll
+      for (int k = 0; k < Outer; ++k) visit(c, k, cell[k * kTile]);
+    });
+  }
+
+  /// Or the compiler keeps last window's values alive for the threads that have a column fewer.
+  static LAGWISE_DEVICE void clear_idle_column(Columns& columns) {
+#pragma unroll
+    for (int k = 0; k < Outer; ++k) columns[kColumnsPerThread - 1][k] = {0, 0};
+  }
+
+  /// Passes 2 and 3, the product with the spectrum, and the inverses of passes 3 and 2.
+  LAGWISE_DEVICE void filter_tile() const {
+    const int k1 = tile_of(threadIdx.x / R, Outer, Cyclic);
+    Complex<T>* column = shared_.tiles + k1 * kTile + threadIdx.x % R;
+    auto* row =
+        reinterpret_cast<ComplexPair<T>*>(shared_.tiles + k1 * kTile + threadIdx.x % R * kPitch);
+    Complex<T> u[R], v[R];
+#pragma unroll
+    for (int j = 0; j < R; ++j) u[j] = column[j * kPitch];
+    dft<R, 1>(u, v, twiddle_weights([&](int j) { return factor_at<R>(shared_.forward[k1], j); }));
+#pragma unroll
+    for (int j = 0; j < R; ++j) column[j * kPitch] = v[j];
+    __syncwarp();
+
+#pragma unroll
+    for (int j = 0; j < R / 2; ++j) {
+      const ComplexPair<T> pair = row[j];
+      u[2 * j] = pair.first;
+      u[2 * j + 1] = pair.second;
+    }
+    dft<R, 1>(u, v, twiddle_weights([&](int j) { return twiddles_(j); }));
+    if constexpr (Cyclic) {
+      Complex<T> product[R];
+      mix_with_mirror(v, product);
+      dft<R, -1>(product, u);
+    } else {
+      dft<R, -1>(v, u, any_weights([&](int j) { return spectrum_(j); }));
+    }
+    // Or the assembler keeps the rebuilt twiddles alive, and spills.
+    if constexpr (kRebuildsTwiddles) __syncwarp();
+#pragma unroll
+    for (int j = 1; j < R; ++j) u[j] = times(u[j], conj(twiddles_(j)));
+#pragma unroll
+    for (int j = 0; j < R / 2; ++j) row[j] = {u[2 * j], u[2 * j + 1]};
+    __syncwarp();
+
+#pragma unroll
+    for (int j = 0; j < R; ++j) u[j] = column[j * kPitch];
+    dft<R, -1>(u, v);
+#pragma unroll
+    for (int j = 0; j < R; ++j) column[j * kPitch] = v[j];
+  }
+
+  /// Stores the window's outputs, and reports it if they do not show that it was in range.
+  LAGWISE_DEVICE void last_pass(const Columns& in, const Window<T>& window) const {
+    T* const destination = in_global_memory(window.destination);
+    const Gain<T> gain = window.gain;
+    const int outputs = window.outputs;
+    T witness = 0;
+    for_my_columns([&](int c, unsigned column) {
+      const auto factor = [&](int k) { return factor_at<Outer>(shared_.backward[column / R], k); };
+      const Weights<Cyclic, decltype(factor)> weights{factor};
+      if constexpr (Cyclic) {
+        Complex<T> z[Outer];
+        dft<Outer, -1>(in[c], z, weights);
+        if (c == 0) witness = z[0].re;
+        store_interleaved(z, gain, destination + 2 * column, outputs - 2 * column);
+      } else {
+        const RealOutputs<T, Outer> real(in[c], weights);
+        if (c == 0) witness = real.template at<0>();
+        const int room = outputs - column;
+        T* const first = destination + column;
+        real.emit_below(outputs, kColumns, [&](int j, T value) {
+          const T result = gain(value);
+          if (j * kColumns < room) first[j * kColumns] = result;
+        });
+      }
+    });
+    // A lone output is often exactly zero, so a partial sum speaks for it too.
+    if (threadIdx.x == 0 && !clears_window(fabs(witness) + fabs(in[0][0].im))) report(window);
+  }
+
+ private:
+  template <class F>
+  static LAGWISE_DEVICE void for_my_columns(F visit) {
+#pragma unroll
+    for (int c = 0; c < kColumnsPerThread; ++c) {
+      const unsigned column = threadIdx.x + c * kThreads;
+      if ((c + 1) * kThreads <= kColumns || column < kColumns) visit(c, column);
+    }
+  }
+
+  /// out[k] = spectrum[k] Z[k] + mirror[k] conj(Z[M - k]) untangles, multiplies and tangles again.
+  LAGWISE_DEVICE void mix_with_mirror(const Complex<T>* z, Complex<T>* out) const {
+    const unsigned t = threadIdx.x;
+    const int partner = t < R ? (R - t) % R : t < 2 * R ? t ^ (R - 1) : (t ^ (2 * R - 1)) % kWarp;
+#pragma unroll
+    for (int j = 0; j < R; ++j) {
+      const T re = t == 0 ? z[(R - j) % R].re : z[R - 1 - j].re;
+      const T im = t == 0 ? z[(R - j) % R].im : z[R - 1 - j].im;
+      const Complex<T> other{__shfl_sync(~0U, re, partner), -__shfl_sync(~0U, im, partner)};
+      out[j] = times_add(other, mirror_(j), times(z[j], spectrum_(j)));
+    }
+  }
+
+  static LAGWISE_DEVICE void store_interleaved(const Complex<T>* z, Gain<T> gain, T* to, int room) {
+    constexpr int kSpacing = 2 * kColumns;
+    if (room > (Outer - 1) * kSpacing + 1 &&
+        reinterpret_cast<std::uintptr_t>(to) % sizeof(Complex<T>) == 0) {
+#pragma unroll
+      for (int j = 0; j < Outer; ++j) {
+        reinterpret_cast<Complex<T>*>(to)[j * kColumns] = {gain(z[j].re), gain(z[j].im)};
+      }
+    } else {
+#pragma unroll
+      for (int j = 0; j < Outer; ++j) {
+        if (j * kSpacing < room) to[j * kSpacing] = gain(z[j].re);
+        if (j * kSpacing + 1 < room) to[j * kSpacing + 1] = gain(z[j].im);
+      }
+    }
+  }
+
+  LAGWISE_DEVICE void report(const Window<T>& window) const {
+    const WindowList<T>& suspects = arguments_.suspects;
+    if (suspects.header == nullptr) return;
+    suspects.windows[atomicAdd(&suspects.header->count, 1)] = window;
+  }
+
+  Shared& shared_;
+  const FusedArguments<T>& arguments_;
+  Twiddles twiddles_;
+  Held spectrum_{};
+  Held mirror_{};
+  int spectrum_index_ = -1;
+};
+
+}  // namespace lagwise::cuda

@@ -1,0 +1,54 @@
+// The kernels that filter a whole window on one multiprocessor, as the host sees them.
+#pragma once
+
+#include <vector>
+
+#include "cuda/complex.hpp"
+#include "cuda/correlation/window.hpp"
+
+namespace lagwise::cuda {
+
+/// Tables marked "by thread" are laid out [pair][thread].
+template <class T>
+struct FusedArguments {
+  WindowList<T> list;
+  WindowList<T> suspects;  // gets the windows that may be out of range, unless it is null
+  Index sample_step;
+  const ComplexPair<T>* spectra;   // by thread; if cyclic, each is followed by its mirror factors
+  const ComplexPair<T>* twiddles;  // by thread, between passes 2 and 3
+  const ComplexPair<T>* forward;   // [k1][n2], between passes 1 and 2
+  const ComplexPair<T>* backward;  // [n2][k1], the same conjugated
+};
+
+/// The tile of the slot-th group of threads. If cyclic, tiles k1 and outer - k1 share a warp.
+LAGWISE_HOST_DEVICE constexpr int tile_of(int slot, int outer, bool cyclic) {
+  if (!cyclic) return slot;
+  if (slot == 1) return outer / 2;
+  return slot % 2 != 0 ? outer - slot / 2 : slot / 2;
+}
+
+/// A transform of outer x inner x inner complex points.
+template <class T>
+struct SizeClass {
+  void (*kernel)(FusedArguments<T>);
+  int outer;
+  int inner;
+  bool cyclic;
+  int shared_bytes;
+  double nanoseconds;  // for one window, on all of an H100
+
+  int threads() const { return outer * inner; }
+  int points() const { return outer * inner * inner; }
+};
+
+/// For sm_90 and later. They are split among files to compile side by side, and are empty in a
+/// build for older cards alone.
+std::vector<SizeClass<float>> short_pipelined_classes();
+std::vector<SizeClass<float>> long_pipelined_classes();
+std::vector<SizeClass<double>> double_pipelined_classes();
+
+/// For every card.
+std::vector<SizeClass<float>> float_portable_classes();
+std::vector<SizeClass<double>> double_portable_classes();
+
+}  // namespace lagwise::cuda

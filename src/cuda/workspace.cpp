@@ -1,0 +1,56 @@
+#include "cuda/workspace.hpp"
+
+#include <cstdint>
+
+#include "cuda/memory.hpp"
+
+namespace lagwise::cuda {
+namespace {
+
+// CUDA's default pool hands its memory back at every wait, and mapping it again takes longer than
+// most calls. So we have our own, which keeps this much between calls.
+constexpr std::uint64_t kKeptBytes = 512 << 20;
+
+cudaMemPool_t make_pool(int ordinal) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = ordinal;
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "making a pool of scratch memory");
+  std::uint64_t kept = kKeptBytes;
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
+        "making a pool of scratch memory");
+  return pool;
+}
+
+}  // namespace
+
+void ReturnToPool::operator()(void* data) const {
+  if (cudaFreeAsync(data, stream) != cudaSuccess) cudaGetLastError();
+}
+
+Workspace::Workspace(Card card)
+    : card_(std::move(card)), accelerator_(make_accelerator(card_.ordinal)) {}
+
+Workspace::~Workspace() {
+  if (pool_ == nullptr || is_forked_child()) return;
+  if (cudaMemPoolDestroy(pool_) != cudaSuccess) cudaGetLastError();
+}
+
+detail::Block Workspace::upload_bytes(const void* data, Index bytes) const {
+  detail::Block block = accelerator_->allocate(bytes);
+  check(cudaMemcpyAsync(block.get(), data, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread),
+        "copying a plan's tables");
+  check(cudaStreamSynchronize(cudaStreamPerThread), "copying a plan's tables");
+  return block;
+}
+
+void* Workspace::scratch_bytes(Index bytes, cudaStream_t stream) const {
+  std::call_once(pool_made_, [this] { pool_ = make_pool(card_.ordinal); });
+  void* data = nullptr;
+  check(cudaMallocFromPoolAsync(&data, bytes, pool_, stream), "allocating scratch memory");
+  return data;
+}
+
+}  // namespace lagwise::cuda
