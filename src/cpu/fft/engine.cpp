@@ -43,6 +43,7 @@ class CpuPlan final : public detail::FftPlan<T> {
 
   void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
            const AnyView& output) const override {
+    const FlushDenormals flush;
     const int threads = device.threads();
     if (!columns_) {
       Lines<const T> source = lines_of<const T>(input, 0);
@@ -98,6 +99,7 @@ class CpuEngine final : public detail::FftEngine<T> {
   }
 
   void multiply(const Device& device, const detail::Product<T>& product) const override {
+    const FlushDenormals flush;
     fft::multiply(kernels_, product, device.threads());
   }
 

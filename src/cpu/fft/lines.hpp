@@ -59,6 +59,13 @@ struct Prefetch {
     return both;
   }
 
+  /// The same amounts and pace, for other lines.
+  Prefetch moved_to(const void* next_input, const void* next_output) const {
+    return {{static_cast<const char*>(next_input), input.bytes},
+            {static_cast<const char*>(next_output), output.bytes},
+            pace};
+  }
+
   Upcoming input;
   Upcoming output;
   /// The cache lines of each range to ask for with every point of a pass.

@@ -48,6 +48,17 @@ HWY_INLINE void with_lanes(Index count, F f) {
   f(count);
 }
 
+/// Calls f(first value, values, lines) for each square of the lines, likewise with constants.
+template <class T, class F>
+HWY_INLINE void for_each_square(Index values, Index lines, F f) {
+  constexpr Index kSide = kLanes<T>;
+  Index first = 0;
+  if (lines == kSide) {
+    for (; first + kSide <= values; first += kSide) f(first, kSide, kSide);
+  }
+  for (; first < values; first += kSide) f(first, values - first, lines);
+}
+
 template <class T>
 void gather_lines(const Lines<const T>& source, std::span<const Slot> all_slots, T* buffer) {
   const Tag<T> tag;
@@ -63,17 +74,16 @@ void gather_lines(const Lines<const T>& source, std::span<const Slot> all_slots,
       }
     });
   } else if (lines.contiguous()) {
-    for (Index first = 0; first < values; first += kLanes<T>) {
-      with_lanes<T>(values - first, [&](Index width) LAGWISE_INLINE_LAMBDA {
-        transpose_square<T>(
-            [&](int i) LAGWISE_INLINE_LAMBDA {
-              return i < lines.count ? load_up_to(width, lines.line(i) + first) : hn::Zero(tag);
-            },
-            [&](int j, Vec<T> column) LAGWISE_INLINE_LAMBDA {
-              if (j < width) hn::Store(column, tag, buffer + slots[first + j]);
-            });
-      });
-    }
+    for_each_square<T>(
+        values, lines.count, [&](Index first, Index width, Index count) LAGWISE_INLINE_LAMBDA {
+          transpose_square<T>(
+              [&](int i) LAGWISE_INLINE_LAMBDA {
+                return i < count ? load_up_to(width, lines.line(i) + first) : hn::Zero(tag);
+              },
+              [&](int j, Vec<T> column) LAGWISE_INLINE_LAMBDA {
+                if (j < width) hn::Store(column, tag, buffer + slots[first + j]);
+              });
+        });
   } else {
     for (Index i = 0; i < values; ++i) {
       const T* from = lines.data + (lines.parts == 2 ? i / 2 * lines.step + i % 2 : i * lines.step);
@@ -100,16 +110,15 @@ void scatter_lines(const T* buffer, const Slot* slots, T scale, const Lines<T>& 
       }
     });
   } else if (lines.contiguous()) {
-    for (Index first = 0; first < values; first += kLanes<T>) {
-      with_lanes<T>(values - first, [&](Index width) LAGWISE_INLINE_LAMBDA {
-        transpose_square<T>(
-            [&](int j)
-                LAGWISE_INLINE_LAMBDA { return j < width ? value(first + j) : hn::Zero(tag); },
-            [&](int i, Vec<T> row) LAGWISE_INLINE_LAMBDA {
-              if (i < lines.count) store_up_to(width, row, lines.line(i) + first);
-            });
-      });
-    }
+    for_each_square<T>(
+        values, lines.count, [&](Index first, Index width, Index count) LAGWISE_INLINE_LAMBDA {
+          transpose_square<T>(
+              [&](int j)
+                  LAGWISE_INLINE_LAMBDA { return j < width ? value(first + j) : hn::Zero(tag); },
+              [&](int i, Vec<T> row) LAGWISE_INLINE_LAMBDA {
+                if (i < count) store_up_to(width, row, lines.line(i) + first);
+              });
+        });
   } else {
     for (Index i = 0; i < values; ++i) {
       T* to = lines.data + (lines.parts == 2 ? i / 2 * lines.step + i % 2 : i * lines.step);

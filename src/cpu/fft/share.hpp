@@ -11,9 +11,11 @@ namespace lagwise::cpu::fft {
 /// Less work than this is not worth waking a thread for.
 inline constexpr Index kElementsPerTask = Index{1} << 15;
 
-/// Calls `work(begin, end)` over `count` pieces of `elements` each, with denormals flushed.
+/// Calls `work(begin, end)` over `count` pieces of `elements` each. Like the caller, who
+/// must have done so already, the other threads flush denormals.
 template <class Work>
 void share(int threads, Index count, Index elements, const Work& work) {
+  if (threads == 1) return work(0, count);
   const Index grain = detail::divide_up(kElementsPerTask, std::max<Index>(elements, 1));
   detail::parallel_for(threads, count, grain, [&](Index begin, Index end) {
     const FlushDenormals flush;

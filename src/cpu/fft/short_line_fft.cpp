@@ -41,10 +41,16 @@ class ShortLineFft final : public LineFft<T> {
     const auto run_groups = [&](Index begin, Index end) {
       const Scratch scratch((transform_.buffer_size() + kernels_.point()) * sizeof(T));
       T* buffer = scratch.as<T>();
+      const Prefetch ahead =
+          input.count < 2 * lanes
+              ? Prefetch{}
+              : Prefetch::of(input.group(0, lanes), output.group(0, lanes), transform_.visits());
       for (Index first = begin * lanes; first < end * lanes; first += lanes) {
         const Lines<T> target = output.group(first, lanes);
-        const Index next = first + lanes < input.count ? first + lanes : first;
-        Prefetch prefetch = Prefetch::of(input.group(next, lanes), target, transform_.visits());
+        Prefetch prefetch;
+        if (first + 2 * lanes <= input.count) {
+          prefetch = ahead.moved_to(input.line(first + lanes), target.data);
+        }
         kernels_.gather(input.group(first, lanes), slots.input, buffer);
         if (inverse) prepare_spectrum(buffer);
         transform_.run(buffer, prefetch);

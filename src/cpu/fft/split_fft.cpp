@@ -99,12 +99,10 @@ void SplitFft<T>::run_matrix(const Complex* input, Complex* output, T scale,
 template <class T>
 void SplitFft<T>::multiply(const Complex* a, const std::vector<Complex>& b, Complex* result,
                            const Call& call) const {
-  const auto part = [&](Index begin, Index end) {
+  share(call.threads, std::ssize(b), 1, [&](Index begin, Index end) {
     kernels_.multiply(a + begin, b.data() + begin, result + begin, end - begin,
                       {.conjugate = call.inverse});
-  };
-  if (call.threads == 1) return part(0, std::ssize(b));
-  share(call.threads, std::ssize(b), 1, part);
+  });
 }
 
 template <class T>
