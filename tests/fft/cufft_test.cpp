@@ -18,10 +18,10 @@ TEST(CufftSupport, TheCompletedSpectrumHasTheRealInverseAsItsComplexOne) {
     Batch<Twice, 3> half(fft.half_spectrum_shape(2), 1);
     const View<Twice, 3> given = half.view().slice(1, 0, std::min<Index>(size[0], 3)).reversed(2);
     Batch<Twice, 3> whole(fft.spectrum_shape(2));
-    const cuda::Symmetric<double> formula{{cuda::Grid<double>(given), 1}, size};
+    const cuda::Symmetric<double> formula{cuda::Grid<double>(given), 1, size};
     for (Index i = 0; i < whole.shape.size(); ++i) {
       const Shape<3> at(i / size.size(), i / size[1] % size[0], i % size[1]);
-      cuda::Grid<double>(whole.view()).set(at, formula(at));
+      cuda::Grid<double>(whole.view()).set(at, formula(at, formula.source.get(at)));
     }
     Batch<double, 3> reals(whole.shape);
     fft.inverse(given, reals.view());

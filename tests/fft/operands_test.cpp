@@ -114,10 +114,11 @@ TEST_P(FftOperands, EachRowOfABatchEqualsItsLoneTransform) {
 }
 
 TEST_P(FftOperands, LoudOrNanNeighboursChangeNothing) {
-  for (const Index length : {5, 6, 34, 81, 262, 1000, 1009, 3125, 15002}) {
+  for (const Index length : {5, 6, 34, 81, 262, 1000, 1009, 3125, 7501, 15002}) {
     expect_independent<float, 1>({length}, {21, length});
     expect_independent<Single, 1>({length}, {21, length});
   }
+  expect_independent<float, 2>({9, 131}, {9, 9, 131});
   expect_independent<float, 2>({5, 5}, {9, 5, 5});
   expect_independent<float, 2>({33, 66}, {9, 33, 66});
 }

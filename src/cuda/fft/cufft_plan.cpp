@@ -2,8 +2,12 @@
 
 #include <cufftXt.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "core/fail.hpp"
 #include "cuda/fft/recent_cache.hpp"
+#include "cuda/fft/workspace.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/system/shared_library.hpp"
 
@@ -44,7 +48,7 @@ const Cufft& cufft() {
   return functions;
 }
 
-void check(cufftResult status, const char* doing, const CufftKey& key) {
+void check_cufft(cufftResult status, const char* doing, const CufftKey& key) {
   if (status == CUFFT_SUCCESS) return;
   cudaGetLastError();
   const bool full = status == CUFFT_ALLOC_FAILED;
@@ -65,7 +69,7 @@ std::shared_ptr<CufftPlan> CufftPlan::find(const CufftKey& key) {
 }
 
 CufftPlan::CufftPlan(const CufftKey& key) : key_(key) {
-  check(cufft().create(&handle_), "planning", key);
+  check_cufft(cufft().create(&handle_), "planning", key);
   long long size[] = {key.size[0], key.size[1]};
   const int rank = size[0] > 1 ? 2 : 1;
   cufftResult status = cufft().set_auto_allocation(handle_, 0);
@@ -74,7 +78,7 @@ CufftPlan::CufftPlan(const CufftKey& key) : key_(key) {
                                key.type, key.items, &work_bytes_);
   }
   if (status != CUFFT_SUCCESS) cufft().destroy(handle_);
-  check(status, "planning", key);
+  check_cufft(status, "planning", key);
 }
 
 // Queued kernels may still read its tables. It may die while another GPU is current.
@@ -89,10 +93,32 @@ CufftPlan::~CufftPlan() {
 
 void CufftPlan::queue(void* input, void* output, bool inverse, void* work, Stream stream) {
   const std::scoped_lock lock(mutex_);
-  check(cufft().set_stream(handle_, stream), "starting", key_);
-  if (work_bytes_ > 0) check(cufft().set_work_area(handle_, work), "starting", key_);
-  check(cufft().execute(handle_, input, output, inverse ? CUFFT_INVERSE : CUFFT_FORWARD), "running",
-        key_);
+  check_cufft(cufft().set_stream(handle_, stream), "starting", key_);
+  if (work_bytes_ > 0) check_cufft(cufft().set_work_area(handle_, work), "starting", key_);
+  check_cufft(cufft().execute(handle_, input, output, inverse ? CUFFT_INVERSE : CUFFT_FORWARD),
+              "running", key_);
+}
+
+// The first item is zeros and all others are NaN. Left alone, it gives zeros.
+bool CufftPlan::mixes_items(Index input_item_bytes, Index output_item_bytes, Stream stream) {
+  constexpr int kNanByte = 0xFF;
+  constexpr const char* kDoing = "trying out a plan of cuFFT";
+  const std::scoped_lock lock(trial_mutex_);
+  if (mixes_items_) return *mixes_items_;
+  const Workspace input(key_.ordinal, key_.items * input_item_bytes, stream);
+  const Workspace output(key_.ordinal, key_.items * output_item_bytes, stream);
+  const Workspace work(key_.ordinal, work_bytes(), stream);
+  check(cudaMemsetAsync(input.data(), kNanByte, key_.items * input_item_bytes, stream), kDoing);
+  check(cudaMemsetAsync(input.data(), 0, input_item_bytes, stream), kDoing);
+  queue(input.data(), output.data(), key_.type == CUFFT_C2R || key_.type == CUFFT_Z2D, work.data(),
+        stream);
+  std::vector<unsigned char> first(output_item_bytes);
+  check(cudaMemcpyAsync(first.data(), output.data(), first.size(), cudaMemcpyDeviceToHost, stream),
+        kDoing);
+  check(cudaStreamSynchronize(stream), kDoing);
+  // Zeros may have their sign bit set.
+  mixes_items_ = std::ranges::any_of(first, [](unsigned byte) { return (byte & 0x7FU) != 0; });
+  return *mixes_items_;
 }
 
 }  // namespace lagwise::cuda

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "lagwise/device.hpp"
 
@@ -39,11 +40,17 @@ class CufftPlan {
   /// Both pointers are aligned to a complex number. A real inverse destroys its input.
   void queue(void* input, void* output, bool inverse, void* work, Stream stream);
 
+  /// Whether one item can spoil another. For some odd lengths cuFFT packs two real rows into one
+  /// complex transform, and it does not say which. So the first call tries it out, and waits.
+  bool mixes_items(Index input_item_bytes, Index output_item_bytes, Stream stream);
+
  private:
   CufftKey key_;
   cufftHandle handle_ = 0;
   std::size_t work_bytes_ = 0;
   std::mutex mutex_;  // the stream and the work area are state of the handle
+  std::mutex trial_mutex_;
+  std::optional<bool> mixes_items_;
 };
 
 }  // namespace lagwise::cuda

@@ -2,6 +2,7 @@
 // test it.
 #pragma once
 
+#include "core/layout.hpp"
 #include "lagwise/operand.hpp"
 
 namespace lagwise::cuda {
@@ -20,6 +21,12 @@ class Grid {
       : elements_(view.as<T, 3>()), real_(view.element_bytes == sizeof(T)) {}
 
   LAGWISE_HOST_DEVICE const Shape<3>& shape() const { return elements_.shape(); }
+
+  /// Null unless it is a row-major run of complex elements with that shape.
+  Pair<T>* packed_as(const Shape<3>& wanted) const {
+    const bool packed = !real_ && shape() == wanted && detail::is_packed(elements_);
+    return packed ? reinterpret_cast<Pair<T>*>(elements_.data()) : nullptr;
+  }
 
   LAGWISE_HOST_DEVICE Pair<T> get(const Shape<3>& at) const {
     if (at[1] >= shape()[1] || at[2] >= shape()[2]) return {0, 0};
@@ -44,50 +51,54 @@ class Grid {
   bool real_;
 };
 
+// A formula gives the target's element at a place, from the `source` element that lies there.
+
 /// Pads, crops, scales, and converts between real and complex.
 template <class T>
 struct Resized {
   Grid<T> source;
   T scale;
 
-  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& at) const {
-    const Pair<T> value = source.get(at);
-    return {value.re * scale, value.im * scale};
+  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& /*at*/, Pair<T> own) const {
+    return {own.re * scale, own.im * scale};
   }
 };
 
-/// Any bin of the spectrum of a real signal of `size`, from the half in `bins`.
+/// Any bin of the spectrum of a real signal of `size`, scaled, from the half in `source`.
 ///
 /// cuFFT's real inverse is undefined unless the columns that are their own mirror image are
 /// symmetric. Taking their symmetric part gives NumPy's answer.
 template <class T>
 struct Symmetric {
-  Resized<T> bins;
+  Grid<T> source;
+  T scale;
   Shape<2> size;
 
-  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& at) const {
-    if (at[2] > 0 && 2 * at[2] < size[1]) return bins(at);
-    const Shape<3> mirror(at[0], at[1] == 0 ? 0 : size[0] - at[1],
-                          at[2] == 0 ? 0 : size[1] - at[2]);
-    const Pair<T> image = bins(mirror);
-    if (mirror[2] != at[2]) return {image.re, -image.im};
-    if (mirror[1] == at[1]) return {image.re, 0};
-    const Pair<T> own = bins(at);
+  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& at, Pair<T> own) const {
+    if (at[2] == 0 || 2 * at[2] >= size[1]) own = mirrored(at, own);
+    return {own.re * scale, own.im * scale};
+  }
+
+  LAGWISE_HOST_DEVICE Pair<T> mirrored(const Shape<3>& at, Pair<T> own) const {
+    const Index row = at[1] == 0 ? 0 : size[0] - at[1];
+    const Index column = at[2] == 0 ? 0 : size[1] - at[2];
+    if (row == at[1] && column == at[2]) return {own.re, 0};
+    const Pair<T> image = source.get({at[0], row, column});
+    if (column != at[2]) return {image.re, -image.im};
     return {own.re / 2 + image.re / 2, own.im / 2 - image.im / 2};
   }
 };
 
 template <class T>
 struct Multiplied {
-  Grid<T> a;
-  Grid<T> b;
+  Grid<T> source;
+  Grid<T> factor;
   Grid<T> sums;
   bool conjugate;
   bool accumulate;
 
-  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& at) const {
-    const Pair<T> x = a.get(at);
-    Pair<T> y = b.get(at);
+  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& at, Pair<T> x) const {
+    Pair<T> y = factor.get(at);
     if (conjugate) y.im = -y.im;
     const Pair<T> product{x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
     if (!accumulate) return product;

@@ -17,8 +17,6 @@ namespace {
 using namespace detail;
 
 constexpr Index kAlignment = 256;
-// A little under what the pool keeps, so that repeated calls never go back to the driver.
-constexpr Index kWorkspaceBytes = Workspace::kKeptBytes / 8 * 7;
 // Keeps cuFFT within 32-bit indices, where it takes every length.
 constexpr Index kMostPointsAtOnce = Index{1} << 30;
 
@@ -26,31 +24,32 @@ constexpr Index kMostPointsAtOnce = Index{1} << 30;
 template <class T>
 class CudaPlan final : public FftPlan<T> {
  public:
-  CudaPlan(int ordinal, const FftProblem& problem)
-      : ordinal_(ordinal), real_signals_(problem.real), inner_(problem) {
-    // For odd lengths cuFFT packs two real rows into one complex transform, and a loud or
-    // non-finite item would spoil its neighbour.
-    if (problem.size[1] % 2 == 1) inner_.real = false;
-  }
+  CudaPlan(int ordinal, const FftProblem& problem) : ordinal_(ordinal), problem_(problem) {}
 
   void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
            const AnyView& output) const override {
     const CurrentDevice current(ordinal_);
-    const Route route = route_for(direction == FftDirection::inverse, input, output);
+    const bool inverse = direction == FftDirection::inverse;
     const Index items = input.shape[0];
-    const Index step = items_at_once(route, items);
+    // A real row of one sample has no half to save.
+    Route route = route_for(problem_.real && problem_.size[1] > 1, inverse, input, output);
+    Index step = items_at_once(route, items);
+    if (mixes_items(route, step, device.stream()) ||
+        mixes_items(route, items % step, device.stream())) {
+      route = route_for(false, inverse, input, output);
+      step = items_at_once(route, items);
+    }
     for (Index first = 0; first < items; first += step) {
       run_part(route, scale, items_of(input, first, step), items_of(output, first, step),
                device.stream());
     }
   }
 
-  std::string explain() const override {
-    return real_signals_ && !inner_.real ? "cuFFT, as complex" : "cuFFT";
-  }
+  std::string explain() const override { return "cuFFT"; }
 
  private:
   struct Route {
+    bool real;  // false takes real signals as complex ones
     bool inverse;
     cufftType type;
     // One item as cuFFT reads and writes it.
@@ -75,38 +74,50 @@ class CudaPlan final : public FftPlan<T> {
            reinterpret_cast<std::uintptr_t>(view.data) % sizeof(Pair<T>) == 0;
   }
 
-  Route route_for(bool inverse, const AnyView& input, const AnyView& output) const {
+  Route route_for(bool real, bool inverse, const AnyView& input, const AnyView& output) const {
     constexpr bool kSingle = std::is_same_v<T, float>;
-    const AnyView bins = packed_item<Pair<T>>(inner_.spectrum());
-    Route route{inverse, kSingle ? CUFFT_C2C : CUFFT_Z2Z, bins, bins};
-    if (inner_.real) {
+    const AnyView bins = packed_item<Pair<T>>(real ? problem_.spectrum() : problem_.size);
+    Route route{real, inverse, kSingle ? CUFFT_C2C : CUFFT_Z2Z, bins, bins};
+    if (real) {
       route.type = inverse ? (kSingle ? CUFFT_C2R : CUFFT_Z2D) : (kSingle ? CUFFT_R2C : CUFFT_D2Z);
-      (inverse ? route.target : route.source) = packed_item<T>(inner_.size);
+      (inverse ? route.target : route.source) = packed_item<T>(problem_.size);
     }
     // A real inverse destroys its input, and real transforms in place have another layout.
     const bool reads_input = is_usable_as(input, route.source) &&
-                             !(real_signals_ && (inverse || input.data == output.data));
+                             !(problem_.real && (inverse || input.data == output.data));
     route.writes_output = is_usable_as(output, route.target);
     if (!reads_input) route.source_bytes = byte_count(route.source);
-    if (!route.writes_output && (inner_.real || reads_input)) {
+    if (!route.writes_output && (real || reads_input)) {
       route.target_bytes = byte_count(route.target);
     }
     return route;
   }
 
   std::shared_ptr<CufftPlan> plan_for(const Route& route, Index items) const {
-    return CufftPlan::find({ordinal_, route.type, inner_.size, items});
+    return CufftPlan::find({ordinal_, route.type, problem_.size, items});
+  }
+
+  bool may_mix(const Route& route) const { return route.real && problem_.size[1] % 2 == 1; }
+
+  bool mixes_items(const Route& route, Index items, Stream stream) const {
+    if (!may_mix(route) || items < 2) return false;
+    return plan_for(route, items)
+        ->mixes_items(byte_count(route.source), byte_count(route.target), stream);
   }
 
   Index items_at_once(const Route& route, Index items) const {
     const auto evenly = [&](Index most) {
       return divide_up(items, divide_up(items, std::max<Index>(most, 1)));
     };
-    const Index staged = route.source_bytes + route.target_bytes;
-    Index step = kMostPointsAtOnce / inner_.size.size();
-    step = evenly(staged == 0 ? step : std::min(step, kWorkspaceBytes / staged));
+    // A little under what the pool keeps, so that repeated calls never go back to the driver.
+    const Index budget = Workspace::kept_bytes(ordinal_) / 8 * 7;
+    // The trial for mixing needs room for both sides.
+    const Index staged = may_mix(route) ? byte_count(route.source) + byte_count(route.target)
+                                        : route.source_bytes + route.target_bytes;
+    Index step = kMostPointsAtOnce / problem_.size.size();
+    step = evenly(staged == 0 ? step : std::min(step, budget / staged));
     const Index each = staged + plan_for(route, step)->work_bytes() / step;
-    return each * step <= kWorkspaceBytes ? step : evenly(kWorkspaceBytes / each);
+    return each * step <= budget ? step : evenly(budget / each);
   }
 
   void run_part(const Route& route, T scale, const AnyView& input, const AnyView& output,
@@ -123,9 +134,9 @@ class CudaPlan final : public FftPlan<T> {
     };
 
     const AnyView source = route.source_bytes > 0 ? staged(route.source, 0) : input;
-    if (real_signals_ && route.inverse) {
-      const Resized<T> bins{Grid<T>(input), std::exchange(scale, 1)};
-      fill(Grid<T>(source), Symmetric<T>{bins, inner_.size}, stream);
+    if (problem_.real && route.inverse) {
+      fill(Grid<T>(source), Symmetric<T>{Grid<T>(input), std::exchange(scale, 1), problem_.size},
+           stream);
     } else if (route.source_bytes > 0) {
       fill(Grid<T>(source), Resized<T>{Grid<T>(input), 1}, stream);
     }
@@ -139,8 +150,7 @@ class CudaPlan final : public FftPlan<T> {
   }
 
   int ordinal_;
-  bool real_signals_;
-  FftProblem inner_;  // what cuFFT computes
+  FftProblem problem_;
 };
 
 template <class T>

@@ -15,27 +15,39 @@ constexpr int kBytesPerThread = 32;
 template <class T>
 constexpr int kPerThread = kBytesPerThread / sizeof(Pair<T>);
 
-// Count is the narrowest type that holds an element's number: 64-bit division is slow.
-template <class Count, class T, class Formula>
+// Count is the narrowest type that holds an element's number: 64-bit division is slow. If source
+// and target are both Packed, that number is all the index arithmetic that they need.
+template <class Count, bool Packed, class T, class Formula>
 __global__ void __launch_bounds__(kThreads)
-    fill_elements(Grid<T> target, Formula formula, Count elements) {
-  const auto rows = static_cast<Count>(target.shape()[1]);
-  const auto columns = static_cast<Count>(target.shape()[2]);
-  const Count first = Count{blockIdx.x} * kThreads * kPerThread<T> + threadIdx.x;
-  Shape<3> places[kPerThread<T>];
-  Pair<T> values[kPerThread<T>];
-#pragma unroll
-  for (int i = 0; i < kPerThread<T>; ++i) {
-    const Count element = first + i * kThreads;
+    fill_elements(Grid<T> target, Formula formula, Count elements, const Pair<T>* packed_source,
+                  Pair<T>* packed_target) {
+  const auto place_of = [&](Count element) {
+    const auto rows = static_cast<Count>(target.shape()[1]);
+    const auto columns = static_cast<Count>(target.shape()[2]);
     const Count line = element / columns;
     const Count item = rows == 1 ? line : line / rows;
-    places[i] = {item, line - item * rows, element - line * columns};
-    if (element < elements) values[i] = formula(places[i]);
-  }
+    return Shape<3>(item, line - item * rows, element - line * columns);
+  };
+  // cuFFT goes forward, so going backward meets what it left in L2, and leaves what it reads first.
+  const Count first = Count{gridDim.x - 1 - blockIdx.x} * kThreads * kPerThread<T> + threadIdx.x;
+  const auto for_each = [&](auto step) {
 #pragma unroll
-  for (int i = 0; i < kPerThread<T>; ++i) {
-    if (first + i * kThreads < elements) target.set(places[i], values[i]);
-  }
+    for (int i = 0; i < kPerThread<T>; ++i) {
+      if (first + i * kThreads < elements) step(i, first + i * kThreads);
+    }
+  };
+  Pair<T> values[kPerThread<T>];
+  for_each([&](int i, Count element) {
+    values[i] = Packed ? packed_source[element] : formula.source.get(place_of(element));
+  });
+  for_each([&](int i, Count element) { values[i] = formula(place_of(element), values[i]); });
+  for_each([&](int i, Count element) {
+    if constexpr (Packed) {
+      packed_target[element] = values[i];
+    } else {
+      target.set(place_of(element), values[i]);
+    }
+  });
 }
 
 }  // namespace
@@ -44,10 +56,17 @@ template <class T, class Formula>
 void fill(const Grid<T>& target, const Formula& formula, Stream stream) {
   const Index elements = target.shape().size();
   const auto blocks = static_cast<unsigned>(detail::divide_up(elements, kThreads * kPerThread<T>));
-  if (elements <= INT32_MAX) {
-    fill_elements<std::uint32_t><<<blocks, kThreads, 0, stream>>>(target, formula, elements);
+  const Pair<T>* from = formula.source.packed_as(target.shape());
+  Pair<T>* to = target.packed_as(target.shape());
+  const auto launch = [&](auto kernel) {
+    kernel<<<blocks, kThreads, 0, stream>>>(target, formula, elements, from, to);
+  };
+  if (elements > INT32_MAX) {
+    launch(fill_elements<std::uint64_t, false, T, Formula>);
+  } else if (from == nullptr || to == nullptr) {
+    launch(fill_elements<std::uint32_t, false, T, Formula>);
   } else {
-    fill_elements<std::uint64_t><<<blocks, kThreads, 0, stream>>>(target, formula, elements);
+    launch(fill_elements<std::uint32_t, true, T, Formula>);
   }
   check(cudaGetLastError(), "starting a pass over spectra");
 }

@@ -5,8 +5,8 @@
 
 namespace lagwise::cuda {
 
-/// Queues target[at] = formula(at) for every element, on the current GPU. The formula is one of
-/// those in elements.hpp, and may read the element that it replaces.
+/// Queues a formula of elements.hpp for every element of `target`, on the current GPU. It
+/// may read the element that it replaces.
 template <class T, class Formula>
 void fill(const Grid<T>& target, const Formula& formula, Stream stream);
 

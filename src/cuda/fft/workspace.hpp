@@ -10,8 +10,8 @@ namespace lagwise::cuda {
 /// when the stream gets that far. The GPU must be current.
 class Workspace {
  public:
-  /// What each GPU's pool keeps between calls.
-  static constexpr Index kKeptBytes = Index{512} << 20;
+  /// What the GPU's pool keeps between calls: a thirty-second of its memory.
+  static Index kept_bytes(int ordinal);
 
   Workspace(int ordinal, Index bytes, Stream stream);
   Workspace(const Workspace&) = delete;
