@@ -8,13 +8,13 @@
 
 #include <cmath>
 #include <complex>
-#include <cstdint>
 #include <cstdio>
 #include <stdexcept>
 #include <string>
 
 #include "lagwise/array.hpp"
 #include "lagwise/fft.hpp"
+#include "support/gpu_timing.cuh"
 #include "support/timing.hpp"
 
 namespace lagwise::bench {
@@ -39,13 +39,6 @@ __global__ void scale_values(Values<T>* values, Index count, T scale) {
   values[i] = some;
 }
 
-template <class T>
-__global__ void make_noise(T* values) {
-  const std::uint64_t i = std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  const std::uint64_t mixed = (i + 1) * 0x9E3779B97F4A7C15;
-  values[i] = static_cast<std::int64_t>((mixed ^ (mixed >> 31)) * 0xBF58476D1CE4E5B9) * 0x1p-63;
-}
-
 /// Adds the squared distance between `ours` and `gain` x `theirs`, and the latter's squared norm.
 template <class T>
 __global__ void compare(const T* ours, const T* theirs, double gain, Index count, double* sums) {
@@ -60,7 +53,7 @@ __global__ void compare(const T* ours, const T* theirs, double gain, Index count
   atomicAdd(sums + 1, norm);
 }
 
-void check(cufftResult status) {
+void check_cufft(cufftResult status) {
   if (status != CUFFT_SUCCESS) throw std::runtime_error("cuFFT status " + std::to_string(status));
 }
 
@@ -74,9 +67,9 @@ class Contest {
     const Index items = kValues / 2 / size.size() / 2 * 2;
     const Shape<3> signals(items, size[0], size[1]);
     const Shape<3> spectra = real ? fft.half_spectrum_shape(items) : signals;
-    make_noise<<<kValues / 256, 256>>>(input_);
+    fill_with_noise<<<1024, 256>>>(input_, kValues);
     if (kind == Kind::real_inverse) {  // cuFFT needs the spectrum of a real signal
-      make_noise<<<kValues / 256, 256>>>(spare_);
+      fill_with_noise<<<1024, 256>>>(spare_, kValues);
       fft.forward(view<T>(spare_, signals), view<Complex>(input_, spectra));
     }
     const auto ours = [&] {
@@ -95,7 +88,7 @@ class Contest {
       if (source != input_) {
         cudaMemcpyAsync(source, input_, spectra.size() * sizeof(Complex), cudaMemcpyDeviceToDevice);
       }
-      check(cufftXtExec(plan, source, theirs_, inverse ? CUFFT_INVERSE : CUFFT_FORWARD));
+      check_cufft(cufftXtExec(plan, source, theirs_, inverse ? CUFFT_INVERSE : CUFFT_FORWARD));
       if (kind != Kind::complex_inverse) return;
       const Index count = values * sizeof(T) / 16;
       scale_values<<<(count + 255) / 256, 256>>>(reinterpret_cast<Values<T>*>(theirs_), count,
@@ -115,7 +108,7 @@ class Contest {
     cudaMemsetAsync(input_ + each, 0xFF, (kValues - each) * sizeof(T));
     theirs();
     const bool mixed = std::isnan(distance_in_eps(values / items, 1));
-    check(cufftDestroy(plan));
+    check_cufft(cufftDestroy(plan));
     const double ratio = seconds[0] / seconds[1];
     std::printf("float%zu %7s %s %5d x %-6d %8.3f %8.3f %6.3f %6.1f%s\n", 8 * sizeof(T),
                 real ? "real" : "complex", inverse ? "inverse" : "forward",
@@ -141,13 +134,14 @@ class Contest {
     int lengths[] = {static_cast<int>(size[0]), static_cast<int>(size[1])};
     const int rank = size[0] > 1 ? 2 : 1;
     cufftHandle plan = 0;
-    check(cufftPlanMany(&plan, rank, lengths + 2 - rank, nullptr, 1, 0, nullptr, 1, 0,
-                        kTypes[sizeof(T) == 8][real ? 1 + inverse : 0], static_cast<int>(items)));
+    check_cufft(cufftPlanMany(&plan, rank, lengths + 2 - rank, nullptr, 1, 0, nullptr, 1, 0,
+                              kTypes[sizeof(T) == 8][real ? 1 + inverse : 0],
+                              static_cast<int>(items)));
     return plan;
   }
 
   double distance_in_eps(Index values, double gain) const {
-    Array<double, 1> sums(Shape<1>(2));
+    Array<double, 1> sums({2});
     compare<<<256, 256>>>(ours_, theirs_, gain, values, sums.update(gpu_).data());
     const auto found = sums.read();
     return std::sqrt(found[0] / found[1]) / std::numeric_limits<T>::epsilon();

@@ -1,9 +1,9 @@
 // What surrounds cuFFT. All but the last suite run without a GPU.
 #include <cstdlib>
 
+#include "core/system/shared_library.hpp"
 #include "cuda/fft/elements.hpp"
 #include "cuda/fft/recent_cache.hpp"
-#include "cuda/system/shared_library.hpp"
 #include "fft/samples.hpp"
 #include "support/errors.hpp"
 
@@ -18,10 +18,10 @@ TEST(CufftSupport, TheCompletedSpectrumHasTheRealInverseAsItsComplexOne) {
     Batch<Twice, 3> half(fft.half_spectrum_shape(2), 1);
     const View<Twice, 3> given = half.view().slice(1, 0, std::min<Index>(size[0], 3)).reversed(2);
     Batch<Twice, 3> whole(fft.spectrum_shape(2));
-    const cuda::Symmetric<double> formula{cuda::Grid<double>(given), 1, size};
+    const cuda::Symmetric<double> formula{cuda::Planes<double>(given), 1, size};
     for (Index i = 0; i < whole.shape.size(); ++i) {
       const Shape<3> at(i / size.size(), i / size[1] % size[0], i % size[1]);
-      cuda::Grid<double>(whole.view()).set(at, formula(at, formula.source.get(at)));
+      cuda::Planes<double>(whole.view()).set(at, formula(at, formula.source.get(at)));
     }
     Batch<double, 3> reals(whole.shape);
     fft.inverse(given, reals.view());
@@ -46,17 +46,15 @@ TEST(CufftSupport, AThousandPlansStayUnderTheCachesLimit) {
   EXPECT_TRUE(plans[994].expired());
 }
 
-#ifdef LAGWISE_HAS_CUDA
 TEST(CufftSupport, AMissingLibraryIsAClearError) {
-  EXPECT_TRUE(throws([] { cuda::SharedLibrary("cuFFT", "cufft", 999, "LAGWISE_UNSET"); },
+  EXPECT_TRUE(throws([] { detail::SharedLibrary("cuFFT", "cufft", 999, "LAGWISE_UNSET"); },
                      ErrorCode::device_unavailable,
                      {"needs cuFFT", "libcufft.so.999", "LD_LIBRARY_PATH", "LAGWISE_UNSET"}));
-  const cuda::SharedLibrary other("cuFFT", "m", 6, "LAGWISE_UNSET");
+  const detail::SharedLibrary other("cuFFT", "m", 6, "LAGWISE_UNSET");
   void (*function)() = nullptr;
   EXPECT_TRUE(throws([&] { other.bind(function, "cufftCreate"); }, ErrorCode::device_unavailable,
                      {"libm.so.6", "cufftCreate"}));
 }
-#endif
 
 class CufftDeathTest : public DeviceTest {};
 

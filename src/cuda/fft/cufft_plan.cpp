@@ -6,10 +6,9 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/system/shared_library.hpp"
 #include "cuda/fft/recent_cache.hpp"
-#include "cuda/fft/workspace.hpp"
 #include "cuda/runtime.hpp"
-#include "cuda/system/shared_library.hpp"
 
 namespace lagwise::cuda {
 namespace {
@@ -24,7 +23,7 @@ Index bytes_held(const CufftKey& key) {
 
 struct Cufft {
   Cufft() {
-    const SharedLibrary library("cuFFT", "cufft", CUFFT_VER_MAJOR, "LAGWISE_CUFFT");
+    const detail::SharedLibrary library("cuFFT", "cufft", CUFFT_VER_MAJOR, "LAGWISE_CUFFT");
     library.bind(create, "cufftCreate");
     library.bind(destroy, "cufftDestroy");
     library.bind(set_auto_allocation, "cufftSetAutoAllocation");
@@ -100,20 +99,21 @@ void CufftPlan::queue(void* input, void* output, bool inverse, void* work, Strea
 }
 
 // The first item is zeros and all others are NaN. Left alone, it gives zeros.
-bool CufftPlan::mixes_items(Index input_item_bytes, Index output_item_bytes, Stream stream) {
+bool CufftPlan::mixes_items(Index input_item_bytes, Index output_item_bytes,
+                            const Workspace& workspace, Stream stream) {
   constexpr int kNanByte = 0xFF;
   constexpr const char* kDoing = "trying out a plan of cuFFT";
   const std::scoped_lock lock(trial_mutex_);
   if (mixes_items_) return *mixes_items_;
-  const Workspace input(key_.ordinal, key_.items * input_item_bytes, stream);
-  const Workspace output(key_.ordinal, key_.items * output_item_bytes, stream);
-  const Workspace work(key_.ordinal, work_bytes(), stream);
-  check(cudaMemsetAsync(input.data(), kNanByte, key_.items * input_item_bytes, stream), kDoing);
-  check(cudaMemsetAsync(input.data(), 0, input_item_bytes, stream), kDoing);
-  queue(input.data(), output.data(), key_.type == CUFFT_C2R || key_.type == CUFFT_Z2D, work.data(),
+  const auto input = workspace.scratch<std::byte>(key_.items * input_item_bytes, stream);
+  const auto output = workspace.scratch<std::byte>(key_.items * output_item_bytes, stream);
+  const auto work = workspace.scratch<std::byte>(std::max<Index>(work_bytes(), 1), stream);
+  check(cudaMemsetAsync(input.get(), kNanByte, key_.items * input_item_bytes, stream), kDoing);
+  check(cudaMemsetAsync(input.get(), 0, input_item_bytes, stream), kDoing);
+  queue(input.get(), output.get(), key_.type == CUFFT_C2R || key_.type == CUFFT_Z2D, work.get(),
         stream);
   std::vector<unsigned char> first(output_item_bytes);
-  check(cudaMemcpyAsync(first.data(), output.data(), first.size(), cudaMemcpyDeviceToHost, stream),
+  check(cudaMemcpyAsync(first.data(), output.get(), first.size(), cudaMemcpyDeviceToHost, stream),
         kDoing);
   check(cudaStreamSynchronize(stream), kDoing);
   // Zeros may have their sign bit set.

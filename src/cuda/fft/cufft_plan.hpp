@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "cuda/workspace.hpp"
 #include "lagwise/device.hpp"
 
 namespace lagwise::cuda {
@@ -42,7 +43,8 @@ class CufftPlan {
 
   /// Whether one item can spoil another. For some odd lengths cuFFT packs two real rows into one
   /// complex transform, and it does not say which. So the first call tries it out, and waits.
-  bool mixes_items(Index input_item_bytes, Index output_item_bytes, Stream stream);
+  bool mixes_items(Index input_item_bytes, Index output_item_bytes, const Workspace& workspace,
+                   Stream stream);
 
  private:
   CufftKey key_;

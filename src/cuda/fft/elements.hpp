@@ -3,42 +3,37 @@
 #pragma once
 
 #include "core/layout.hpp"
+#include "cuda/complex.hpp"
 #include "lagwise/operand.hpp"
 
 namespace lagwise::cuda {
 
-/// A complex number that a GPU loads at once.
-template <class T>
-struct alignas(2 * sizeof(T)) Pair {
-  T re, im;
-};
-
 /// Real or complex elements with the axes (item, row, column), and zeros past its ends.
 template <class T>
-class Grid {
+class Planes {
  public:
-  explicit Grid(const detail::AnyView& view)
+  explicit Planes(const detail::AnyView& view)
       : elements_(view.as<T, 3>()), real_(view.element_bytes == sizeof(T)) {}
 
   LAGWISE_HOST_DEVICE const Shape<3>& shape() const { return elements_.shape(); }
 
   /// Null unless it is a row-major run of complex elements with that shape.
-  Pair<T>* packed_as(const Shape<3>& wanted) const {
+  Complex<T>* packed_as(const Shape<3>& wanted) const {
     const bool packed = !real_ && shape() == wanted && detail::is_packed(elements_);
-    return packed ? reinterpret_cast<Pair<T>*>(elements_.data()) : nullptr;
+    return packed ? reinterpret_cast<Complex<T>*>(elements_.data()) : nullptr;
   }
 
-  LAGWISE_HOST_DEVICE Pair<T> get(const Shape<3>& at) const {
+  LAGWISE_HOST_DEVICE Complex<T> get(const Shape<3>& at) const {
     if (at[1] >= shape()[1] || at[2] >= shape()[2]) return {0, 0};
     if (real_) return {elements_.data()[offset(at)], 0};
-    return reinterpret_cast<const Pair<T>*>(elements_.data())[offset(at)];
+    return reinterpret_cast<const Complex<T>*>(elements_.data())[offset(at)];
   }
 
-  LAGWISE_HOST_DEVICE void set(const Shape<3>& at, Pair<T> value) const {
+  LAGWISE_HOST_DEVICE void set(const Shape<3>& at, Complex<T> value) const {
     if (real_) {
       elements_.data()[offset(at)] = value.re;
     } else {
-      reinterpret_cast<Pair<T>*>(elements_.data())[offset(at)] = value;
+      reinterpret_cast<Complex<T>*>(elements_.data())[offset(at)] = value;
     }
   }
 
@@ -56,10 +51,10 @@ class Grid {
 /// Pads, crops, scales, and converts between real and complex.
 template <class T>
 struct Resized {
-  Grid<T> source;
+  Planes<T> source;
   T scale;
 
-  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& /*at*/, Pair<T> own) const {
+  LAGWISE_HOST_DEVICE Complex<T> operator()(const Shape<3>& /*at*/, Complex<T> own) const {
     return {own.re * scale, own.im * scale};
   }
 };
@@ -70,20 +65,20 @@ struct Resized {
 /// symmetric. Taking their symmetric part gives NumPy's answer.
 template <class T>
 struct Symmetric {
-  Grid<T> source;
+  Planes<T> source;
   T scale;
   Shape<2> size;
 
-  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& at, Pair<T> own) const {
+  LAGWISE_HOST_DEVICE Complex<T> operator()(const Shape<3>& at, Complex<T> own) const {
     if (at[2] == 0 || 2 * at[2] >= size[1]) own = mirrored(at, own);
     return {own.re * scale, own.im * scale};
   }
 
-  LAGWISE_HOST_DEVICE Pair<T> mirrored(const Shape<3>& at, Pair<T> own) const {
+  LAGWISE_HOST_DEVICE Complex<T> mirrored(const Shape<3>& at, Complex<T> own) const {
     const Index row = at[1] == 0 ? 0 : size[0] - at[1];
     const Index column = at[2] == 0 ? 0 : size[1] - at[2];
     if (row == at[1] && column == at[2]) return {own.re, 0};
-    const Pair<T> image = source.get({at[0], row, column});
+    const Complex<T> image = source.get({at[0], row, column});
     if (column != at[2]) return {image.re, -image.im};
     return {own.re / 2 + image.re / 2, own.im / 2 - image.im / 2};
   }
@@ -91,18 +86,18 @@ struct Symmetric {
 
 template <class T>
 struct Multiplied {
-  Grid<T> source;
-  Grid<T> factor;
-  Grid<T> sums;
+  Planes<T> source;
+  Planes<T> factor;
+  Planes<T> sums;
   bool conjugate;
   bool accumulate;
 
-  LAGWISE_HOST_DEVICE Pair<T> operator()(const Shape<3>& at, Pair<T> x) const {
-    Pair<T> y = factor.get(at);
+  LAGWISE_HOST_DEVICE Complex<T> operator()(const Shape<3>& at, Complex<T> x) const {
+    Complex<T> y = factor.get(at);
     if (conjugate) y.im = -y.im;
-    const Pair<T> product{x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
+    const Complex<T> product{x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
     if (!accumulate) return product;
-    const Pair<T> sum = sums.get(at);
+    const Complex<T> sum = sums.get(at);
     return {sum.re + product.re, sum.im + product.im};
   }
 };

@@ -9,7 +9,7 @@
 #include "core/layout.hpp"
 #include "cuda/fft/cufft_plan.hpp"
 #include "cuda/fft/fill.hpp"
-#include "cuda/fft/workspace.hpp"
+#include "cuda/workspace.hpp"
 
 namespace lagwise::cuda {
 namespace {
@@ -17,18 +17,21 @@ namespace {
 using namespace detail;
 
 constexpr Index kAlignment = 256;
+// A little under what a Workspace keeps, so that repeated calls never go back to the driver.
+constexpr Index kScratchBytes = Index{480} << 20;
 // Keeps cuFFT within 32-bit indices, where it takes every length.
 constexpr Index kMostPointsAtOnce = Index{1} << 30;
 
-/// cuFFT only ever sees packed, whole transforms. Any other operand passes through a workspace.
+/// cuFFT only ever sees packed, whole transforms. Any other operand passes through scratch.
 template <class T>
 class CudaPlan final : public FftPlan<T> {
  public:
-  CudaPlan(int ordinal, const FftProblem& problem) : ordinal_(ordinal), problem_(problem) {}
+  CudaPlan(const Workspace& workspace, const FftProblem& problem)
+      : workspace_(workspace), problem_(problem) {}
 
   void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
            const AnyView& output) const override {
-    const CurrentDevice current(ordinal_);
+    const CurrentDevice current(workspace_.card().ordinal);
     const bool inverse = direction == FftDirection::inverse;
     const Index items = input.shape[0];
     // A real row of one sample has no half to save.
@@ -55,7 +58,7 @@ class CudaPlan final : public FftPlan<T> {
     // One item as cuFFT reads and writes it.
     AnyView source;
     AnyView target;
-    // The bytes of workspace for each item. Without any, cuFFT works on the operand itself, or a
+    // The bytes of scratch for each item. Without any, cuFFT works on the operand itself, or a
     // complex transform works in place.
     Index source_bytes = 0;
     Index target_bytes = 0;
@@ -71,12 +74,12 @@ class CudaPlan final : public FftPlan<T> {
   static bool is_usable_as(const AnyView& view, const AnyView& item) {
     return view.element_bytes == item.element_bytes && view.shape[1] == item.shape[1] &&
            view.shape[2] == item.shape[2] && is_packed(view) &&
-           reinterpret_cast<std::uintptr_t>(view.data) % sizeof(Pair<T>) == 0;
+           reinterpret_cast<std::uintptr_t>(view.data) % sizeof(Complex<T>) == 0;
   }
 
   Route route_for(bool real, bool inverse, const AnyView& input, const AnyView& output) const {
     constexpr bool kSingle = std::is_same_v<T, float>;
-    const AnyView bins = packed_item<Pair<T>>(real ? problem_.spectrum() : problem_.size);
+    const AnyView bins = packed_item<Complex<T>>(real ? problem_.spectrum() : problem_.size);
     Route route{real, inverse, kSingle ? CUFFT_C2C : CUFFT_Z2Z, bins, bins};
     if (real) {
       route.type = inverse ? (kSingle ? CUFFT_C2R : CUFFT_Z2D) : (kSingle ? CUFFT_R2C : CUFFT_D2Z);
@@ -94,7 +97,7 @@ class CudaPlan final : public FftPlan<T> {
   }
 
   std::shared_ptr<CufftPlan> plan_for(const Route& route, Index items) const {
-    return CufftPlan::find({ordinal_, route.type, problem_.size, items});
+    return CufftPlan::find({workspace_.card().ordinal, route.type, problem_.size, items});
   }
 
   bool may_mix(const Route& route) const { return route.real && problem_.size[1] % 2 == 1; }
@@ -102,22 +105,20 @@ class CudaPlan final : public FftPlan<T> {
   bool mixes_items(const Route& route, Index items, Stream stream) const {
     if (!may_mix(route) || items < 2) return false;
     return plan_for(route, items)
-        ->mixes_items(byte_count(route.source), byte_count(route.target), stream);
+        ->mixes_items(byte_count(route.source), byte_count(route.target), workspace_, stream);
   }
 
   Index items_at_once(const Route& route, Index items) const {
     const auto evenly = [&](Index most) {
       return divide_up(items, divide_up(items, std::max<Index>(most, 1)));
     };
-    // A little under what the pool keeps, so that repeated calls never go back to the driver.
-    const Index budget = Workspace::kept_bytes(ordinal_) / 8 * 7;
     // The trial for mixing needs room for both sides.
     const Index staged = may_mix(route) ? byte_count(route.source) + byte_count(route.target)
                                         : route.source_bytes + route.target_bytes;
     Index step = kMostPointsAtOnce / problem_.size.size();
-    step = evenly(staged == 0 ? step : std::min(step, budget / staged));
+    step = evenly(staged == 0 ? step : std::min(step, kScratchBytes / staged));
     const Index each = staged + plan_for(route, step)->work_bytes() / step;
-    return each * step <= budget ? step : evenly(budget / each);
+    return each * step <= kScratchBytes ? step : evenly(kScratchBytes / each);
   }
 
   void run_part(const Route& route, T scale, const AnyView& input, const AnyView& output,
@@ -126,62 +127,63 @@ class CudaPlan final : public FftPlan<T> {
     const std::shared_ptr<CufftPlan> plan = plan_for(route, items);
     const Index target_offset = round_up(items * route.source_bytes, kAlignment);
     const Index work_offset = target_offset + round_up(items * route.target_bytes, kAlignment);
-    const Workspace workspace(ordinal_, work_offset + plan->work_bytes(), stream);
+    const Index bytes = work_offset + plan->work_bytes();
+    const auto scratch = bytes > 0 ? workspace_.scratch<std::byte>(bytes, stream) : nullptr;
     const auto staged = [&](AnyView item, Index offset) {
       item.shape[0] = items;
-      item.data = workspace.data() + offset;
+      item.data = scratch.get() + offset;
       return item;
     };
 
     const AnyView source = route.source_bytes > 0 ? staged(route.source, 0) : input;
     if (problem_.real && route.inverse) {
-      fill(Grid<T>(source), Symmetric<T>{Grid<T>(input), std::exchange(scale, 1), problem_.size},
-           stream);
+      fill(Planes<T>(source),
+           Symmetric<T>{Planes<T>(input), std::exchange(scale, 1), problem_.size}, stream);
     } else if (route.source_bytes > 0) {
-      fill(Grid<T>(source), Resized<T>{Grid<T>(input), 1}, stream);
+      fill(Planes<T>(source), Resized<T>{Planes<T>(input), 1}, stream);
     }
     const AnyView target = route.writes_output      ? output
                            : route.target_bytes > 0 ? staged(route.target, target_offset)
                                                     : source;
-    plan->queue(source.data, target.data, route.inverse, workspace.data() + work_offset, stream);
+    plan->queue(source.data, target.data, route.inverse, scratch.get() + work_offset, stream);
     if (!route.writes_output || scale != 1) {
-      fill(Grid<T>(output), Resized<T>{Grid<T>(target), scale}, stream);
+      fill(Planes<T>(output), Resized<T>{Planes<T>(target), scale}, stream);
     }
   }
 
-  int ordinal_;
+  const Workspace& workspace_;
   FftProblem problem_;
 };
 
 template <class T>
 class CudaEngine final : public FftEngine<T> {
  public:
-  explicit CudaEngine(int ordinal) : ordinal_(ordinal) {}
+  explicit CudaEngine(const Card& card) : workspace_(card) {}
 
   void require_available() const override { require_cufft(); }
 
   std::unique_ptr<FftPlan<T>> plan(const FftProblem& problem) const override {
-    return std::make_unique<CudaPlan<T>>(ordinal_, problem);
+    return std::make_unique<CudaPlan<T>>(workspace_, problem);
   }
 
   void multiply(const Device& device, const Product<T>& product) const override {
-    const CurrentDevice current(ordinal_);
-    const Grid<T> result(product.result);
+    const CurrentDevice current(workspace_.card().ordinal);
+    const Planes<T> result(product.result);
     fill(result,
-         Multiplied<T>{Grid<T>(product.a), Grid<T>(product.b), result, product.options.conjugate,
-                       product.options.accumulate},
+         Multiplied<T>{Planes<T>(product.a), Planes<T>(product.b), result,
+                       product.options.conjugate, product.options.accumulate},
          device.stream());
   }
 
  private:
-  int ordinal_;
+  Workspace workspace_;
 };
 
 }  // namespace
 
 template <class T>
 std::unique_ptr<detail::FftEngine<T>> make_fft_engine(const Card& card) {
-  return std::make_unique<CudaEngine<T>>(card.ordinal);
+  return std::make_unique<CudaEngine<T>>(card);
 }
 
 template std::unique_ptr<detail::FftEngine<float>> make_fft_engine(const Card&);

@@ -13,14 +13,14 @@ constexpr int kThreads = 256;
 constexpr int kBytesPerThread = 32;
 
 template <class T>
-constexpr int kPerThread = kBytesPerThread / sizeof(Pair<T>);
+constexpr int kPerThread = kBytesPerThread / sizeof(Complex<T>);
 
 // Count is the narrowest type that holds an element's number: 64-bit division is slow. If source
 // and target are both Packed, that number is all the index arithmetic that they need.
 template <class Count, bool Packed, class T, class Formula>
 __global__ void __launch_bounds__(kThreads)
-    fill_elements(Grid<T> target, Formula formula, Count elements, const Pair<T>* packed_source,
-                  Pair<T>* packed_target) {
+    fill_elements(Planes<T> target, Formula formula, Count elements,
+                  const Complex<T>* packed_source, Complex<T>* packed_target) {
   const auto place_of = [&](Count element) {
     const auto rows = static_cast<Count>(target.shape()[1]);
     const auto columns = static_cast<Count>(target.shape()[2]);
@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(kThreads)
       if (first + i * kThreads < elements) step(i, first + i * kThreads);
     }
   };
-  Pair<T> values[kPerThread<T>];
+  Complex<T> values[kPerThread<T>];
   for_each([&](int i, Count element) {
     values[i] = Packed ? packed_source[element] : formula.source.get(place_of(element));
   });
@@ -53,11 +53,11 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 template <class T, class Formula>
-void fill(const Grid<T>& target, const Formula& formula, Stream stream) {
+void fill(const Planes<T>& target, const Formula& formula, Stream stream) {
   const Index elements = target.shape().size();
   const auto blocks = static_cast<unsigned>(detail::divide_up(elements, kThreads * kPerThread<T>));
-  const Pair<T>* from = formula.source.packed_as(target.shape());
-  Pair<T>* to = target.packed_as(target.shape());
+  const Complex<T>* from = formula.source.packed_as(target.shape());
+  Complex<T>* to = target.packed_as(target.shape());
   const auto launch = [&](auto kernel) {
     kernel<<<blocks, kThreads, 0, stream>>>(target, formula, elements, from, to);
   };
@@ -71,11 +71,11 @@ void fill(const Grid<T>& target, const Formula& formula, Stream stream) {
   check(cudaGetLastError(), "starting a pass over spectra");
 }
 
-template void fill(const Grid<float>&, const Resized<float>&, Stream);
-template void fill(const Grid<double>&, const Resized<double>&, Stream);
-template void fill(const Grid<float>&, const Symmetric<float>&, Stream);
-template void fill(const Grid<double>&, const Symmetric<double>&, Stream);
-template void fill(const Grid<float>&, const Multiplied<float>&, Stream);
-template void fill(const Grid<double>&, const Multiplied<double>&, Stream);
+template void fill(const Planes<float>&, const Resized<float>&, Stream);
+template void fill(const Planes<double>&, const Resized<double>&, Stream);
+template void fill(const Planes<float>&, const Symmetric<float>&, Stream);
+template void fill(const Planes<double>&, const Symmetric<double>&, Stream);
+template void fill(const Planes<float>&, const Multiplied<float>&, Stream);
+template void fill(const Planes<double>&, const Multiplied<double>&, Stream);
 
 }  // namespace lagwise::cuda

@@ -8,6 +8,6 @@ namespace lagwise::cuda {
 /// Queues a formula of elements.hpp for every element of `target`, on the current GPU. It
 /// may read the element that it replaces.
 template <class T, class Formula>
-void fill(const Grid<T>& target, const Formula& formula, Stream stream);
+void fill(const Planes<T>& target, const Formula& formula, Stream stream);
 
 }  // namespace lagwise::cuda

@@ -1,4 +1,4 @@
-#include "cuda/system/shared_library.hpp"
+#include "core/system/shared_library.hpp"
 
 #include <dlfcn.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/fail.hpp"
 
-namespace lagwise::cuda {
+namespace lagwise::detail {
 
 SharedLibrary::SharedLibrary(std::string name, const std::string& stem, int version,
                              const char* variable)
@@ -18,17 +18,16 @@ SharedLibrary::SharedLibrary(std::string name, const std::string& stem, int vers
   handle_ = dlopen(file_.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle_ != nullptr) return;
   fail(ErrorCode::device_unavailable,
-       "this operation needs {} on a GPU, but it could not be opened ({}); install it and add the "
-       "folder of {} to LD_LIBRARY_PATH, set {} to that file, or use the CPU",
+       "this operation needs {}, but it could not be opened ({}); install it and add the folder of "
+       "{} to LD_LIBRARY_PATH, or set {} to that file",
        name_, dlerror(), usual, variable);
 }
 
 void* SharedLibrary::address_of(const char* symbol) const {
   if (void* address = dlsym(handle_, symbol)) return address;
   fail(ErrorCode::device_unavailable,
-       "expected {} to be {}, but it has no function {}; install the version that comes with this "
-       "CUDA toolkit",
-       file_, name_, symbol);
+       "expected {} to be {}, but it has no function {}; install a current version", file_, name_,
+       symbol);
 }
 
-}  // namespace lagwise::cuda
+}  // namespace lagwise::detail

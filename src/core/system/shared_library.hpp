@@ -1,10 +1,9 @@
 // Vendor libraries are opened on first use, so that a program without them still runs.
-// This header needs no CUDA.
 #pragma once
 
 #include <string>
 
-namespace lagwise::cuda {
+namespace lagwise::detail {
 
 /// Stays loaded for the life of the process, since its kernels may still be queued.
 class SharedLibrary {
@@ -27,4 +26,4 @@ class SharedLibrary {
   void* handle_;
 };
 
-}  // namespace lagwise::cuda
+}  // namespace lagwise::detail
