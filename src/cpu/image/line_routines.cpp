@@ -1,0 +1,162 @@
+// Transforms along a line of complex vectors, with a separate transform in each lane.
+#include "cpu/highway.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/image/line_routines.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/butterflies-inl.hpp"
+#include "cpu/correlation/streaming-inl.hpp"
+#include "cpu/image/vector_code.hpp"
+#include "cpu/transpose-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lagwise::cpu::HWY_NAMESPACE {
+namespace {
+
+template <int Radix>
+HWY_INLINE void walk_on(Walk& walk) {
+  unroll<walk_steps(Radix, HWY_MAX_BYTES)>([&](int) LAGWISE_INLINE_LAMBDA { walk.step(); });
+}
+
+template <class T, int R, bool TwiddleFirst>
+HWY_INLINE void butterfly(T* data, Index leg, const T* twiddles) {
+  const auto get = [&](int j) LAGWISE_INLINE_LAMBDA { return load_cx(data + j * leg); };
+  const auto put = [&](int j, Cx<T> value)
+                       LAGWISE_INLINE_LAMBDA { store_cx(value, data + j * leg); };
+  const auto twiddled = [&](int j, Cx<T> value) LAGWISE_INLINE_LAMBDA {
+    if (j == 0) return value;
+    return times<!TwiddleFirst>(value, {splat(twiddles[2 * j - 2]), splat(twiddles[2 * j - 1])});
+  };
+  if constexpr (TwiddleFirst) {
+    dft<T, R, 1>([&](int j) LAGWISE_INLINE_LAMBDA { return twiddled(j, get(j)); }, put);
+  } else {
+    dft<T, R, -1>(get,
+                  [&](int j, Cx<T> value) LAGWISE_INLINE_LAMBDA { put(j, twiddled(j, value)); });
+  }
+}
+
+template <class T, int R, bool TwiddleFirst>
+void sweep(const LinePass<T>& shared_pass, T* line, Walk& shared_walk) {
+  const LinePass<T> pass = shared_pass;
+  Walk walk = shared_walk;
+  for (Index i = 0; i < pass.outer.count; ++i) {
+    T* data = line + i * pass.outer.data_step;
+    const T* twiddles = pass.twiddles + i * pass.outer.twiddle_step;
+    for (Index left = pass.inner.count; left > 0; --left) {
+      butterfly<T, R, TwiddleFirst>(data, pass.leg, twiddles);
+      data += pass.inner.data_step;
+      twiddles += pass.inner.twiddle_step;
+      walk_on<R>(walk);
+    }
+  }
+  shared_walk = walk;
+}
+
+template <class T, int R>
+void filter_runs(T* line, const T* filter, Index points, Walk& shared_walk) {
+  Walk walk = shared_walk;
+  for (; points > 0; points -= R, line += R * kCx<T>, filter += R * kCx<T>) {
+    Cx<T> products[R];
+    dft<T, R, -1>([&](int j) LAGWISE_INLINE_LAMBDA { return load_cx(line + j * kCx<T>); },
+                  [&](int j, Cx<T> value) LAGWISE_INLINE_LAMBDA {
+                    products[j] = times<true>(value, load_cx(filter + j * kCx<T>));
+                  });
+    dft<T, R, 1>([&](int j) LAGWISE_INLINE_LAMBDA { return products[j]; },
+                 [&](int j, Cx<T> value)
+                     LAGWISE_INLINE_LAMBDA { store_cx(value, line + j * kCx<T>); });
+    walk_on<R>(walk);
+  }
+  shared_walk = walk;
+}
+
+// The real parts of a square or, with two lanes, its real and its imaginary parts.
+template <class T>
+HWY_INLINE void transpose_square(const T* from, T* to) {
+  constexpr int kCount = std::max(kLanes<T>, 4);
+  constexpr int kBlock = 16 / sizeof(T);
+  const auto offset = [](int i) LAGWISE_INLINE_LAMBDA {
+    return i % kLanes<T> * kCx<T> + i / kLanes<T> * kLanes<T>;
+  };
+  Vec<T> v[kCount];
+  unroll<kCount / 4>([&](int group) LAGWISE_INLINE_LAMBDA {
+    Vec<T>* four = v + 4 * group;
+    unroll<4>([&](int i) LAGWISE_INLINE_LAMBDA {
+      four[i] = in_register(hn::Load(Tag<T>(), from + offset(4 * group + i)));
+    });
+    transpose_within_blocks(four[0], four[1], four[2], four[3]);
+  });
+  unroll<kCount / 4>([&](int j) LAGWISE_INLINE_LAMBDA {
+    if constexpr (kBlocksPerVector == 4) {
+      transpose_blocks(v[j], v[kBlock + j], v[2 * kBlock + j], v[3 * kBlock + j]);
+    } else if constexpr (kBlocksPerVector == 2) {
+      transpose_blocks(v[2 * j], v[kBlock + 2 * j], v[2 * j + 1], v[kBlock + 2 * j + 1]);
+    }
+  });
+  unroll<kCount>([&](int i) LAGWISE_INLINE_LAMBDA { hn::Store(v[i], Tag<T>(), to + offset(i)); });
+}
+
+template <class T>
+void transpose(const T* from, Index from_step, T* to, Index to_step, Index count) {
+  for (; count > 0; --count, from += from_step, to += to_step) {
+    transpose_square(from, to);
+    if constexpr (kLanes<T> >= 4) transpose_square(from + kLanes<T>, to + kLanes<T>);
+  }
+}
+
+template <class T>
+HWY_INLINE Cx<T> plain_sum(const Term<T>* terms, Index count, Index at) {
+  Cx<T> sum = times<true>(load_cx(terms[0].input + at), load_cx(terms[0].filter + at));
+  for (Index i = 1; i < count; ++i) {
+    sum = sum + times<true>(load_cx(terms[i].input + at), load_cx(terms[i].filter + at));
+  }
+  return sum;
+}
+
+template <class T>
+void sum_products(const Term<T>* terms, Index count, Index offset, Index points, T* line) {
+  constexpr Index kPlainTerms = 6;
+  for (Index at = 0; at < points * kCx<T>; at += kCx<T>) {
+    Cx<T> sum = plain_sum(terms, std::min(count, kPlainTerms), offset + at);
+    Cx<T> error{splat<T>(0), splat<T>(0)};
+    for (Index i = kPlainTerms; i < count; i += kPlainTerms) {
+      const Cx<T> term =
+          plain_sum(terms + i, std::min(count - i, kPlainTerms), offset + at) + error;
+      const Cx<T> next = sum + term;
+      error = term - (next - sum);
+      sum = next;
+    }
+    store_cx(sum, line + at);
+  }
+}
+
+template <class T>
+LineRoutines<T> list_line_routines() {
+  LineRoutines<T> routines{.transpose = transpose<T>, .sum_products = sum_products<T>};
+  unroll<kLargestLineRadix + 1>([&]<int R>(Int<R>) LAGWISE_INLINE_LAMBDA {
+    if constexpr ((R <= kLargestRadix || R == 16) && has_radix<T>(R)) {
+      routines.twiddle_first[R] = sweep<T, R, true>;
+      routines.twiddle_last[R] = sweep<T, R, false>;
+      routines.filter[R] = filter_runs<T, R>;
+    }
+  });
+  return routines;
+}
+
+}  // namespace
+}  // namespace lagwise::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lagwise::cpu {
+
+template <class T>
+LineRoutines<T> line_routines(InstructionSet set) {
+  return LAGWISE_FOR_INSTRUCTION_SET(set, list_line_routines<T>)();
+}
+
+template LineRoutines<float> line_routines(InstructionSet);
+template LineRoutines<double> line_routines(InstructionSet);
+
+}  // namespace lagwise::cpu
+#endif

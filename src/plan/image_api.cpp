@@ -1,0 +1,128 @@
+#include "core/backend.hpp"
+#include "core/fail.hpp"
+#include "lagwise/ragged.hpp"
+#include "plan/device_choice.hpp"
+#include "plan/image_correlator.hpp"
+#include "plan/image_cost_model.hpp"
+
+namespace lagwise {
+
+using detail::Pairing;
+
+template <class T>
+Correlator<T, 2>::Correlator(Device device, std::shared_ptr<const Plan> plan)
+    : device_(std::move(device)), plan_(std::move(plan)) {}
+
+template <class T>
+Correlator<T, 2>::Correlator(const Device& device, const Input<T, 2>& filter, Shape<2> image,
+                             const ImageOptions& options)
+    : Correlator(device, std::make_shared<Plan>(device, Pairing::by_item, filter, image, options)) {
+}
+
+template <class T>
+Correlator<T, 2>::Correlator(const Device& device, const Input<T, 3>& filters, Shape<2> image,
+                             const ImageOptions& options)
+    : Correlator(device,
+                 std::make_shared<Plan>(device, Pairing::by_item, filters, image, options)) {}
+
+template <class T>
+Correlator<T, 2>::Correlator(const Device& device, const Input<T, 3>& filters,
+                             const Ragged<Link, 2>& table, Shape<2> image,
+                             const ImageOptions& options)
+    : Correlator(device, std::make_shared<Plan>(device, Pairing::table, filters, image, options,
+                                                table.to_vectors())) {}
+
+template <class T>
+Correlator<T, 2> Correlator<T, 2>::bank(const Device& device, const Input<T, 3>& filters,
+                                        Shape<2> image, const ImageOptions& options) {
+  return {device, std::make_shared<Plan>(device, Pairing::bank, filters, image, options)};
+}
+
+template <class T>
+Correlator<T, 2> Correlator<T, 2>::autocorrelation(const Device& device, Shape<2> image,
+                                                   const ImageOptions& options) {
+  return {device, std::make_shared<Plan>(device, image, options)};
+}
+
+template <class T>
+void Correlator<T, 2>::operator()(const Input<T, 3>& images, const Output<T, 3>& results) const {
+  plan_->run(device_, images, results);
+}
+
+template <class T>
+void Correlator<T, 2>::operator()(const Input<T, 3>& images, const Output<T, 4>& results) const {
+  plan_->run(device_, images, results);
+}
+
+template <class T>
+void Correlator<T, 2>::operator()(const Input<T, 4>& images, const Output<T, 4>& results) const {
+  plan_->run(device_, images, results);
+}
+
+template <class T>
+ImageLags Correlator<T, 2>::lags() const {
+  return plan_->lags();
+}
+
+template <class T>
+Shape<3> Correlator<T, 2>::result_shape(Index images) const {
+  const Shape<4> shape = plan_->result_shape(images, 3);
+  return {shape[0], shape[2], shape[3]};
+}
+
+template <class T>
+Shape<4> Correlator<T, 2>::channels_shape(Index items) const {
+  return plan_->result_shape(items, 4);
+}
+
+template <class T>
+Correlator<T, 2> Correlator<T, 2>::on(const Device& device) const {
+  if (&device.backend() != &device_.backend()) {
+    fail(ErrorCode::invalid_argument,
+         "this correlator was built for {}, and cannot move to {}; build another one there",
+         device_.name(), device.name());
+  }
+  return {device, plan_};
+}
+
+template <class T>
+Method Correlator<T, 2>::method() const {
+  return plan_->plan().method;
+}
+
+template <class T>
+std::string Correlator<T, 2>::explain() const {
+  return fmt::format("{}: {}", device_.name(), plan_->explain());
+}
+
+template <class T>
+Device Correlator<T, 2>::fastest_device(Shape<3> images, Shape<2> filter,
+                                        const ImageOptions& options, Memory memory, int threads) {
+  const detail::ImageProblem problem =
+      detail::ImageGeometry({images[1], images[2]}, filter, options).problem();
+  if (!memory.is_host()) return Device::cuda(memory.ordinal(), nullptr, threads);
+  const auto nanoseconds_on = [&](const Device& device) {
+    return detail::choose_image_plan(problem, *device.backend().engines<T>().images, {})
+        .nanoseconds;
+  };
+  const auto& [y, x] = problem.axes;
+  Device cpu = Device::cpu(threads);
+  const detail::HostJob job{
+      static_cast<double>(images[0]),
+      static_cast<double>(y.samples * x.samples + y.outputs * x.outputs) * sizeof(T),
+      cpu.threads()};
+  const double cpu_seconds = seconds_on_cpu(job, nanoseconds_on(cpu));
+  if (cpu_seconds <= seconds_on_gpu(job, 0) || Device::cuda_count() == 0) return cpu;
+  try {
+    Device gpu = Device::cuda(0, nullptr, threads);
+    if (seconds_on_gpu(job, nanoseconds_on(gpu)) < cpu_seconds) return gpu;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::device_unavailable) throw;
+  }
+  return cpu;
+}
+
+template class Correlator<float, 2>;
+template class Correlator<double, 2>;
+
+}  // namespace lagwise
