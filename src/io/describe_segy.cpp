@@ -122,7 +122,8 @@ void apply_revision_2(const ByteInput& input, const HeaderReader& header, FileDe
     framing.declared_traces = static_cast<Index>(traces);
   }
   const Index trailers = header.get(field::kTrailers);
-  if (trailers < 0 && !framing.declared_traces) {
+  framing.open_ended_trailer = trailers < 0;
+  if (framing.open_ended_trailer && !framing.declared_traces) {
     fail(ErrorCode::bad_data,
          "{} gives neither its number of traces nor of trailers, so the end of its traces is "
          "unknown; set bytes 3513-3520 or 3529-3532",

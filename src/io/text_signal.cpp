@@ -12,23 +12,55 @@ namespace {
 
 constexpr Index kLargestTextBytes = 32 << 20;
 
-// Times may be printed with few digits, so a step is wrong only when it is nearer to 0 or 2 steps.
-double time_step(const TextTable& table, Index column, const std::string& name) {
+// The first row at which a column stops rising evenly. Times may be printed with few digits, so a
+// step is wrong only when it is nearer to none or to two.
+std::optional<Index> first_uneven_row(const TextTable& table, Index column) {
   std::vector<double> steps;
   for (Index row = 1; row < table.rows(); ++row) {
     steps.push_back(table.at(row, column) - table.at(row - 1, column));
   }
-  const auto median = steps.begin() + (std::ssize(steps) - 1) / 2;
-  std::nth_element(steps.begin(), median, steps.end());
+  std::vector<double> sorted = steps;
+  const auto median = sorted.begin() + (std::ssize(sorted) - 1) / 2;
+  std::nth_element(sorted.begin(), median, sorted.end());
   for (Index row = 1; row < table.rows(); ++row) {
-    const double before = table.at(row - 1, column);
-    if (std::abs(table.at(row, column) - before - *median) < 0.51 * *median) continue;
-    fail(ErrorCode::bad_data,
-         "{}, line {}: expected times that rise evenly in column {}, but {:g} follows {:g}; put "
-         "time first and amplitude second, with no row missing or repeated",
-         name, table.lines[row], column + 1, table.at(row, column), before);
+    if (!(std::abs(steps[row - 1] - *median) < 0.51 * *median)) return row;
   }
-  return (table.at(table.rows() - 1, column) - table.at(0, column)) / (table.rows() - 1);
+  return std::nullopt;
+}
+
+TextSignal from_one_column(TextTable table, const std::string& name) {
+  constexpr Index kShortestRamp = 10;
+  if (table.heading_line > 0 && table.rows() >= kShortestRamp && !first_uneven_row(table, 0)) {
+    fail(ErrorCode::bad_data,
+         "{}: its only column rises evenly, as times do; add the amplitudes, or delete the heading "
+         "if these are they",
+         name);
+  }
+  return {std::move(table.cells)};
+}
+
+TextSignal from_last_two_columns(const TextTable& table, const std::string& name) {
+  Index times = table.columns - 2;
+  Index amplitudes = table.columns - 1;
+  if (const std::optional<Index> row = first_uneven_row(table, times)) {
+    if (table.rows() < 3 || first_uneven_row(table, amplitudes)) {
+      fail(ErrorCode::bad_data,
+           "{}, line {}: expected times that rise evenly in column {}, but {:g} follows {:g}; "
+           "check for a missing or repeated row",
+           name, table.lines[*row], times + 1, table.at(*row, times), table.at(*row - 1, times));
+    }
+    std::swap(times, amplitudes);
+  }
+  if (table.heading_ends_in_number && table.at(0, times) != 0) {
+    fail(
+        ErrorCode::bad_data,
+        "{}, line {}: this may be a heading or a damaged first row; correct it, or put # before it",
+        name, table.heading_line);
+  }
+  const Index last = table.rows() - 1;
+  TextSignal signal{.time_step = (table.at(last, times) - table.at(0, times)) / last};
+  for (Index row = 0; row <= last; ++row) signal.values.push_back(table.at(row, amplitudes));
+  return signal;
 }
 
 bool starts_with_row_numbers(const TextTable& table) {
@@ -38,8 +70,6 @@ bool starts_with_row_numbers(const TextTable& table) {
   return true;
 }
 
-}  // namespace
-
 TextSignal parse_text_signal(std::string_view text, const std::string& name) {
   if (text.find('\0') != std::string_view::npos) {
     fail(ErrorCode::bad_data,
@@ -48,20 +78,18 @@ TextSignal parse_text_signal(std::string_view text, const std::string& name) {
          name);
   }
   TextTable table = parse_text_table(text, name);
-  if (table.columns == 1 || (table.rows() == 1 && table.columns > 2))
-    return {std::move(table.cells)};
+  if (table.columns == 1) return from_one_column(std::move(table), name);
+  if (table.rows() == 1 && table.columns > 2) return {std::move(table.cells)};
   if (table.rows() == 1 || table.columns > (starts_with_row_numbers(table) ? 3 : 2)) {
     fail(ErrorCode::bad_data,
          "{}, line {}: expected one value on each line, or several lines of time and amplitude, "
          "but got {} lines of {} numbers",
          name, table.lines.front(), table.rows(), table.columns);
   }
-  TextSignal signal{.time_step = time_step(table, table.columns - 2, name)};
-  for (Index row = 0; row < table.rows(); ++row) {
-    signal.values.push_back(table.at(row, table.columns - 1));
-  }
-  return signal;
+  return from_last_two_columns(table, name);
 }
+
+}  // namespace
 
 TextSignal read_text_signal(const std::string& path) {
   ByteInput input(path);

@@ -4,7 +4,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "io/output_description.hpp"
@@ -18,7 +17,6 @@ struct TextSignal {
 };
 
 /// Accepts text as people and spreadsheets save it, or throws with the line and the cause.
-TextSignal parse_text_signal(std::string_view text, const std::string& name);
 TextSignal read_text_signal(const std::string& path);
 
 /// One value on each line.

@@ -71,11 +71,17 @@ string_view without_comment(string_view text) {
   return !is_banner && is_spreadsheet_error(text.substr(start)) ? text : text.substr(0, start);
 }
 
+bool is_missing_value(string_view word) {
+  constexpr string_view kWords[] = {"NA",   "N/A",  "n/a", "na", "NULL",
+                                    "null", "None", "?"};
+  return std::ranges::find(kWords, word) != std::end(kWords);
+}
+
 // A line that merely has a typing error in a number is no title.
 bool is_title(string_view line) {
   const string_view text = trim(line, kPadding);
   const string_view first_word = text.substr(0, text.find_first_of(kPadding));
-  if (is_spreadsheet_error(text) || first_word == "NA" || first_word == "N/A") return false;
+  if (is_spreadsheet_error(text) || is_missing_value(text)) return false;
   if (!to_number(first_word) && (is_letter(text.front()) || !has_any(first_word, kDigits))) {
     return true;
   }
@@ -87,14 +93,14 @@ bool is_title(string_view line) {
   return (word != first_cell.end() && !is_pair) || line == ",0";  // pandas's unnamed column
 }
 
-std::vector<Line> data_lines(string_view text) {
+std::vector<Line> data_lines(string_view text, Line& heading) {
   std::vector<Line> lines;
   for (Index number = 1; !text.empty(); ++number) {
     const string_view whole = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), whole.size() + 1));
     const string_view line = trim(without_comment(whole), " \t");
-    if (trim(line, kPadding).empty() || (lines.empty() && is_title(line))) continue;
-    lines.push_back({number, line});
+    if (trim(line, kPadding).empty()) continue;
+    (lines.empty() && is_title(line) ? heading : lines.emplace_back()) = {number, line};
   }
   return lines;
 }
@@ -120,30 +126,35 @@ bool looks_grouped(string_view cell) {
   return comma >= 1 && comma <= 3 && digits.size() == comma + 4 && digits.front() != '0';
 }
 
-// Without any point, "3,25" is a decimal or two integers. It is two if the first counts upwards.
-bool commas_separate(const std::vector<Line>& lines, const std::string& name) {
-  bool counts_upwards = true;
+bool counts_upwards(const std::vector<Line>& lines, int column) {
   std::optional<double> previous;
+  for (const Line& line : lines) {
+    const std::vector<string_view> cells = split(line.text, kSeparators);
+    const std::optional<double> value = cells.size() == 2 ? to_number(cells[column]) : std::nullopt;
+    if (!value || (previous && *value <= *previous)) return false;
+    previous = value;
+  }
+  return true;
+}
+
+// Without any point, "3,25" is a decimal or two integers. It is two if one of them counts upwards.
+bool commas_separate(const std::vector<Line>& lines, const Line& heading, const std::string& name) {
   for (const Line& line : lines) {
     const string_view text = trim(line.text, " ,;");
     const std::size_t comma = text.find(',');
-    if (comma == kNowhere) {
-      counts_upwards = false;
-      continue;
-    }
+    if (comma == kNowhere) continue;
     if (has_any(text, ".\"") || has_any(text.substr(comma + 1, 1), " \t-+")) return true;
     if (has_any(text, " \t;|")) return false;
     if (text.find(',', comma + 1) != kNowhere) return true;
-    const std::optional<double> first = to_number(text.substr(0, comma));
-    counts_upwards = counts_upwards && first && (!previous || *first > *previous);
-    previous = first;
   }
-  if (counts_upwards && lines.size() < 3) {
+  const bool has_times =
+      counts_upwards(lines, 0) || (has_any(heading.text, ",") && counts_upwards(lines, 1));
+  if (has_times && lines.size() < 3) {
     fail(ErrorCode::bad_data,
          "{}, line {}: {:?} may be a decimal or two columns; write decimals with a point", name,
          lines.front().number, lines.front().text);
   }
-  return counts_upwards;
+  return has_times;
 }
 
 /// Refuses commas inside numbers unless they can only be decimal marks.
@@ -174,15 +185,18 @@ class CommaCheck {
 
 TextTable parse_text_table(string_view text, const std::string& name) {
   const std::string plain = simplify(text);
-  const std::vector<Line> lines = data_lines(plain);
+  Line heading{};
+  const std::vector<Line> lines = data_lines(plain, heading);
   if (lines.empty()) {
     fail(ErrorCode::bad_data, "{} is empty of numbers: expected one value on each line", name);
   }
   string_view separators = kSeparators;
   const bool has_semicolons = has_any(trim(lines.front().text, kPadding), ";|");
-  if (has_semicolons || !commas_separate(lines, name)) separators.remove_suffix(1);
+  if (has_semicolons || !commas_separate(lines, heading, name)) separators.remove_suffix(1);
 
-  TextTable table;
+  const std::vector<string_view> names = split(heading.text, kSeparators);
+  TextTable table{.heading_line = heading.number,
+                  .heading_ends_in_number = !names.empty() && to_number(names.back())};
   CommaCheck commas;
   for (const Line& line : lines) {
     const std::vector<string_view> cells = split(trim(line.text, ","), separators);

@@ -13,6 +13,10 @@ struct TextTable {
   std::vector<double> cells;  ///< Row by row.
   std::vector<Index> lines;   ///< Each row's line in the file, counted from 1.
 
+  /// The last title or header line above the numbers, or 0 if there is none.
+  Index heading_line = 0;
+  bool heading_ends_in_number = false;
+
   Index rows() const { return std::ssize(lines); }
   double at(Index row, Index column) const { return cells[row * columns + column]; }
 };

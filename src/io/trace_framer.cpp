@@ -66,8 +66,7 @@ bool TraceFramer::chain_holds() const {
     interval = stated_interval;
     offset += bytes;
   }
-  return framing_.trailer_bytes == 0 ? input_->available(offset, 1) == 0
-                                     : data_bytes(offset, 1) == 0;
+  return framing_.open_ended_trailer || data_bytes(offset, 1) == 0;
 }
 
 void TraceFramer::settle_lengths() {

@@ -33,6 +33,8 @@ struct Framing {
   SampleEncoding encoding;
   std::optional<Index> declared_traces;
   Index trailer_bytes = 0;
+  /// The trailer is whatever follows the declared traces.
+  bool open_ended_trailer = false;
   /// Follows the message about a file cut short.
   std::string advice;
 };

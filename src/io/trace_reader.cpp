@@ -167,9 +167,7 @@ template void TraceReader::load(const TraceRun&, Bytes&, TraceBatch<float>&) con
 template void TraceReader::load(const TraceRun&, Bytes&, TraceBatch<double>&) const;
 
 Bytes TraceReader::finish() {
-  const HeaderReader header(file_.preamble.data(), file_.framing.encoding.order);
-  const bool takes_the_rest = file_.type == FileType::segy && is_revision_2(header) &&
-                              header.get(binary_field::kTrailers) < 0;
+  const bool takes_the_rest = file_.framing.open_ended_trailer;
   const auto bytes =
       input_.peek(framer_.offset(), takes_the_rest ? kLookAheadBytes : file_.framing.trailer_bytes);
   Bytes trailer(bytes.begin(), bytes.end());

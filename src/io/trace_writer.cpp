@@ -53,10 +53,10 @@ TraceWriter::TraceWriter(const WriteOptions& options, OutputDescription output, 
   check_interval();
   check_length(output_.samples, 1);
   // These headers cannot do without the number of traces.
-  const bool has_trailer_of_unknown_size =
-      type_ == FileType::segy && source_type() == FileType::segy &&
-      output_.source->framing.declared_traces && output_.source->framing.trailer_bytes == 0;
-  if (!output_.traces && (type_ == FileType::npy || has_trailer_of_unknown_size)) file_.hold_back();
+  const bool needs_count =
+      type_ == FileType::npy || (type_ == FileType::segy && source_type() == type_ &&
+                                 output_.source->framing.open_ended_trailer);
+  if (!output_.traces && needs_count) file_.hold_back();
   file_.append(make_start());
 }
 

@@ -130,8 +130,9 @@ void check_header(const CorrelateJob& job, const io::TraceReader& reader,
   }
   const io::FileDescription& file = reader.description();
   const int interval = header.get(io::trace_field::kInterval);
-  if (kind == io::TraceKind::dead || job.input.interval_us || interval == 0 ||
-      interval == file.first_trace_interval_us ||
+  // A writer that left the first trace's interval blank may have left junk in the others.
+  if (kind == io::TraceKind::dead || job.input.interval_us || file.first_trace_interval_us == 0 ||
+      interval == 0 || interval == file.first_trace_interval_us ||
       io::is_same_interval(file.interval_us.value_or(interval), interval)) {
     return;
   }

@@ -1,0 +1,125 @@
+#!/usr/bin/env python3
+"""Races `lagwise correlate` on a SEG-Y file of workload B against copying that file.
+
+Both read from the page cache and write a new file in the same folder. The copy reads and writes
+every byte; it does not clone blocks. The runs alternate, the figures are medians, and traces of
+every output are checked against float64.
+"""
+
+import argparse
+import os
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+SAMPLES, TAPS, INTERVAL_US = 7501, 5001, 2000
+LAGS = SAMPLES - TAPS + 1
+DISTINCT_TRACES = 251
+TARGET = 2.0
+FORMAT_CODES = {"ibm": 1, "ieee": 5}
+
+
+def make_traces(sample_format, random):
+    """Random traces as big-endian words, and their exact values."""
+    shape = (DISTINCT_TRACES, SAMPLES)
+    if sample_format == "ieee":
+        values = random.standard_normal(shape).astype(">f4")
+        return values.view(">u4"), values.astype(float)
+    sign, exponent = random.integers(0, 2, shape), random.integers(63, 66, shape)
+    fraction = random.integers(1 << 20, 1 << 24, shape)
+    words = (sign << 31 | exponent << 24 | fraction).astype(">u4")
+    return words, (1 - 2 * sign) * fraction * 16.0 ** (exponent - 70)
+
+
+def write_input(path, sample_format, words, traces):
+    start = bytearray(3600)
+    struct.pack_into(">HxxHxxH", start, 3216, INTERVAL_US, SAMPLES, FORMAT_CODES[sample_format])
+    struct.pack_into(">BxH", start, 3500, 1, 1)
+    header = bytes(114) + struct.pack(">HH", SAMPLES, INTERVAL_US) + bytes(122)
+    records = [header + row.tobytes() for row in words]
+    with open(path, "wb") as file:
+        file.write(start)
+        file.writelines(records[i % DISTINCT_TRACES] for i in range(traces))
+
+
+def check_output(path, values, pilot, traces):
+    records = np.memmap(path, [("header", "V240"), ("lags", ">f4", LAGS)], "r", 3600)
+    if len(records) != traces:
+        sys.exit(f"expected {traces} traces, but got {len(records)}")
+    for i in np.linspace(0, traces - 1, 5, dtype=int):
+        trace = values[i % DISTINCT_TRACES]
+        error = np.abs(records[i]["lags"] - np.correlate(trace, pilot, "valid")).max()
+        if not error <= 8 * 2.0**-23 * np.linalg.norm(trace) * np.linalg.norm(pilot):
+            sys.exit(f"trace {i + 1} is wrong by {error}")
+
+
+def measure(words):
+    """The CPU and wall seconds of a command."""
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(words[0], words, os.environ), 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(status, words)
+    return usage.ru_utime + usage.ru_stime, time.perf_counter() - start
+
+
+def race(folder, sample_format, options):
+    """Prints a line for each contestant, and returns the first setting's ratio of CPU times."""
+    random = np.random.default_rng(1)
+    words, values = make_traces(sample_format, random)
+    pilot = random.standard_normal(TAPS).astype(np.float32)
+    traces = int(options.gigabytes * 1e9) // (240 + 4 * SAMPLES)
+    source, target, sweep = (f"{folder}/{name}" for name in ("in.sgy", "out.sgy", "pilot.npy"))
+    write_input(source, sample_format, words, traces)
+    np.save(sweep, pilot)
+
+    job = [options.command, "correlate", source, "--sweep", sweep, "-o", target, "--quiet"]
+    commands = {"copy": ["cp", "--reflink=never", source, target]}
+    for device in options.devices:
+        for threads in options.threads:
+            name = f"{device}, threads: {threads or 'all'}"
+            commands[name] = [*job, "--device", device, "--threads", str(threads)]
+    runs = {name: [] for name in commands}
+    for _ in range(options.repeats):
+        for name, command in commands.items():
+            runs[name].append(measure(command))
+            if name != "copy":
+                check_output(target, values, pilot.astype(float), traces)
+            os.remove(target)
+
+    medians = {name: [*map(statistics.median, zip(*run, strict=True))] for name, run in runs.items()}
+    copy_cpu, copy_wall = medians["copy"]
+    print(f"{sample_format}: {traces} traces, {options.gigabytes:g} GB")
+    for name, (cpu, wall) in medians.items():
+        print(
+            f"  {name:20} CPU {cpu:6.3f} s ({cpu / copy_cpu:4.2f} x copy)"
+            f"   wall {wall:6.3f} s ({wall / copy_wall:4.2f} x copy)",
+            flush=True,
+        )
+    return list(medians.values())[1][0] / copy_cpu
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    built = Path(__file__).resolve().parents[1] / "build/release/bin/lagwise"
+    parser.add_argument("--command", default=os.environ.get("LAGWISE_COMMAND", str(built)))
+    parser.add_argument("--folder", help="needs twice the file's size (default TMPDIR)")
+    parser.add_argument("--gigabytes", type=float, default=3)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--formats", nargs="+", choices=FORMAT_CODES, default=list(FORMAT_CODES))
+    parser.add_argument("--devices", nargs="+", default=["cpu"])
+    parser.add_argument("--threads", nargs="+", type=int, default=[0], help="0 is all")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        worst = max(race(folder, sample_format, options) for sample_format in options.formats)
+    print(f"CPU time over the copy's: {worst:.2f} at worst; the target is at most {TARGET}")
+    return 0 if worst <= TARGET else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

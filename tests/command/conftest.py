@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def pilot(in_empty_folder):
+    """Forty samples, also saved as pilot.npy."""
+    samples = np.random.default_rng(40).standard_normal(40).astype(np.float32)
+    np.save("pilot.npy", samples)
+    return samples

@@ -1,0 +1,169 @@
+"""What the output's headers say, and that other programs read them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import (
+    assert_correlation,
+    field,
+    info,
+    lagwise,
+    load,
+    noise,
+    refused,
+    save,
+    segy_bytes,
+    su_bytes,
+)
+
+JOB = "correlate in.sgy --sweep pilot.npy -o out.sgy --overwrite "
+
+
+def changed_positions(before, after):
+    return {i + 1 for i, (one, other) in enumerate(zip(before, after, strict=True)) if one != other}
+
+
+def test_only_the_listed_fields_change(pilot):
+    junk = {position: 257 + position for position in range(1, 240, 2)}
+    fields = junk | {29: 1, 115: 300, 117: 2000}
+    binary = {position: position for position in [*range(3201, 3217, 2), *range(3227, 3501, 2)]}
+    content = segy_bytes(noise(2, 300), fields=fields, binary=binary | {3599: 9}, text=b"<kept>")
+    save("in.sgy", content)
+    lagwise(JOB)
+    out = load("out.sgy")
+    assert changed_positions(content[:3600], out.start) == {3222, 3223, 3224, 3249, 3250}
+    assert changed_positions(content[3600:3840], out.headers[0]) == {116, 125, 126}
+    assert [field(out.start, position) for position in (3221, 3223, 3249)] == [261, 300, 2]
+    assert field(out.headers[1], 125) == 2
+
+
+def test_little_endian_fields_are_swapped_one_by_one(pilot):
+    import segyio
+
+    positions = sorted(segyio.tracefield.keys.values())
+    widths = dict(zip(positions, np.diff([*positions, 241]), strict=True))
+    fields = {at: ("h" if width == 2 else "i", 300 + at) for at, width in widths.items() if at < 233}
+    fields |= {29: 1, 115: 300, 117: 2000, 233: ("8s", b"SEG00000")}
+    outputs = []
+    for order in "<>":
+        binary = {3201: ("i", 70001), 3255: 2}
+        save("in.sgy", segy_bytes(noise(2, 300), order, fields=fields, binary=binary))
+        lagwise(JOB)
+        outputs.append(Path("out.sgy").read_bytes())
+    assert outputs[0] == outputs[1]
+
+
+def test_bytes_181_to_240_stay_only_within_a_format(pilot):
+    fields = {9: ("i", 70001), 201: ("f", 2.5)}
+    save("in.su", su_bytes(noise(2, 300), ">", fields=fields))
+    save("in.sgy", segy_bytes(noise(2, 300), fields=fields))
+    for source, target, order, kept in [("su", "su", "=", 2.5), ("su", "sgy", ">", 0),
+                                        ("sgy", "su", "=", 0)]:  # fmt: skip
+        lagwise(f"correlate in.{source} --sweep pilot.npy -o out.{target} --overwrite")
+        header = load(f"out.{target}").headers[1]
+        assert (field(header, 9, "i", order), field(header, 201, "f", order)) == (70001, kept)
+
+
+@pytest.mark.parametrize("sample_format", ["ieee", "ibm"])
+def test_segyio_and_obspy_read_the_output(pilot, sample_format):
+    import obspy
+    import segyio
+
+    traces = noise(4, 300)
+    np.save("in.npy", traces)
+    job = "correlate in.npy --sweep pilot.npy --interval 2 -o "
+    lagwise(job + f"out.sgy --output-format {sample_format}")
+    lagwise(job + "out.su")
+    with segyio.open("out.sgy", ignore_geometry=True) as file:
+        assert_correlation(file.trace.raw[:], traces, pilot)
+        assert segyio.tools.dt(file) == 2000 and b"LAGWISE" in bytes(file.text[0])
+        assert int(file.format) == {"ieee": 5, "ibm": 1}[sample_format]
+    for stream in (obspy.read("out.sgy", "SEGY"), obspy.read("out.su", "SU")):
+        assert_correlation([trace.data for trace in stream], traces, pilot)
+        assert stream[3].stats.delta == 0.002
+
+
+@pytest.mark.parametrize(
+    ("interval", "fields", "first", "expected"),
+    [
+        (2000, {109: 100}, -10, {109: 74, 215: 0}),
+        (2000, {109: 1000, 215: -10}, 5, {109: 1040, 215: -10}),
+        (500, {109: 0, 111: 7}, -1, {109: -65, 111: 70, 215: -10}),
+        (2000, {109: 6}, -20000, {109: -4000, 215: 10}),
+    ],
+)
+def test_delay(pilot, interval, fields, first, expected):
+    save("in.sgy", segy_bytes(noise(1, 300), interval=interval, fields=fields))
+    save("pilot.su", su_bytes([pilot], interval=interval, fields={109: 6, 215: 999}))
+    lagwise(f"correlate in.sgy --sweep pilot.su -o out.sgy --lags {first}:9")
+    [header] = load("out.sgy").headers
+    assert {position: field(header, position) for position in expected} == expected
+
+
+def test_su_has_no_scalar_for_the_delay(pilot):
+    save("in.sgy", segy_bytes(noise(1, 300), interval=500, fields={109: 1000, 215: -10}))
+    job = "correlate in.sgy --sweep pilot.npy -o out.su --overwrite "
+    assert "rounded" not in lagwise(job).stderr
+    assert field(load("out.su").headers[0], 109, order="=") == 100
+    assert "rounded" in lagwise(job + "--lags 1:9").stderr
+    refused(job + "--lags 70000:70001", "35100 ms")
+
+
+def test_correlated_data_is_refused(pilot):
+    save("in.sgy", segy_bytes(noise(2, 300), binary={3249: 2}))
+    refused(JOB, "already correlated", "--recorrelate")
+    save("in.sgy", segy_bytes(noise(900, 300), fields=[{}] * 500 + [{125: 2}] * 400))
+    refused(JOB, "trace 501", "--recorrelate")
+    lagwise(JOB + "--recorrelate")
+    assert info("out.sgy")["correlated"]
+
+
+def test_auxiliary_traces(pilot):
+    kinds = [6, 1, 0, 4, 3, 11, 17, 18, -1]
+    traces = noise(len(kinds), 300)
+    save("in.sgy", segy_bytes(traces, fields=[{29: k} for k in kinds], binary={3213: 5, 3215: 4}))
+    lagwise(JOB)
+    traces[4] = 0
+    assert_correlation(load("out.sgy").samples, traces, pilot)
+    lagwise(JOB + "--drop-aux")
+    out = load("out.sgy")
+    assert_correlation(out.samples, traces[[1, 2, 4, 5, 6]], pilot)
+    assert [field(header, 29) for header in out.headers] == [1, 0, 3, 11, 17]
+    assert (field(out.start, 3213), field(out.start, 3215)) == (5, 0)
+
+
+def test_the_sweep_is_recorded():
+    save("in.sgy", segy_bytes(noise(1, 900)))
+    lagwise("correlate in.sgy --sweep-linear 10:80:1 --taper 0.1:0.2 -o out.sgy")
+    out = load("out.sgy")
+    expected = [10, 80, 1000, 1, 100, 200, 1]
+    assert [field(out.start, at) for at in (3233, 3235, 3237, 3239, 3243, 3245, 3247)] == expected
+    assert [field(out.headers[0], at) for at in range(127, 141, 2)] == expected
+
+
+def test_no_interval_is_invented(pilot):
+    save("in.sgy", segy_bytes(noise(2, 300), interval=0))
+    refused(JOB + "--listen 0.1", "--interval")
+    refused("correlate in.sgy --sweep-linear 10:80:0.1 -o out.sgy", "--interval")
+    lagwise(JOB)
+    assert info("out.sgy")["interval_us"] is None
+    lagwise(JOB + "--interval 0.0208333")
+    assert info("out.sgy")["interval_us"] == pytest.approx(20.8333)
+
+
+def test_an_interval_that_changes_is_refused(pilot):
+    save("in.sgy", segy_bytes(noise(3, 300), fields=[{}, {}, {117: 4000}]))
+    refused(JOB, "trace 3", "4000", "2000")
+
+
+def test_long_traces_raise_the_file_to_revision_2(pilot):
+    traces = noise(2, 300)
+    save("in.sgy", segy_bytes(traces, binary={3261: 9, 3507: 9, 3519: 9, 3531: 9, 3301: 9}))
+    lagwise(JOB + "--lags 0:69999")
+    out = Path("out.sgy").read_bytes()
+    assert (out[3500], field(out, 3269, "I"), field(out, 3273, "d")) == (2, 70000, 2000)
+    assert [field(out, at) for at in (3261, 3507, 3519, 3531, 3301)] == [0, 0, 0, 0, 9]
+    assert_correlation(np.frombuffer(out[-280000:], ">f4"), traces[1], pilot, 0, 69999)
+    assert info("out.sgy")["samples"] == 140000
+    refused("correlate in.sgy --sweep pilot.npy -o out.su --lags 0:69999", "65535")
