@@ -8,15 +8,18 @@ every output are checked against float64.
 
 import argparse
 import os
-import statistics
 import struct
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 SAMPLES, TAPS, INTERVAL_US = 7501, 5001, 2000
 LAGS = SAMPLES - TAPS + 1
@@ -25,7 +28,7 @@ TARGET = 2.0
 FORMAT_CODES = {"ibm": 1, "ieee": 5}
 
 
-def make_traces(sample_format, random):
+def make_traces(sample_format: str, random: np.random.Generator) -> tuple[Array, Array]:
     """Random traces as big-endian words, and their exact values."""
     shape = (DISTINCT_TRACES, SAMPLES)
     if sample_format == "ieee":
@@ -37,7 +40,7 @@ def make_traces(sample_format, random):
     return words, (1 - 2 * sign) * fraction * 16.0 ** (exponent - 70)
 
 
-def write_input(path, sample_format, words, traces):
+def write_input(path: str, sample_format: str, words: Array, traces: int) -> None:
     start = bytearray(3600)
     struct.pack_into(">HxxHxxH", start, 3216, INTERVAL_US, SAMPLES, FORMAT_CODES[sample_format])
     struct.pack_into(">BxH", start, 3500, 1, 1)
@@ -48,8 +51,8 @@ def write_input(path, sample_format, words, traces):
         file.writelines(records[i % DISTINCT_TRACES] for i in range(traces))
 
 
-def check_output(path, values, pilot, traces):
-    records = np.memmap(path, [("header", "V240"), ("lags", ">f4", LAGS)], "r", 3600)
+def check_output(path: str, values: Array, pilot: Array, traces: int) -> None:
+    records = np.memmap(path, np.dtype([("header", "V240"), ("lags", ">f4", LAGS)]), "r", 3600)
     if len(records) != traces:
         sys.exit(f"expected {traces} traces, but got {len(records)}")
     for i in np.linspace(0, traces - 1, 5, dtype=int):
@@ -59,7 +62,7 @@ def check_output(path, values, pilot, traces):
             sys.exit(f"trace {i + 1} is wrong by {error}")
 
 
-def measure(words):
+def measure(words: list[str]) -> tuple[float, float]:
     """The CPU and wall seconds of a command."""
     start = time.perf_counter()
     _, status, usage = os.wait4(os.posix_spawnp(words[0], words, os.environ), 0)
@@ -68,7 +71,7 @@ def measure(words):
     return usage.ru_utime + usage.ru_stime, time.perf_counter() - start
 
 
-def race(folder, sample_format, options):
+def race(folder: str, sample_format: str, options: argparse.Namespace) -> float:
     """Prints a line for each contestant, and returns the first setting's ratio of CPU times."""
     random = np.random.default_rng(1)
     words, values = make_traces(sample_format, random)
@@ -84,7 +87,7 @@ def race(folder, sample_format, options):
         for threads in options.threads:
             name = f"{device}, threads: {threads or 'all'}"
             commands[name] = [*job, "--device", device, "--threads", str(threads)]
-    runs = {name: [] for name in commands}
+    runs: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
     for _ in range(options.repeats):
         for name, command in commands.items():
             runs[name].append(measure(command))
@@ -92,7 +95,7 @@ def race(folder, sample_format, options):
                 check_output(target, values, pilot.astype(float), traces)
             os.remove(target)
 
-    medians = {name: [*map(statistics.median, zip(*run, strict=True))] for name, run in runs.items()}
+    medians = {name: np.median(run, axis=0) for name, run in runs.items()}
     copy_cpu, copy_wall = medians["copy"]
     print(f"{sample_format}: {traces} traces, {options.gigabytes:g} GB")
     for name, (cpu, wall) in medians.items():
@@ -101,10 +104,10 @@ def race(folder, sample_format, options):
             f"   wall {wall:6.3f} s ({wall / copy_wall:4.2f} x copy)",
             flush=True,
         )
-    return list(medians.values())[1][0] / copy_cpu
+    return float(list(medians.values())[1][0] / copy_cpu)
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     built = Path(__file__).resolve().parents[1] / "build/release/bin/lagwise"
     parser.add_argument("--command", default=os.environ.get("LAGWISE_COMMAND", str(built)))

@@ -72,8 +72,7 @@ string_view without_comment(string_view text) {
 }
 
 bool is_missing_value(string_view word) {
-  constexpr string_view kWords[] = {"NA",   "N/A",  "n/a", "na", "NULL",
-                                    "null", "None", "?"};
+  constexpr string_view kWords[] = {"NA", "N/A", "n/a", "na", "NULL", "null", "None", "?"};
   return std::ranges::find(kWords, word) != std::end(kWords);
 }
 

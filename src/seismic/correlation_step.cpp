@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "io/finite_samples.hpp"
 
 namespace lagwise::seismic {
 namespace {
@@ -52,7 +53,7 @@ void CorrelationStep<T>::operator()(io::TraceBatch<T>& batch, Findings& findings
   }
   std::vector<bool> is_finite(batch.traces());
   for (Index row = 0; row < batch.traces(); ++row) {
-    is_finite[row] = cpu::all_finite(batch.trace(row), instruction_set_);
+    is_finite[row] = io::all_finite(batch.trace(row));
   }
 
   const Correlator<T> correlate = correlator_for(batch.samples());
@@ -65,7 +66,7 @@ void CorrelationStep<T>::operator()(io::TraceBatch<T>& batch, Findings& findings
       findings.dead.add(batch.number(row));
     } else if (!is_finite[row]) {
       findings.not_finite.add(batch.number(row));
-    } else if (!cpu::all_finite(batch.trace(row), instruction_set_)) {
+    } else if (!io::all_finite(batch.trace(row))) {
       findings.overflowed.add(batch.number(row));
     }
   }

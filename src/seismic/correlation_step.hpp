@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/instruction_set.hpp"
 #include "io/trace_batch.hpp"
 #include "lagwise/correlator.hpp"
 #include "seismic/findings.hpp"
@@ -30,7 +29,6 @@ class CorrelationStep {
   std::vector<T> pilot_;
   CorrelatorOptions options_;
   double delay_shift_ms_;
-  cpu::InstructionSet instruction_set_ = cpu::default_instruction_set();
 
   std::mutex mutex_;
   std::list<std::pair<Index, Correlator<T>>> plans_;  // by trace length, the last used first

@@ -164,7 +164,8 @@ def test_traces_too_long_for_one_thread_each(pilot):
     "flags",
     ["--lags 5:1", "--lags 5", "--lags 0:2000000000", "--lags 0:5 --listen 1", "--listen -1",
      "--listen nan", "--listen 1e30", "--scale loud", "--device tpu", "--threads -1", "--taper 1",
-     "--sweep-delay 40", "--sweep-linear 1:2:3", "--interval 0", "--output-format ibm", "--nothing"],
+     "--sweep-delay 40", "--sweep-linear 1:2:3", "--interval 0", "--output-format ibm",
+     "--nothing"],
 )  # fmt: skip
 def test_bad_usage(traces, flags):
     refused(JOB + flags, "lagwise: error", status=2)

@@ -43,7 +43,9 @@ def test_little_endian_fields_are_swapped_one_by_one(pilot):
 
     positions = sorted(segyio.tracefield.keys.values())
     widths = dict(zip(positions, np.diff([*positions, 241]), strict=True))
-    fields = {at: ("h" if width == 2 else "i", 300 + at) for at, width in widths.items() if at < 233}
+    fields = {
+        at: ("h" if width == 2 else "i", 300 + at) for at, width in widths.items() if at < 233
+    }
     fields |= {29: 1, 115: 300, 117: 2000, 233: ("8s", b"SEG00000")}
     outputs = []
     for order in "<>":

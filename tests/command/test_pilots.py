@@ -27,12 +27,18 @@ def sweep(flags=""):
     ],
 )
 def test_laws_match_scipy(flags, options):
-    np.testing.assert_allclose(sweep(flags), scipy.signal.chirp(TIMES, 10, 8, 80, **options), atol=1e-8)
+    np.testing.assert_allclose(
+        sweep(flags), scipy.signal.chirp(TIMES, 10, 8, 80, **options), atol=1e-8
+    )
 
 
 @pytest.mark.parametrize(
     ("flags", "rise_db"),
-    [("db-per-octave --boost 4", 4), ("db-per-hertz --boost 0.2", 6), ("db-per-hertz --boost -0.1", -3)],
+    [
+        ("db-per-octave --boost 4", 4),
+        ("db-per-hertz --boost 0.2", 6),
+        ("db-per-hertz --boost -0.1", -3),
+    ],
 )
 def test_db_laws_tilt_the_spectrum(flags, rise_db):
     power = np.abs(np.fft.rfft(sweep(f"--taper 0.3 --law {flags}"))) ** 2

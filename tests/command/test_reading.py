@@ -24,8 +24,13 @@ from harness import (
 )
 
 TABLE = DATA / "segy/expected.tsv"
-ROWS = list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t")) if TABLE.exists() else []
-REFUSALS = {"Format4msb.sgy": ["format 4", "obsolete"], "made_truncated.sgy": ["trace 3", "100 bytes"]}
+ROWS = (
+    list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t")) if TABLE.exists() else []
+)
+REFUSALS = {
+    "Format4msb.sgy": ["format 4", "obsolete"],
+    "made_truncated.sgy": ["trace 3", "100 bytes"],
+}
 
 
 def both_ways(name, content):

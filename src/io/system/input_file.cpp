@@ -14,7 +14,7 @@ InputFile::InputFile(const std::string& path)
     : name_(path == kStandardStream ? "standard input" : path),
       descriptor_(path == kStandardStream ? ::dup(STDIN_FILENO)
                                           : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  struct stat status {};
+  struct stat status{};
   if (!descriptor_.is_open() || ::fstat(descriptor_.number(), &status) != 0) {
     fail_with_errno("open", name_);
   }

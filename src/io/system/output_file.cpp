@@ -25,7 +25,7 @@ bool is_standard_output(const std::string& path) {
 }
 
 std::optional<struct stat> status_of(const std::string& path, int standard_stream = STDOUT_FILENO) {
-  struct stat status {};
+  struct stat status{};
   const int result =
       path == kStandardStream ? ::fstat(standard_stream, &status) : ::stat(path.c_str(), &status);
   return result == 0 ? std::optional(status) : std::nullopt;
