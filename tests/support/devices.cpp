@@ -4,6 +4,7 @@
 
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
+#include "support/simulated_gpu.hpp"
 
 namespace lagwise::test {
 
@@ -23,8 +24,14 @@ std::vector<std::string> tuned_devices() {
   return names;
 }
 
+std::vector<std::string> accelerators() { return {"simulated", "cuda"}; }
+
+std::vector<std::string> kinds_of_device() { return {"cpu", "simulated", "cuda"}; }
+
 std::optional<Device> make_device(const std::string& name, int threads) {
   if (name == "reference") return Device::reference();
+  if (name == "cpu") return Device::cpu(threads);
+  if (name == "simulated") return make_simulated_device(threads);
   for (const cpu::InstructionSet set : cpu::supported_instruction_sets()) {
     if (cpu::name_of(set) == name) return Device(cpu::backend(set), nullptr, threads);
   }

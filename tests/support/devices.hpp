@@ -17,8 +17,12 @@ std::vector<std::string> instruction_sets();
 std::vector<std::string> gpus();
 /// Both lists.
 std::vector<std::string> tuned_devices();
+/// "simulated" and "cuda": the devices with memory of their own.
+std::vector<std::string> accelerators();
+/// Those and "cpu", for what does not depend on the instruction set.
+std::vector<std::string> kinds_of_device();
 
-/// Nothing for a GPU that is not there.
+/// Also takes "reference". Nothing for a GPU that is not there.
 std::optional<Device> make_device(const std::string& name, int threads = 0);
 
 /// Skips where there is no GPU, unless LAGWISE_REQUIRE_GPU is set: then it fails.

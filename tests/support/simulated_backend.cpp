@@ -1,0 +1,129 @@
+// The reference back end's kernels, queued on the streams of a simulated GPU.
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/layout.hpp"
+#include "reference/backend.hpp"
+#include "reference/pad.hpp"
+#include "support/simulated_gpu.hpp"
+
+namespace lagwise::test {
+namespace {
+
+using namespace detail;
+
+void defer(const Device& device, std::function<void()> kernel) {
+  simulated(device)->launch(device.stream(), std::move(kernel));
+}
+
+template <class T>
+class DeferredKernel final : public CorrelationKernel<T> {
+ public:
+  explicit DeferredKernel(std::shared_ptr<CorrelationKernel<T>> kernel)
+      : kernel_(std::move(kernel)) {}
+
+  void run(const Device& device, const CorrelationBatch<T>& batch) const override {
+    queue(device, batch);
+  }
+  void run(const Device& device, const RaggedCorrelationBatch<T>& batch) const override {
+    queue(device, batch);
+  }
+  std::string describe() const override { return kernel_->describe(); }
+
+ private:
+  template <class Batch>
+  void queue(const Device& device, const Batch& batch) const {
+    defer(device, [kernel = kernel_, batch] { kernel->run(Device::reference(), batch); });
+  }
+
+  std::shared_ptr<CorrelationKernel<T>> kernel_;
+};
+
+template <class T>
+class DeferredCorrelation final : public CorrelationEngine<T> {
+ public:
+  std::span<const Transform> transforms() const override { return engine_.transforms(); }
+  double direct_nanoseconds(Index taps, Index lags) const override {
+    return engine_.direct_nanoseconds(taps, lags);
+  }
+  double element_nanoseconds() const override { return engine_.element_nanoseconds(); }
+
+  std::unique_ptr<CorrelationKernel<T>> compile(const CorrelationPlan& plan,
+                                                std::span<const Filter> filters) const override {
+    return std::make_unique<DeferredKernel<T>>(engine_.compile(plan, filters));
+  }
+
+ private:
+  const CorrelationEngine<T>& engine_ = *reference::backend()->engines<T>().correlation;
+};
+
+template <class T>
+class DeferredFftPlan final : public FftPlan<T> {
+ public:
+  explicit DeferredFftPlan(std::shared_ptr<FftPlan<T>> plan) : plan_(std::move(plan)) {}
+
+  void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
+           const AnyView& output) const override {
+    defer(device,
+          [=, plan = plan_] { plan->run(Device::reference(), direction, scale, input, output); });
+  }
+  std::string explain() const override { return plan_->explain(); }
+
+ private:
+  std::shared_ptr<FftPlan<T>> plan_;
+};
+
+template <class T>
+class DeferredFft final : public FftEngine<T> {
+ public:
+  std::unique_ptr<FftPlan<T>> plan(const FftProblem& problem) const override {
+    return std::make_unique<DeferredFftPlan<T>>(engine().plan(problem));
+  }
+  void multiply(const Device& device, const Product<T>& product) const override {
+    defer(device, [product] { engine().multiply(Device::reference(), product); });
+  }
+
+ private:
+  static const FftEngine<T>& engine() { return *reference::backend()->engines<T>().fft; }
+};
+
+// Every operation reaches memory through run_batch, so these two stand for the others.
+template <class T>
+Engines<T> make_engines() {
+  return {std::make_unique<DeferredCorrelation<T>>(), std::make_unique<DeferredFft<T>>()};
+}
+
+class SimulatedBackend final : public Backend {
+ public:
+  explicit SimulatedBackend(std::shared_ptr<SimulatedGpu> gpu)
+      : Backend(make_engines<float>(), make_engines<double>(), std::move(gpu)) {}
+
+  std::string name(const Device&) const override { return "simulated"; }
+
+  void pad(const Device& device, const Padding& padding) const override {
+    const auto* start = static_cast<const std::byte*>(padding.constant);
+    std::vector constant(start, start + (start ? padding.target.element_bytes : 0));
+    defer(device, [later = padding, constant]() mutable {
+      later.constant = constant.data();
+      reference::pad(later);
+    });
+  }
+
+  void scan(const Device& device, const Scan& scan) const override {
+    defer(device, [scan] { scan_on_host(scan); });
+  }
+};
+
+}  // namespace
+
+Device make_simulated_device(int threads) {
+  const auto gpu = std::make_shared<SimulatedGpu>();
+  register_accelerator(gpu);
+  return {std::make_shared<SimulatedBackend>(gpu), nullptr, threads};
+}
+
+SimulatedGpu* simulated(const Device& device) {
+  return dynamic_cast<SimulatedGpu*>(device.backend().accelerator());
+}
+
+}  // namespace lagwise::test
