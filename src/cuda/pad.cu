@@ -17,49 +17,53 @@ using namespace detail;
 
 constexpr int kThreads = 256;
 
-template <class Word, class Integer>
-constexpr int kWordsPerThread = sizeof(Word) <= 4 && sizeof(Integer) == 4 ? 8 : 4;
-
 // An element of one word travels with the launch. A longer one is in the GPU's memory.
 template <class Word>
 struct Filler {
   Word word{};
   const Word* words = nullptr;
-  Index count = 1;
+  int count = 1;
 };
 
-template <class Word, class Integer, bool Repeats>
+// A thread takes `Places` words of the grid, and the same words of every fold.
+template <class Word, class Integer, bool Repeats, int Places, int Folds>
 __global__ void __launch_bounds__(kThreads)
     pad_words(const __grid_constant__ PadGrid<Integer> grid, const Word* __restrict__ from,
               Word* __restrict__ to, const Filler<Word> filler) {
-  constexpr int kCount = kWordsPerThread<Word, Integer>;
-  const Integer first = static_cast<Integer>(blockIdx.x) * (kThreads * kCount) + threadIdx.x;
-  typename PadGrid<Integer>::Place places[kCount];
+  const Integer first = static_cast<Integer>(blockIdx.x) * (kThreads * Places) + threadIdx.x;
+  typename PadGrid<Integer>::Place places[Places];
   grid.template locate<Repeats>(first, kThreads, places);
 
-  Word words[kCount];
+  Word words[Places][Folds];
 #pragma unroll
-  for (int i = 0; i < kCount; ++i) words[i] = places[i].inside ? from[places[i].from] : filler.word;
-  if (!Repeats && filler.words != nullptr) {
+  for (int i = 0; i < Places; ++i) {
+    const Integer word = first + i * kThreads;
+    Word fill = filler.word;
+    if (!Repeats && filler.words != nullptr) fill = filler.words[word % filler.count];
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      if (!places[i].inside) words[i] = filler.words[(first + i * kThreads) % filler.count];
+    for (int fold = 0; fold < Folds; ++fold) {
+      const bool loaded = places[i].inside && grid.has(word, fold);
+      words[i][fold] = loaded ? from[places[i].from + fold * grid.fold_from_step] : fill;
     }
   }
 #pragma unroll
-  for (int i = 0; i < kCount; ++i) {
-    if (first + i * kThreads < grid.words) to[places[i].to] = words[i];
+  for (int i = 0; i < Places; ++i) {
+#pragma unroll
+    for (int fold = 0; fold < Folds; ++fold) {
+      if (grid.has(first + i * kThreads, fold)) {
+        to[places[i].to + fold * grid.fold_to_step] = words[i][fold];
+      }
+    }
   }
 }
 
-template <class Word, class Integer>
+template <class Word, class Integer, int Places, int Folds>
 void launch(const Padding& padding, const CopyLayout& layout, const Filler<Word>& filler,
             Stream stream) {
-  const PadGrid<Integer> grid(layout, sizeof(Word), padding.fill);
-  const auto blocks =
-      static_cast<unsigned>(divide_up(grid.words, kThreads * kWordsPerThread<Word, Integer>));
-  const auto kernel = repeats_source(padding.fill) ? pad_words<Word, Integer, true>
-                                                   : pad_words<Word, Integer, false>;
+  const PadGrid<Integer> grid(layout, sizeof(Word), padding.fill, Folds);
+  const auto blocks = static_cast<unsigned>(divide_up(grid.words, kThreads * Places));
+  const auto kernel = repeats_source(padding.fill) ? pad_words<Word, Integer, true, Places, Folds>
+                                                   : pad_words<Word, Integer, false, Places, Folds>;
   kernel<<<blocks, kThreads, 0, stream>>>(grid, static_cast<const Word*>(padding.source.data),
                                           static_cast<Word*>(padding.target.data), filler);
   check(cudaGetLastError(), "padding");
@@ -82,14 +86,17 @@ void pad_as(const Padding& padding, const CopyLayout& layout, Stream stream) {
   std::shared_ptr<void> long_constant;
   if (padding.fill == Fill::constant) {
     std::memcpy(&filler.word, padding.constant, sizeof(Word));
-    filler.count = padding.target.element_bytes / Index{sizeof(Word)};
+    filler.count = static_cast<int>(padding.target.element_bytes / sizeof(Word));
     if (filler.count > 1) long_constant = upload_constant(padding, stream);
     filler.words = static_cast<const Word*>(long_constant.get());
   }
-  if (fits_32_bits(layout, sizeof(Word))) {
-    launch<Word, std::int32_t>(padding, layout, filler, stream);
+  constexpr int kWords = sizeof(Word) <= 4 ? 8 : 4;  // for each thread
+  if (!fits_32_bits(layout, sizeof(Word))) {
+    launch<Word, Index, 2, 1>(padding, layout, filler, stream);
+  } else if (can_fold(layout, kWords)) {
+    launch<Word, std::int32_t, sizeof(Word) < 4 ? 2 : 1, kWords>(padding, layout, filler, stream);
   } else {
-    launch<Word, Index>(padding, layout, filler, stream);
+    launch<Word, std::int32_t, kWords, 1>(padding, layout, filler, stream);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "core/copy_layout.hpp"
+#include "core/integers.hpp"
 #include "core/padding.hpp"
 
 namespace lagwise::cuda {
@@ -59,7 +60,17 @@ inline bool fits_32_bits(const detail::CopyLayout& layout, Index word_bytes) {
   return reach / word_bytes < Index{1} << 30;
 }
 
+/// Whether the outermost axis, usually the batch, can be cut into that many like parts.
+inline bool can_fold(const detail::CopyLayout& layout, int folds) {
+  if (layout.rank == 0) return false;
+  const detail::CopyLayout::Axis& outermost = layout.axes[layout.rank - 1];
+  return !outermost.padded() && outermost.extent >= 4 * folds;
+}
+
 /// The target as a grid of words, numbered in row-major order.
+///
+/// Finding a word's place takes longer than moving it. So the grid may be one of several folds of
+/// the outermost axis, in which the same places differ by fixed steps.
 template <class Integer>
 struct PadGrid {
   struct Axis {
@@ -77,7 +88,7 @@ struct PadGrid {
     bool inside;
   };
 
-  PadGrid(const detail::CopyLayout& layout, Index word_bytes, Fill how) : fill(how) {
+  PadGrid(const detail::CopyLayout& layout, Index word_bytes, Fill how, int folds) : fill(how) {
     const auto add = [&](const detail::CopyLayout::Axis& axis) {
       words *= static_cast<Integer>(axis.extent);
       axes[rank++] = {Divisor<Integer>(axis.extent), static_cast<Integer>(axis.from_extent),
@@ -88,6 +99,24 @@ struct PadGrid {
     const Index run = layout.run_bytes / word_bytes;
     if (run > 1 || layout.rank == 0) add({run, run, 0, word_bytes, word_bytes});
     std::for_each(layout.axes, layout.axes + layout.rank, add);
+    all_words = words;
+    if (folds > 1) fold_outermost(folds);
+  }
+
+  void fold_outermost(int folds) {
+    constexpr Index kAlignedItems = 32;  // so that the stores of every fold start on a sector
+    const Axis& outermost = axes[rank - 1];
+    const Integer extent = outermost.extent.value;
+    Index items = detail::divide_up(extent, folds);
+    if (items >= 8 * kAlignedItems) items = detail::round_up(items, kAlignedItems);
+    words = static_cast<Integer>(all_words / extent * items);
+    fold_from_step = static_cast<Integer>(items * outermost.from_step);
+    fold_to_step = static_cast<Integer>(items * outermost.to_step);
+  }
+
+  /// The last folds may be short.
+  LAGWISE_HOST_DEVICE bool has(Integer word, int fold) const {
+    return word < words && (fold == 0 || word + fold * words < all_words);
   }
 
   /// The places of the words `first`, `first + spacing` and so on, each at most the last word.
@@ -127,6 +156,9 @@ struct PadGrid {
   Fill fill;
   int rank = 0;
   Integer words = 1;
+  Integer all_words = 1;
+  Integer fold_from_step = 0;
+  Integer fold_to_step = 0;
   /// The innermost comes first. The words of one run may add an axis.
   Axis axes[kMaxRank + 1];
 };

@@ -21,10 +21,9 @@ constexpr std::size_t kMostClearings = 16;
 std::vector<LengthClass> all_classes(const RaggedRule& rule) {
   std::vector<LengthClass> classes;
   Index longest = rule.longest;
-  while (rule.several_classes && longest > kShortestClass) {
-    const Index next = longest - longest / kClassFraction;
-    classes.push_back({next + 1, longest});
-    longest = next;
+  for (Index reach = std::min(longest, rule.reach); reach > kShortestClass; longest = reach) {
+    reach -= reach / kClassFraction;
+    classes.push_back({reach + 1, longest});
   }
   classes.push_back({1, longest});
   return classes;
@@ -101,8 +100,7 @@ void RaggedSurvey::clear_results_of_empty_traces(const Device& device,
 
 std::shared_ptr<const RaggedSurvey> survey_of(const Device& device, const RaggedLayout& traces,
                                               const RaggedRule& rule) {
-  const RaggedLayout::Key key{rule.longest, rule.outputs, rule.window_follows_length,
-                              rule.several_classes};
+  const RaggedLayout::Key key{rule.longest, rule.outputs, rule.window_follows_length, rule.reach};
   return std::static_pointer_cast<const RaggedSurvey>(traces.derived(
       key, [&] { return std::make_shared<RaggedSurvey>(traces.fetch_offsets(device, 0), rule); }));
 }

@@ -24,7 +24,8 @@ struct RaggedRule {
   Index outputs = 0;
   /// Whether a trace that is n samples shorter has n fewer results.
   bool window_follows_length = false;
-  bool several_classes = true;
+  /// Traces longer than this cost no more, so they share the plan of the longest.
+  Index reach = 0;
 
   Index outputs_for(Index length) const;
 };

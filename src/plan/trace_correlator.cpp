@@ -134,9 +134,11 @@ std::shared_ptr<const RaggedSurvey> TraceCorrelator<T>::survey(const Device& dev
          filter_count_);
   }
   const bool named = options_.lags.window != Lags::Window::given;
-  // A method that was asked for may not suit shorter traces, so they share the longest one's plan.
-  return survey_of(device, *traces.layout(),
-                   {samples_, plan().outputs, named, options_.method == Method::automatic});
+  Index reach = named ? samples_ : plan().sample_end();
+  // A method that was asked for may not suit shorter traces, and a given window of a periodic trace
+  // costs the same for any length.
+  if (options_.method != Method::automatic || (options_.circular && !named)) reach = 0;
+  return survey_of(device, *traces.layout(), {samples_, plan().outputs, named, reach});
 }
 
 template <class T>

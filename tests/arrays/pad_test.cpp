@@ -55,7 +55,8 @@ struct RandomPadding {
         outer(inner) {
     for (std::uint8_t& byte : constant) byte = static_cast<std::uint8_t>(random.bits());
     const Index longest = inner.size() > 3 ? 4 : 24;
-    inner[0] = outer[0] = random.between(1, 5);
+    inner[0] = outer[0] = random.between(1, inner.size() == 2 ? 2500 >> random.between(0, 8) : 5);
+    if (random.between(0, 9) == 0) inner[0] = outer[0] = random.between(30, 40);
     for (std::size_t axis = 1; axis < inner.size(); ++axis) {
       const Index widest = random.between(0, 2) * longest / 3;
       const Width& width =
@@ -110,9 +111,9 @@ TEST_P(Pad, AgreesWithTheReferenceForAnyLayoutAndCropUndoesIt) {
     ASSERT_TRUE(elements_of(to) == target.bytes) << "trial " << trial;
 
     Bytes restored = source.bytes;
-    const Bytes zeros(detail::byte_count(source.view));
+    Bytes zeros(detail::byte_count(source.view));
     detail::copy(Device::cpu(),
-                 {detail::packed_like(source.view, (std::byte*)zeros.data(), Memory::host())},
+                 {detail::packed_like(source.view, reinterpret_cast<std::byte*>(zeros.data()), {})},
                  {source.in(restored)});
     detail::crop(device(), {target.in(to.update(device()))}, {source.in(restored)}, padding.widths);
     ASSERT_TRUE(restored == source.bytes) << "trial " << trial;
@@ -154,7 +155,8 @@ template <class Integer>
 void pad_as_the_gpu_does(const detail::Padding& padding) {
   const detail::CopyLayout layout(padding.source, padding.target, padding.before);
   const Index word = cuda::word_bytes_of(padding, layout);
-  const cuda::PadGrid<Integer> grid(layout, word, padding.fill);
+  const int folds = cuda::can_fold(layout, 8) ? 8 : 1;
+  const cuda::PadGrid<Integer> grid(layout, word, padding.fill, folds);
   const Bytes zeros(word);
   for (Integer i = 0; i < grid.words; ++i) {
     typename cuda::PadGrid<Integer>::Place places[1];
@@ -163,13 +165,16 @@ void pad_as_the_gpu_does(const detail::Padding& padding) {
     } else {
       grid.template locate<false>(i, 1, places);
     }
-    const void* from = zeros.data();
-    if (places[0].inside) {
-      from = bytes_of(padding.source) + places[0].from * word;
-    } else if (padding.fill == Fill::constant) {
-      from = static_cast<const char*>(padding.constant) + i * word % padding.target.element_bytes;
+    for (int fold = 0; fold < folds && grid.has(i, fold); ++fold) {
+      const void* from = zeros.data();
+      if (places[0].inside) {
+        from = bytes_of(padding.source) + (places[0].from + fold * grid.fold_from_step) * word;
+      } else if (padding.fill == Fill::constant) {
+        from = static_cast<const char*>(padding.constant) + i * word % padding.target.element_bytes;
+      }
+      std::memcpy(bytes_of(padding.target) + (places[0].to + fold * grid.fold_to_step) * word, from,
+                  word);
     }
-    std::memcpy(bytes_of(padding.target) + places[0].to * word, from, word);
   }
 }
 
