@@ -189,7 +189,9 @@ def gpu(traces):
     try:
         lagwise(JOB + "--device cuda")
     except AssertionError as error:
-        (pytest.fail if os.environ.get("LAGWISE_REQUIRE_GPU") else pytest.skip)(str(error))
+        if os.environ.get("LAGWISE_REQUIRE_GPU") or "cannot use cuda" not in str(error):
+            raise
+        pytest.skip(str(error).splitlines()[0])
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
