@@ -255,5 +255,16 @@ TEST(ImagePlans, FollowTheSizeOfTheFilter) {
   EXPECT_TRUE(Correlator2::fastest_device({10, 64, 64}, {3, 3}).memory().is_host());
 }
 
+// A whole-image spectrum for each of its 16,384 links would take 17 GB.
+TEST(ImagePlans, AWideTableKeepsSmallSpectra) {
+  Table table(128);
+  for (std::vector<Link>& links : table) {
+    for (int input = 0; input < 128; ++input) links.push_back({input, 0});
+  }
+  const Correlator2 layer(Device::cpu(), Floats::noise(1, {7, 7}, 1).planes(),
+                          Ragged<Link, 2>(table), {506, 506});
+  EXPECT_NE(layer.method(), Method::one_transform) << layer.explain();
+}
+
 }  // namespace
 }  // namespace lagwise::test

@@ -7,9 +7,11 @@ namespace {
 
 using namespace detail;
 
-// A tile and its window fit in the first-level cache together.
-constexpr Index kTileBytes = 24 << 10;
-constexpr Index kWidestRowBytes = 1 << 10;
+// Long rows stream well from memory, as long as the windows of all channels stay in cache.
+constexpr Index kMostTileBytes = 48 << 10;
+constexpr Index kLeastTileBytes = 3 << 10;
+constexpr Index kAllWindowsBytes = 384 << 10;
+constexpr Index kTileRows = 12;
 
 // The longest part when `count` is cut evenly into parts of at most about `most`.
 Index even_part(Index count, Index most, Index multiple = 1) {
@@ -18,11 +20,13 @@ Index even_part(Index count, Index most, Index multiple = 1) {
 
 template <class T>
 Shape<2> hop_of(const ImageCode<T>& code, const ImageProblem& problem) {
-  const Index columns = even_part(std::max<Index>(problem.axes[1].lags, 1),
-                                  kWidestRowBytes / sizeof(T), code.rows.lanes);
-  return {even_part(std::max<Index>(problem.axes[0].lags, 1), kTileBytes / sizeof(T) / columns,
-                    code.tiles.slide_rows),
-          columns};
+  const auto& [y, x] = problem.axes;
+  const Index bytes = std::clamp(kAllWindowsBytes / std::max<Index>(problem.inputs, 1),
+                                 kLeastTileBytes, kMostTileBytes);
+  const Index points = bytes / static_cast<Index>(sizeof(T));
+  const Index columns = even_part(std::max<Index>(x.lags, 1), points / kTileRows, code.rows.lanes);
+  const Index rows = std::max(points / columns, 2 * y.taps);
+  return {even_part(std::max<Index>(y.lags, 1), rows, code.tiles.slide_rows), columns};
 }
 
 template <class T>

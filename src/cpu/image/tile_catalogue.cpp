@@ -12,6 +12,8 @@ constexpr std::array kOddParts{1, 3, 5, 7, 9, 15, 21, 25, 27};
 
 constexpr double kNanosecondsPerCycle = 0.27;
 constexpr double kTileCycles = 500;
+// To start a row of a tile that is narrower than its image, which breaks the stream from memory.
+constexpr double kRowCycles = 20;
 // For each complex vector.
 constexpr double kCopyCycles = 4;
 constexpr double kTransposeCycles = 4;
@@ -19,6 +21,11 @@ constexpr double kProductCycles = 2.5;
 
 constexpr double kFirstCacheBytes = 32 << 10;
 constexpr double kSecondCacheBytes = 768 << 10;
+constexpr double kLastCacheShareBytes = 4 << 20;
+constexpr double kLastCacheBytes = 32 << 20;
+// A wide table has a spectrum for each link, which could dwarf its images and its filters.
+constexpr double kFreeSpectraBytes = 256 << 20;
+constexpr double kMostGrowth = 16;
 
 struct Side {
   Index length;
@@ -46,10 +53,11 @@ std::vector<Side> sides_for(const CorrelationProblem& axis, int fold, LineFactor
 
   const Index whole = axis.lags + axis.taps - 1;
   const Index shortest = std::max(axis.taps, std::min<Index>(whole / 2, 16));
-  const Index longest = std::min(whole + whole / 3 + 2, std::max<Index>(1024, 8 * axis.taps));
+  const Index longest_tile = std::max<Index>(1024, 8 * axis.taps);
   for (const int odd_part : kOddParts) {
-    for (Index length = odd_part; length <= longest; length *= 2) {
-      if (length >= shortest) offer(length, false);
+    for (Index length = odd_part; length <= whole + whole / 3 + 2; length *= 2) {
+      if (length >= shortest && (length <= longest_tile || 2 * length >= whole))
+        offer(length, false);
     }
   }
   return sides;
@@ -68,6 +76,9 @@ std::vector<TileTransform> tile_catalogue(const ImageProblem& problem, LineFacto
   const double links = static_cast<double>(problem.links);
   // The tile, the filters and, unless there is one link, the inputs.
   const double spectra = 1 + links + (problem.links > 1 ? forwards : 0);
+  const double job_elements =
+      links * y.taps * x.taps + forwards * y.samples * x.samples + inverses * y.lags * x.lags;
+  const double most_bytes = std::max(kFreeSpectraBytes, kMostGrowth * job_elements * element_bytes);
 
   std::vector<TileTransform> tiles;
   tiles.reserve(heights.size() * widths.size());
@@ -82,15 +93,18 @@ std::vector<TileTransform> tile_catalogue(const ImageProblem& problem, LineFacto
       const double strips = strips_of(width.length);
       const double read = x.periodic ? strips : strips_of(x.samples + lanes - 1);
       const double wanted = strips_of(x.lags);
+      const double bytes = spectra * bands * strips * lanes * 2 * vector_bytes;
+      if (spectra * height.length * width.length * element_bytes > most_bytes) continue;
       const double misses =
-          miss_rate(spectra * bands * strips * lanes * 2 * vector_bytes, kSecondCacheBytes);
+          0.5 * miss_rate(bytes, kSecondCacheBytes) + miss_rate(bytes, kLastCacheShareBytes);
+      const double broken_rows = width.length < x.lags ? static_cast<double>(height.length) : 0;
+      const double product = kProductCycles + 3 * misses + 12 * miss_rate(bytes, kLastCacheBytes);
       const double moved = forwards * strips + inverses * wanted;
       const double cycles =
-          kTileCycles * (forwards + inverses) / 2 +
+          (kTileCycles / 2 + kRowCycles * broken_rows) * (forwards + inverses) +
           fold * (height.cycles * (forwards * read + inverses * wanted) + kCopyCycles * moved) +
           bands * lanes * (kTransposeCycles + 4 * misses) * moved +
-          bands * width.length *
-              (width.cycles * (forwards + inverses) + (kProductCycles + 3 * misses) * links);
+          bands * width.length * (width.cycles * (forwards + inverses) + product * links);
       tiles.push_back(
           {{height.length, width.length}, {false, width.cyclic}, 0, cycles * kNanosecondsPerCycle});
     }

@@ -16,13 +16,14 @@ namespace {
 
 using detail::IndexRange;
 
-// Loads the lanes [begin, end) of a vector from `first` on, and touches no other memory.
+// Moves the lanes [begin, end) of a vector from or to `first` on, and touches no other memory.
+// Stores begin at lane 0.
+#if HWY_MEM_OPS_MIGHT_FAULT
 template <class T>
 class PartialVector {
  public:
   PartialVector(Index begin, Index end) : begin_(begin), end_(end) {}
 
-#if HWY_MEM_OPS_MIGHT_FAULT
   HWY_INLINE Vec<T> load(const T* first) const {
     const Vec<T> lane = hn::Iota(Tag<T>(), 0);
     Vec<T> values = splat<T>(0);
@@ -31,7 +32,6 @@ class PartialVector {
     }
     return values;
   }
-  /// For lanes that begin at 0.
   HWY_INLINE void store(Vec<T> values, T* first) const {
     HWY_ALIGN T lanes[kLanes<T>];
     hn::Store(values, Tag<T>(), lanes);
@@ -39,23 +39,32 @@ class PartialVector {
       if (i < end_) first[i] = lanes[i];
     });
   }
-#else
-  HWY_INLINE Vec<T> load(const T* first) const {
-    const auto lane_0 = reinterpret_cast<std::uintptr_t>(first) - begin_ * sizeof(T);
-    return hn::MaskedLoad(mask(), Tag<T>(), reinterpret_cast<const T*>(lane_0));
-  }
-  HWY_INLINE void store(Vec<T> values, T* first) const {
-    hn::BlendedStore(values, mask(), Tag<T>(), first);
-  }
-  HWY_INLINE auto mask() const {
-    return hn::AndNot(hn::FirstN(Tag<T>(), begin_), hn::FirstN(Tag<T>(), end_));
-  }
-#endif
 
  private:
   Index begin_;
   Index end_;
 };
+#else
+template <class T>
+class PartialVector {
+ public:
+  HWY_INLINE PartialVector(Index begin, Index end)
+      : mask_(hn::AndNot(hn::FirstN(Tag<T>(), begin), hn::FirstN(Tag<T>(), end))),
+        skipped_bytes_(begin * sizeof(T)) {}
+
+  HWY_INLINE Vec<T> load(const T* first) const {
+    const std::uintptr_t lane_0 = reinterpret_cast<std::uintptr_t>(first) - skipped_bytes_;
+    return hn::MaskedLoad(mask_, Tag<T>(), reinterpret_cast<const T*>(lane_0));
+  }
+  HWY_INLINE void store(Vec<T> values, T* first) const {
+    hn::BlendedStore(values, mask_, Tag<T>(), first);
+  }
+
+ private:
+  hn::Mask<Tag<T>> mask_;
+  std::uintptr_t skipped_bytes_;
+};
+#endif
 
 template <class T>
 T load(const Patch<const T>& shared_from, T gain, const Tile<T>& shared_to, IndexRange rows,
@@ -72,6 +81,7 @@ T load(const Patch<const T>& shared_from, T gain, const Tile<T>& shared_to, Inde
   const PartialVector<T> head_lanes(begin % kWidth, begin % kWidth + head);
   const PartialVector<T> tail_lanes(0, tail);
 
+  const Vec<T> gains = splat(gain);
   Vec<T> peaks = hn::Zero(d);
   for (Index row = rows.begin; row < rows.end; ++row) {
     T* next = to.row(row, kWidth);
@@ -80,7 +90,7 @@ T load(const Patch<const T>& shared_from, T gain, const Tile<T>& shared_to, Inde
       Vec<T> row_peaks = hn::Zero(d);
       const auto put = [&](Vec<T> pixels) LAGWISE_INLINE_LAMBDA {
         row_peaks = hn::Max(hn::Abs(pixels), row_peaks);
-        hn::Store(hn::Mul(pixels, splat(gain)), d, next);
+        hn::Store(hn::Mul(pixels, gains), d, next);
         next += to.vector_step;
       };
       const T* pixels = from.pixels + (row - from.rows.begin) * from.pitch;
@@ -89,7 +99,7 @@ T load(const Patch<const T>& shared_from, T gain, const Tile<T>& shared_to, Inde
       }
       if (head > 0) put(head_lanes.load(pixels));
       pixels += head;
-      for (Index v = 0; v < whole; ++v, pixels += kWidth) put(hn::LoadU(d, pixels));
+      for (Index v = 0; v < whole; ++v, pixels += kWidth) put(in_register(hn::LoadU(d, pixels)));
       if (tail > 0) put(tail_lanes.load(pixels));
       peaks = hn::Max(row_peaks, peaks);
     }
