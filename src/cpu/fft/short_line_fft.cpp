@@ -7,6 +7,9 @@
 namespace lagwise::cpu::fft {
 namespace {
 
+// A small group is done sooner than memory answers, so prefetches skip this far ahead.
+constexpr Index kLeadBytes = Index{3} << 10;
+
 template <class T>
 class ShortLineFft final : public LineFft<T> {
  public:
@@ -37,6 +40,7 @@ class ShortLineFft final : public LineFft<T> {
     const Index lanes = kernels_.lanes;
     if (signal_ == Signal::real_even && !inverse) scale /= 2;
     if (signal_ == Signal::real_odd && inverse) scale *= 2;
+    const Index lead = kLeadBytes / (transform_.length() * kernels_.point() * sizeof(T)) * lanes;
 
     const auto run_groups = [&](Index begin, Index end) {
       const Scratch scratch((transform_.buffer_size() + kernels_.point()) * sizeof(T));
@@ -48,8 +52,8 @@ class ShortLineFft final : public LineFft<T> {
       for (Index first = begin * lanes; first < end * lanes; first += lanes) {
         const Lines<T> target = output.group(first, lanes);
         Prefetch prefetch;
-        if (first + 2 * lanes <= input.count) {
-          prefetch = ahead.moved_to(input.line(first + lanes), target.data);
+        if (first + lead + 2 * lanes <= input.count) {
+          prefetch = ahead.moved_to(input.line(first + lead + lanes), output.line(first + lead));
         }
         kernels_.gather(input.group(first, lanes), slots.input, buffer);
         if (inverse) prepare_spectrum(buffer);
