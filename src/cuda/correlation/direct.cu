@@ -12,6 +12,8 @@ using detail::divide_up;
 using detail::round_up;
 
 constexpr int kThreads = 128;
+template <class T>
+constexpr int kBlocks = sizeof(T) == sizeof(float) ? 6 : 3;
 constexpr int kSmallestTeam = 4;
 // The lags of one lane, and the taps of one block. An odd number keeps lanes on different banks.
 constexpr int kRun = 9;
@@ -76,7 +78,7 @@ LAGWISE_DEVICE void slide(const T* samples, const T* taps, int count, KahanSum<T
 LAGWISE_HOST_DEVICE constexpr int stage_length(int team) { return team * kRun + kTapsPerStage; }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, kBlocks<T>)
     share_lags(const __grid_constant__ DirectArguments<T> arguments) {
   const Rows<T>& rows = arguments.rows;
   const Team team(arguments.team);
@@ -101,7 +103,7 @@ __global__ void __launch_bounds__(kThreads)
         const int taps_now = std::min<Index>(+kTapsPerStage, live.end - tap);
         const int length = width + (taps_now + kRun - 1) / kRun * kRun - 1;
         const auto source = Source<T>::of(rows.plan, row, lag + tap, length);
-        peak = fmax(peak, fill_stage<kRun + 1>(stage, length, source, rows.sample_step, scale,
+        peak = fmax(peak, fill_stage<kRun + 3>(stage, length, source, rows.sample_step, scale,
                                                team.lane(), team.size()));
         team.sync();
         slide(mine, taps + tap, taps_now, sums);
@@ -126,7 +128,7 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, kBlocks<T>)
     share_taps(const __grid_constant__ DirectArguments<T> arguments) {
   const Rows<T>& rows = arguments.rows;
   const Team team(arguments.team);
@@ -187,18 +189,20 @@ int team_for(Index lanes) {
   return team;
 }
 
+/// The prices are fitted to measurements.
 Form cheaper_form(Index taps, Index lags) {
   Form by_lags{false, team_for(divide_up(lags, kRun))};
   by_lags.tiles = divide_up(lags, by_lags.team * kRun);
   const auto padded_lags = static_cast<double>(by_lags.tiles * by_lags.team * kRun);
   const auto padded_taps = static_cast<double>(round_up(taps, kRun));
-  by_lags.nanoseconds = padded_lags * (1.6e-3 + 5e-5 * padded_taps) +
+  by_lags.nanoseconds = padded_lags * (3.2e-3 + 5e-5 * padded_taps) +
                         1e-3 * padded_taps * static_cast<double>(by_lags.tiles);
 
-  Form by_taps{true, team_for(divide_up(taps, kTapsPerLane)), divide_up(lags, kFewLags)};
+  Form by_taps{true, team_for(divide_up(taps, 8 * kTapsPerLane)), divide_up(lags, kFewLags)};
   const auto loads = static_cast<double>(round_up(taps, by_taps.team * kTapsPerLane));
-  by_taps.nanoseconds = static_cast<double>(by_taps.tiles) * (0.015 * by_taps.team + 9e-4 * loads) +
-                        4e-4 * loads * static_cast<double>(lags);
+  by_taps.nanoseconds =
+      static_cast<double>(by_taps.tiles) * (0.025 * by_taps.team + 1.6e-3 * loads) +
+      6e-4 * loads * static_cast<double>(lags);
   return by_taps.nanoseconds < by_lags.nanoseconds ? by_taps : by_lags;
 }
 

@@ -6,7 +6,7 @@
 
 namespace lagwise::cuda {
 
-/// For one float32 trace, on all of an H100.
+/// For one float32 trace, on all of a Hopper card.
 double direct_nanoseconds(Index taps, Index lags);
 
 template <class T>

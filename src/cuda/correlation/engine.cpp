@@ -10,7 +10,7 @@ namespace {
 
 using detail::Transform;
 
-// Times were measured on an H100. Other cards are taken to differ by their multiprocessors alone,
+// Times were measured on Hopper. Other cards are taken to differ by their multiprocessors alone,
 // which is enough to rank the methods.
 constexpr double kMeasuredMultiprocessors = 132;
 constexpr double kNanosecondsPerByte = 1 / 3000.0;
@@ -66,6 +66,7 @@ void add_outer_passes(const Recipe<T>& inner, std::vector<Recipe<T>>& recipes) {
 template <class T>
 std::vector<Recipe<T>> make_recipes(const Card& card) {
   constexpr int kShortestMiddle = 1024;
+  constexpr int kLongestMiddle = 4096;
   std::vector<Recipe<T>> recipes;
   std::vector<Recipe<T>> multi_pass;
   Index longest_on_chip = 0;
@@ -73,8 +74,8 @@ std::vector<Recipe<T>> make_recipes(const Card& card) {
     recipes.push_back({{2 * size.points(), size.cyclic, size.nanoseconds}, size, {}});
     if (size.cyclic) continue;
     longest_on_chip = std::max(longest_on_chip, recipes.back().transform.length);
-    // The middle changes its spectrum at every window, which stalls a block that has no other.
-    if (size.inner < 32 && size.points() >= kShortestMiddle) {
+    // The middle changes its spectrum at every window, which the largest classes cannot hide.
+    if (size.points() >= kShortestMiddle && size.points() <= kLongestMiddle) {
       add_outer_passes(recipes.back(), multi_pass);
     }
   }
@@ -111,8 +112,9 @@ class Engine final : public detail::CorrelationEngine<T> {
     return cuda::direct_nanoseconds(taps, lags) * slowness_ * sizeof(T) / sizeof(float);
   }
 
+  // About half of the time to move an element is hidden behind the arithmetic.
   double element_nanoseconds() const override {
-    return sizeof(T) * kNanosecondsPerByte * slowness_;
+    return 0.5 * sizeof(T) * kNanosecondsPerByte * slowness_;
   }
 
   std::unique_ptr<detail::CorrelationKernel<T>> compile(

@@ -62,26 +62,32 @@ struct RebuiltPowers {
   }
 };
 
+enum PassOptions {
+  kCyclicTransform = 1,
+  kRebuiltTwiddles = 2,
+  kPrefetchToL2 = 4,  // the window after next, where one turn is too short to hide a load
+};
+
 /// One thread's part. Blocks is the number of blocks that should share a multiprocessor.
-template <class T, int Outer, int R, int Blocks, bool Cyclic = false>
+template <class T, int Outer, int R, int Blocks, int Options>
 class Passes {
  public:
   using Element = T;
   static constexpr int kOuter = Outer, kInner = R, kBlocks = Blocks;
-  static constexpr bool kCyclic = Cyclic;
+  static constexpr bool kCyclic = (Options & kCyclicTransform) != 0;
+  static constexpr bool kPrefetches = (Options & kPrefetchToL2) != 0;
   static constexpr int kThreads = Outer * R;
   static constexpr int kColumns = R * R;
   static constexpr int kLength = 2 * Outer * kColumns;
-  static constexpr int kColumnsPerThread = (kColumns + kThreads - 1) / kThreads;
   // Free of bank conflicts by column and, in units of 16 bytes, by row.
   static constexpr int kPitch = R + 16 / sizeof(Complex<T>);
   static constexpr int kTile = R * kPitch + (R == 8 ? 8 : 0);
-  static constexpr bool kRebuildsTwiddles = R == 32 && kThreads * Blocks > 256;
-  static_assert(kThreads % kWarp == 0 && (!Cyclic || 2 * R <= kWarp));
+  static constexpr bool kRebuildsTwiddles = (Options & kRebuiltTwiddles) != 0;
+  static_assert(kThreads % kWarp == 0 && (!kCyclic || 2 * R <= kWarp));
 
   using Held = HeldFactors<T, R, kThreads>;
   using Twiddles = std::conditional_t<kRebuildsTwiddles, RebuiltPowers<T, R, kThreads>, Held>;
-  using Columns = Complex<T>[kColumnsPerThread][Outer];
+  using Column = Complex<T>[Outer];
 
   struct Shared {
     static constexpr int kPad = R < kWarp ? 1 : 0;  // one warp reads several rows of a table
@@ -101,50 +107,37 @@ class Passes {
     if (t < R * kPairs) shared.backward[t / kPairs][t % kPairs] = arguments.backward[t];
   }
 
-  LAGWISE_DEVICE void use_spectrum(int index) {
-    if (index == spectrum_index_) return;
-    spectrum_index_ = index;
+  LAGWISE_DEVICE void load_spectrum(int index) {
     constexpr Index kPairs = kThreads * R / 2;
-    const ComplexPair<T>* table = arguments_.spectra + index * (Cyclic ? 2 : 1) * kPairs;
+    const ComplexPair<T>* table = arguments_.spectra + index * (kCyclic ? 2 : 1) * kPairs;
     spectrum_.load(table);
-    if constexpr (Cyclic) mirror_.load(table + kPairs);
+    if constexpr (kCyclic) mirror_.load(table + kPairs);
   }
 
-  static LAGWISE_DEVICE void first_pass(const T* points, Columns& out) {
-    clear_idle_column(out);
-    for_my_columns([&](int c, unsigned column) {
-      Complex<T> z[Outer];
+  static LAGWISE_DEVICE void first_pass(const T* points, unsigned column, Column& out) {
+    Column z;
 #pragma unroll
-      for (int j = 0; j < Outer; ++j) {
-        if constexpr (Cyclic) {
-          z[j] = (reinterpret_cast<const Complex<T>*>(points) + column)[j * kColumns];
-        } else {
-          z[j] = {(points + column)[j * kColumns], (points + column)[(j + Outer) * kColumns]};
-        }
+    for (int j = 0; j < Outer; ++j) {
+      if constexpr (kCyclic) {
+        z[j] = (reinterpret_cast<const Complex<T>*>(points) + column)[j * kColumns];
+      } else {
+        z[j] = {(points + column)[j * kColumns], (points + column)[(j + Outer) * kColumns]};
       }
-      dft<Outer, 1, Cyclic ? 0 : 1>(z, out[c]);
-    });
+    }
+    dft<Outer, 1, kCyclic ? 0 : 1>(z, out);
   }
 
-  /// Calls visit(c, k, cell) on this thread's columns of the tiles.
+  /// Calls visit(k1, cell) on a column of the tiles.
   template <class F>
-  LAGWISE_DEVICE void for_my_cells(F visit) const {
-    for_my_columns([&](int c, unsigned column) {
-      Complex<T>* cell = shared_.tiles + column / R * kPitch + column % R;
+  LAGWISE_DEVICE void for_each_cell(unsigned column, F visit) const {
+    Complex<T>* cell = shared_.tiles + column / R * kPitch + column % R;
 #pragma unroll
-      for (int k = 0; k < Outer; ++k) visit(c, k, cell[k * kTile]);
-    });
-  }
-
-  /// Or the compiler keeps last window's values alive for the threads that have a column fewer.
-  static LAGWISE_DEVICE void clear_idle_column(Columns& columns) {
-#pragma unroll
-    for (int k = 0; k < Outer; ++k) columns[kColumnsPerThread - 1][k] = {0, 0};
+    for (int k = 0; k < Outer; ++k) visit(k, cell[k * kTile]);
   }
 
   /// Passes 2 and 3, the product with the spectrum, and the inverses of passes 3 and 2.
   LAGWISE_DEVICE void filter_tile() const {
-    const int k1 = tile_of(threadIdx.x / R, Outer, Cyclic);
+    const int k1 = tile_of(threadIdx.x / R, Outer, kCyclic);
     Complex<T>* column = shared_.tiles + k1 * kTile + threadIdx.x % R;
     auto* row =
         reinterpret_cast<ComplexPair<T>*>(shared_.tiles + k1 * kTile + threadIdx.x % R * kPitch);
@@ -163,7 +156,7 @@ class Passes {
       u[2 * j + 1] = pair.second;
     }
     dft<R, 1>(u, v, twiddle_weights([&](int j) { return twiddles_(j); }));
-    if constexpr (Cyclic) {
+    if constexpr (kCyclic) {
       Complex<T> product[R];
       mix_with_mirror(v, product);
       dft<R, -1>(product, u);
@@ -186,44 +179,33 @@ class Passes {
   }
 
   /// Stores the window's outputs, and reports it if they do not show that it was in range.
-  LAGWISE_DEVICE void last_pass(const Columns& in, const Window<T>& window) const {
+  LAGWISE_DEVICE void last_pass(const Column& in, unsigned column, const Window<T>& window) const {
     T* const destination = in_global_memory(window.destination);
     const Gain<T> gain = window.gain;
     const int outputs = window.outputs;
-    T witness = 0;
-    for_my_columns([&](int c, unsigned column) {
-      const auto factor = [&](int k) { return factor_at<Outer>(shared_.backward[column / R], k); };
-      const Weights<Cyclic, decltype(factor)> weights{factor};
-      if constexpr (Cyclic) {
-        Complex<T> z[Outer];
-        dft<Outer, -1>(in[c], z, weights);
-        if (c == 0) witness = z[0].re;
-        store_interleaved(z, gain, destination + 2 * column, outputs - 2 * column);
-      } else {
-        const RealOutputs<T, Outer> real(in[c], weights);
-        if (c == 0) witness = real.template at<0>();
-        const int room = outputs - column;
-        T* const first = destination + column;
-        real.emit_below(outputs, kColumns, [&](int j, T value) {
-          const T result = gain(value);
-          if (j * kColumns < room) first[j * kColumns] = result;
-        });
-      }
-    });
+    const auto factor = [&](int k) { return factor_at<Outer>(shared_.backward[column / R], k); };
+    const Weights<kCyclic, decltype(factor)> weights{factor};
+    T witness;
+    if constexpr (kCyclic) {
+      Column z;
+      dft<Outer, -1>(in, z, weights);
+      witness = z[0].re;
+      store_interleaved(z, gain, destination + 2 * column, outputs - 2 * column);
+    } else {
+      const RealOutputs<T, Outer> real(in, weights);
+      witness = real.template at<0>();
+      const int room = outputs - column;
+      T* const first = destination + column;
+      real.emit_below(outputs, kColumns, [&](int j, T value) {
+        const T result = gain(value);
+        if (j * kColumns < room) first[j * kColumns] = result;
+      });
+    }
     // A lone output is often exactly zero, so a partial sum speaks for it too.
-    if (threadIdx.x == 0 && !clears_window(fabs(witness) + fabs(in[0][0].im))) report(window);
+    if (column == 0 && !clears_window(fabs(witness) + fabs(in[0].im))) report(window);
   }
 
  private:
-  template <class F>
-  static LAGWISE_DEVICE void for_my_columns(F visit) {
-#pragma unroll
-    for (int c = 0; c < kColumnsPerThread; ++c) {
-      const unsigned column = threadIdx.x + c * kThreads;
-      if ((c + 1) * kThreads <= kColumns || column < kColumns) visit(c, column);
-    }
-  }
-
   /// out[k] = spectrum[k] Z[k] + mirror[k] conj(Z[M - k]) untangles, multiplies and tangles again.
   LAGWISE_DEVICE void mix_with_mirror(const Complex<T>* z, Complex<T>* out) const {
     const unsigned t = threadIdx.x;
@@ -265,7 +247,6 @@ class Passes {
   Twiddles twiddles_;
   Held spectrum_{};
   Held mirror_{};
-  int spectrum_index_ = -1;
 };
 
 }  // namespace lagwise::cuda

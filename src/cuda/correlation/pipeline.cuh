@@ -23,20 +23,23 @@ class Feeder {
     alignas(128) T stage[kMargin + P::kLength + kMargin];
     Window<T> ring[kRing];
     Barrier loaded;
+    int count;
   };
 
   /// A block-wide barrier must follow.
   LAGWISE_DEVICE Feeder(Shared& shared, const FusedArguments<T>& arguments)
-      : shared_(shared), arguments_(arguments), count_(arguments.list.header->count) {
-    if (threadIdx.x != kLeader) return;
-    shared.loaded.init(1);
+      : shared_(shared), arguments_(arguments) {
+    if (threadIdx.x != kClerk) return;
+    shared.loaded.init(kDuties);
+    shared.count = arguments.list.header->count;
     for (int turn = 0; turn < kAhead; ++turn) {
       const int index = blockIdx.x + turn * gridDim.x;
-      shared.ring[turn] = index < count_ ? arguments.list.windows[index] : Window<T>{};
+      shared.ring[turn] = index < shared.count ? arguments.list.windows[index] : Window<T>{};
     }
-    // As if an earlier window had filled the whole stage.
-    shared.ring[kRing - 1].source.begin = 0;
-    shared.ring[kRing - 1].source.end = P::kLength;
+    Window<T>& before_the_first = shared.ring[kRing - 1];
+    before_the_first.spectrum = -1;
+    before_the_first.source.begin = 0;
+    before_the_first.source.end = P::kLength;
     claim();
   }
 
@@ -53,42 +56,58 @@ class Feeder {
     const Window<T>& next = window(turn);
     const bool gathered = next.skew == kGathered;
     if (gathered) gather_points(next);
-    if (static_cast<int>(threadIdx.x) < kLeader) return;
-
-    if (!gathered) set_edges_and_padding(next, window(turn - 1).source);
-    __syncwarp();
-    if (threadIdx.x != kLeader) return;
-    const BulkRange bulk = bulk_range(next);
-    if (!gathered && bulk.begin < bulk.end) {
-      shared_.loaded.copy_bulk(stage() + next.skew + bulk.begin,
-                               next.source.address_before_wrap(bulk.begin, 1),
-                               (bulk.end - bulk.begin) * sizeof(T));
+    if (static_cast<int>(threadIdx.x) < kClerk) return;
+    if (threadIdx.x == kCopier) {
+      if (!gathered) copy_bulk(next);
+      shared_.loaded.arrive();
     }
-    fetch_description(turn);
-    shared_.loaded.arrive();
-    if constexpr (P::kBlocks == 1) prefetch(window(turn + 1));
+    if (threadIdx.x / kWarp == kTrimmer / kWarp) {
+      if (!gathered) set_edges_and_padding(next, window(turn - 1).source);
+      __syncwarp();
+      if (threadIdx.x == kTrimmer) shared_.loaded.arrive();
+    }
+    if (threadIdx.x == kClerk) {
+      fetch_description(turn);
+      shared_.loaded.arrive();
+      if constexpr (P::kPrefetches) prefetch(window(turn + 1));
+    }
   }
 
  private:
-  static constexpr int kLeader = P::kThreads - kWarp;  // the last warp has the fewest columns
+  // The whole block waits for its slowest warp, so the three duties go to different ones. The last
+  // warps have the fewest columns.
+  static constexpr int kDuties = 3;
+  static constexpr int kCopier = P::kThreads - kWarp;
+  static constexpr int kTrimmer = std::max(kCopier - kWarp, 0);
+  static constexpr int kClerk = std::max(kTrimmer - kWarp, 0);
+
+  /// How many turns before its points a window's description is fetched.
   static constexpr int kAhead = 2;
   /// Short windows are claimed several at a time, or the counter could not keep up.
   static constexpr int kRun = std::max(1, 2048 / P::kLength);
 
   LAGWISE_DEVICE T* stage() const { return shared_.stage + kMargin; }
 
-  /// Multiprocessors differ in their share of the bandwidth, so blocks claim windows as they go.
+  /// Blocks run at different speeds, so they claim their windows as they go.
   LAGWISE_DEVICE void claim() { claimed_ = atomicInc(&arguments_.list.header->claimed, ~0U); }
 
   LAGWISE_DEVICE void fetch_description(unsigned turn) {
     const int index = kAhead * gridDim.x + claimed_ * kRun + turn % kRun;
     Window<T>& slot = shared_.ring[(turn + kAhead) % kRing];
-    if (index < count_) {
+    if (index < shared_.count) {
       shared_.loaded.copy_bulk(&slot, arguments_.list.windows + index, sizeof(slot));
     } else {
       slot = {};
     }
     if (turn % kRun == kRun - 1) claim();
+  }
+
+  LAGWISE_DEVICE void copy_bulk(const Window<T>& next) const {
+    const BulkRange bulk = bulk_range(next);
+    if (bulk.begin == bulk.end) return;
+    shared_.loaded.copy_bulk(stage() + next.skew + bulk.begin,
+                             next.source.address_before_wrap(bulk.begin, 1),
+                             (bulk.end - bulk.begin) * sizeof(T));
   }
 
   static LAGWISE_DEVICE void prefetch(const Window<T>& later) {
@@ -104,17 +123,17 @@ class Feeder {
       T elements[kPerBulkUnit<T>];
     };
     constexpr int kUnit = kPerBulkUnit<T>;
-    const int lane = threadIdx.x - kLeader;
+    const int lane = threadIdx.x - kTrimmer;
+    const int skew = next.skew;
+    const Source<T> source = next.source;
     const BulkRange bulk = bulk_range(next);
-    if (lane < 2 * kEdge) {
-      const int point = (lane < kEdge ? bulk.begin : bulk.end) + lane - kEdge;
-      T* const to = stage() + next.skew + point;
-      if (next.source.holds(point)) {
-        copy_element(to, next.source.address_before_wrap(point, 1));
-        shared_.loaded.include_element_copies();
-      } else {
-        *to = 0;
-      }
+    const BulkRange used{last.begin & -kUnit, last.end + kUnit - 1};
+    const int point = (lane < kEdge ? bulk.begin : bulk.end) + lane - kEdge;
+    if (source.holds(point)) {
+      copy_element(stage() + skew + point, source.address_before_wrap(point, 1));
+      shared_.loaded.include_element_copies();
+    } else if (lane < 2 * kEdge) {
+      stage()[skew + point] = 0;
     }
     const auto clear = [&](int begin, int end) {
 #pragma unroll 1
@@ -122,8 +141,8 @@ class Feeder {
         *reinterpret_cast<Unit*>(stage() + i) = {};
       }
     };
-    clear(last.begin & -kUnit, next.skew + bulk.begin - kEdge);
-    clear(next.skew + bulk.end + kEdge, last.end + kUnit - 1);
+    clear(used.begin, skew + bulk.begin - kEdge);
+    clear(skew + bulk.end + kEdge, used.end);
   }
 
   template <class F>
@@ -157,7 +176,6 @@ class Feeder {
 
   Shared& shared_;
   const FusedArguments<T>& arguments_;
-  int count_;
   unsigned claimed_ = 0;
 };
 
@@ -184,31 +202,29 @@ LAGWISE_DEVICE void run_pipeline(const FusedArguments<T>& arguments) {
   __syncthreads();
   feeder.start_loading(0);
 
-  // A block that has its multiprocessor to itself does better with an ordinary barrier.
-  constexpr bool kAlone = P::kBlocks == 1;
   for (unsigned turn = 0;; ++turn) {
-    // The first turn has no outgoing window and the last no incoming one. Neither is stored.
-    typename P::Columns incoming, outgoing;
     const T* points = feeder.points(turn);
-    const bool finished = feeder.window(turn).scale == 0;
-    if (!finished) passes.use_spectrum(feeder.window(turn).spectrum);
-    P::first_pass(points, incoming);
+    const int spectrum = feeder.window(turn).spectrum;
+    if (spectrum != feeder.window(turn - 1).spectrum) passes.load_spectrum(spectrum);
 
-    if (turn > 0) shared.filtered.wait(turn - 1);
-    P::clear_idle_column(outgoing);
-    passes.for_my_cells([&](int c, int k, Complex<T>& cell) {
-      outgoing[c][k] = cell;
-      cell = incoming[c][k];
-    });
-    if constexpr (!kAlone) shared.spread.arrive();
-    if (turn > 0) passes.last_pass(outgoing, feeder.window(turn - 1));
-    if (finished) return;
-
-    if constexpr (kAlone) {
-      __syncthreads();
-    } else {
-      shared.spread.wait(turn);
+    if (P::kThreads > P::kColumns && threadIdx.x >= P::kColumns) shared.spread.arrive();
+    // One column at a time, or registers run out. The first turn has no outgoing window and the
+    // last no incoming one, and nothing of either is stored.
+#pragma unroll 1
+    for (unsigned column = threadIdx.x; column < P::kColumns; column += P::kThreads) {
+      typename P::Column incoming, outgoing;
+      P::first_pass(points, column, incoming);
+      if (column < P::kThreads && turn > 0) shared.filtered.wait(turn - 1);
+      passes.for_each_cell(column, [&](int k, Complex<T>& cell) {
+        outgoing[k] = cell;
+        cell = incoming[k];
+      });
+      if (column + P::kThreads >= P::kColumns) shared.spread.arrive();
+      if (turn > 0) passes.last_pass(outgoing, column, feeder.window(turn - 1));
     }
+    if (feeder.window(turn).scale == 0) return;
+
+    shared.spread.wait(turn);
     feeder.start_loading(turn + 1);
     passes.filter_tile();
     shared.filtered.arrive();
@@ -223,10 +239,10 @@ __global__ void __launch_bounds__(P::kThreads, P::kBlocks)
 #endif
 }
 
-template <class T, int Outer, int R, int Blocks, bool Cyclic = false>
+template <class T, int Outer, int R, int Blocks, int Options = 0>
 SizeClass<T> pipelined(double nanoseconds) {
-  using P = Passes<T, Outer, R, Blocks, Cyclic>;
-  return {filter_in_pipeline<P>, Outer, R, Cyclic, sizeof(PipelineShared<P>), nanoseconds};
+  using P = Passes<T, Outer, R, Blocks, Options>;
+  return {filter_in_pipeline<P>, Outer, R, P::kCyclic, sizeof(PipelineShared<P>), nanoseconds};
 }
 
 inline constexpr bool kPipelinesAreCompiled = std::max({__CUDA_ARCH_LIST__}) >= 900;

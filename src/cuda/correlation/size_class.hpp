@@ -35,7 +35,7 @@ struct SizeClass {
   int inner;
   bool cyclic;
   int shared_bytes;
-  double nanoseconds;  // for one window, on all of an H100
+  double nanoseconds;  // for one window, on all of a Hopper card
 
   int threads() const { return outer * inner; }
   int points() const { return outer * inner * inner; }
