@@ -1,7 +1,8 @@
-// bench_correlate_gpu [standard | sweep | host | shapes | prices]...
+// bench_correlate_gpu [standard | sweep | host | ragged | shapes | prices]...
 //
 // standard, sweep  resident data against the memory floor and the best cuFFT pipeline
 // host             host to host against the link floor
+// ragged           lengths from 500 to 8,000 against a uniform batch
 // shapes           the other methods, types and cards' kernels against the memory floor
 // prices           each transform's time beside the one that the engine tells the planner
 //
@@ -15,6 +16,8 @@
 
 #include "cuda/backend.hpp"
 #include "lagwise/lagwise.hpp"
+#include "lagwise/ragged.hpp"
+#include "support/gpu_batch.cuh"
 #include "support/gpu_cufft_correlator.cuh"
 #include "support/timing.hpp"
 
@@ -23,93 +26,6 @@ namespace {
 
 constexpr double kTargetOverCufft = 2.4;
 constexpr double kTargetOverFloor = 1.5;
-constexpr Index kInputBytes = 2'000'000'000;
-constexpr Index kOutputBytes = 2 * kInputBytes;
-
-template <class T>
-__global__ void find_not_finite(const T* values, Index count, int* found) {
-  for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < count;
-       i += Index{gridDim.x} * blockDim.x) {
-    if (!isfinite(values[i])) *found = 1;
-  }
-}
-
-/// Traces of noise on the card, and room for their results.
-template <class T>
-class Batch {
- public:
-  Batch(const Workload& workload, Index input_bytes = kInputBytes, Index filter_count = 1)
-      : workload(workload),
-        lags(workload.lags.count()),
-        rows(input_bytes / sizeof(T) / workload.samples / (2 * filter_count) * 2 * filter_count),
-        filters(filter_count * workload.taps) {
-    static const auto input = device_buffer<T>(kInputBytes / sizeof(T));
-    static const auto output = device_buffer<T>(kOutputBytes / sizeof(T));
-    traces = View<T, 2>({input.get(), std::size_t(rows * workload.samples)},
-                        {rows, workload.samples}, Memory::cuda());
-    results = View<T, 2>({output.get(), std::size_t(rows * lags)}, {rows, lags}, Memory::cuda());
-    fill_with_noise<<<2048, 256>>>(traces.data(), traces.size());
-    std::minstd_rand generator(workload.taps);
-    for (T& tap : filters) tap = std::uniform_real_distribution<T>(-1, 1)(generator);
-  }
-
-  Correlator<T> correlator(const Device& device, CorrelatorOptions options = {}) const {
-    const Index count = filters.size() / workload.taps;
-    options.lags = workload.lags;
-    options.circular = workload.circular;
-    options.traces_per_filter = rows / count;
-    return {device, View<const T, 2>(filters, {count, workload.taps}), {workload.samples}, options};
-  }
-
-  /// Runs into poisoned results. All must be finite, and a spread of them within the error bound.
-  bool is_right_after(const std::function<void()>& run) const {
-    check(cudaMemset(results.data(), 0xff, results.size() * sizeof(T)));
-    run();
-    Array<int, 1> found(Shape<1>(1));
-    find_not_finite<<<2048, 256>>>(results.data(), results.size(),
-                                   found.update(Device::cuda()).data());
-    return found.read()[0] == 0 && row_is_right(0) && row_is_right(rows / 2 + 1) &&
-           row_is_right(rows - 1);
-  }
-
-  /// The time to read the traces and write the results at the speed of a plain copy.
-  double floor_seconds() const {
-    const Index bytes = traces.size() * sizeof(T);
-    const double copy = device_seconds(
-        [&] { check(cudaMemcpyAsync(results.data(), traces.data(), bytes, cudaMemcpyDefault)); });
-    return copy * (traces.size() + results.size()) / (2.0 * traces.size());
-  }
-
-  const Workload workload;
-  const Index lags;
-  const Index rows;
-  std::vector<T> filters;
-  View<T, 2> traces;
-  View<T, 2> results;
-
- private:
-  bool row_is_right(Index row) const {
-    const Index samples = workload.samples, taps = workload.taps;
-    std::vector<T> x(samples), y(lags);
-    check(cudaMemcpy(x.data(), traces[row].data(), samples * sizeof(T), cudaMemcpyDefault));
-    check(cudaMemcpy(y.data(), results[row].data(), lags * sizeof(T), cudaMemcpyDefault));
-    const T* h = filters.data() + row * (filters.size() / taps) / rows * taps;
-    // Both signals have a mean square of 1/3.
-    const double bound = 8 * std::numeric_limits<T>::epsilon() * std::sqrt(1. * samples * taps) / 3;
-    constexpr Index kChecks = 24;
-    for (Index i = 0; i <= kChecks; ++i) {
-      const Index k = i * (lags - 1) / kChecks;
-      long double exact = 0;
-      for (Index j = 0; j < taps; ++j) {
-        Index n = workload.lags.first + k + j;
-        if (workload.circular) n = detail::modulo(n, samples);
-        if (n >= 0 && n < samples) exact += static_cast<long double>(h[j]) * x[n];
-      }
-      if (!(std::abs(y[k] - exact) <= bound)) return false;
-    }
-    return true;
-  }
-};
 
 // A card at its power limit slows its clock, so no contestant starts in another's heat.
 double rested_seconds(const std::function<void()>& run, int repeats = 9) {
@@ -184,6 +100,59 @@ bool race_link() {
     std::printf("%6s %7.1f %7.1f %8.2f %9.1f %8.2f  %s\n", workload.name.c_str(), 1e3 * seconds[0],
                 1e3 * seconds[1], seconds[1] / seconds[0], 1e3 * seconds[2],
                 seconds[2] / seconds[0], right ? "" : "WRONG");
+  }
+  return passed;
+}
+
+/// Compares the first and the last row with the reference.
+bool ragged_is_right(const Ragged<float, 2>& traces, const Ragged<float, 2>& results,
+                     const std::vector<float>& filter) {
+  const auto row_of = [](const Ragged<float, 2>& rows, Index row) {
+    const auto offsets = rows.offsets(0).read();
+    std::vector<float> values(offsets[row + 1] - offsets[row]);
+    check(cudaMemcpy(values.data(), rows.values().read(Device::cuda()).data() + offsets[row],
+                     values.size() * sizeof(float), cudaMemcpyDefault));
+    return values;
+  };
+  for (const Index row : {Index{0}, traces.size() - 1}) {
+    const std::vector<float> x = row_of(traces, row), y = row_of(results, row);
+    std::vector<float> exact(y.size());
+    Correlator<float>(Device::reference(), filter, {x.size()})(View<const float, 1>(x).as_batch(),
+                                                               View<float, 1>(exact).as_batch());
+    for (std::size_t k = 0; k < y.size(); ++k) {
+      if (!(std::abs(y[k] - exact[k]) <= error_bound<float>(x.size(), filter.size()))) return false;
+    }
+  }
+  return true;
+}
+
+bool race_ragged() {
+  constexpr Index kShortest = 500, kLongest = 8000, kMean = (kShortest + kLongest) / 2;
+  std::printf("\nRagged against uniform, full lags, G samples/s\n%6s %8s %8s %6s\n", "taps",
+              "ragged", "uniform", "ratio");
+  const Device gpu = Device::cuda();
+  bool passed = true;
+  for (const Index taps : {101, 401}) {
+    const Batch<float> batch({"", kMean, taps, {1 - taps, kMean - 1}});
+    std::minstd_rand generator(1);
+    std::vector<Index> offsets{0};
+    while (offsets.back() + kLongest <= batch.traces.size()) {
+      offsets.push_back(offsets.back() + kShortest + generator() % (kLongest - kShortest + 1));
+    }
+    const View<const float, 1> values({batch.traces.data(), std::size_t(offsets.back())},
+                                      {offsets.back()}, Memory::cuda());
+    const auto traces = Ragged<float, 2>::from_offsets(gpu, {offsets}, values);
+    const Correlator<float> correlator(gpu, batch.filters, {kLongest});
+    Ragged<float, 2> results = correlator(traces);
+    const Correlator<float> plain = batch.correlator(gpu);
+    const auto run_plain = [&] { plain(batch.traces, batch.results); };
+    const bool right =
+        ragged_is_right(traces, results, batch.filters) && batch.is_right_after(run_plain);
+    const double ragged = values.size() / rested_seconds([&] { correlator(traces, results); });
+    const double uniform = batch.traces.size() / rested_seconds(run_plain);
+    passed &= right;
+    std::printf("%6ld %8.1f %8.1f %6.2f  %s\n", taps, 1e-9 * ragged, 1e-9 * uniform,
+                ragged / uniform, right ? "" : "WRONG");
   }
   return passed;
 }
@@ -268,15 +237,17 @@ int main(int argc, char** argv) try {
       {"standard", [] { return race_cufft(standard_workloads(), true); }},
       {"sweep", [] { return race_cufft(length_sweep(), false); }},
       {"host", race_link},
+      {"ragged", race_ragged},
       {"shapes", race_shapes},
       {"prices", check_all_prices}};
   std::vector<std::string> wanted(argv + 1, argv + argc);
-  if (wanted.empty()) wanted = {"standard", "sweep", "host"};
+  if (wanted.empty()) wanted = {"standard", "sweep", "host", "ragged"};
   bool passed = true;
   for (const std::string& name : wanted) {
     if (!parts.contains(name)) {
-      std::fputs("usage: bench_correlate_gpu [standard | sweep | host | shapes | prices]...\n",
-                 stderr);
+      std::fputs(
+          "usage: bench_correlate_gpu [standard | sweep | host | ragged | shapes | prices]...\n",
+          stderr);
       return 2;
     }
     if (&name == wanted.data()) std::puts(lagwise::Device::cuda().name().c_str());

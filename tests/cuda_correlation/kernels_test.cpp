@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 #include <map>
 
@@ -244,6 +245,23 @@ TEST_P(GpuKernels, SeveralOuterPasses) {
   Subject<float>(device(), transform, n - 5, n / 2,
                  {Lags::valid(), {}, {}, {}, 1, Method::one_transform})
       .check_uniform(0);
+}
+
+TEST_P(GpuKernels, TheLastOfTwoToThe31SamplesIsRight) {
+  if (std::getenv("LAGWISE_LARGE_TESTS") == nullptr) GTEST_SKIP() << "set LAGWISE_LARGE_TESTS";
+  constexpr Index kRows = 524'289, kSamples = 4096;
+  const std::vector<float> x = noise<float>(kSamples, 1);
+  Array<float, 2> traces({kRows, kSamples}), results({kRows, kSamples});
+  copy(device(), View<const float, 1>(x), traces.update(device())[kRows - 1]);
+  for (const Method method : {Method::direct, Method::one_transform, Method::overlap_save}) {
+    const Correlator<float> correlator(device(), noise<float>(5, 2), {kSamples},
+                                       {.lags = Lags::same(), .method = method});
+    std::vector<float> alone(kSamples), last(kSamples);
+    correlator(View<const float, 1>(x).as_batch(), View<float, 1>(alone).as_batch());
+    correlator(traces, results);
+    copy(device(), results.read(device())[kRows - 1], View<float, 1>(last));
+    EXPECT_EQ(last, alone) << correlator.explain();
+  }
 }
 
 }  // namespace
