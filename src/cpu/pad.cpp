@@ -15,6 +15,8 @@ namespace {
 using namespace detail;
 using Axis = CopyLayout::Axis;
 
+constexpr Index kCellsWorthACall = 6;
+
 // Writes the target line by line along its innermost axis. A cell is one run of the layout: an
 // element, or several where the innermost axes are not padded.
 template <Index KnownCellBytes>
@@ -65,13 +67,9 @@ class Padder {
     const Index first = std::clamp(line.before, begin, end);
     const Index last = std::clamp(line.before + line.from_extent, begin, end);
     write_margin(line, from, to, begin, first);
-    if (first < last && line.from_step == cell_bytes() && line.to_step == cell_bytes()) {
-      std::memcpy(to + first * line.to_step, from + (first - line.before) * line.from_step,
-                  (last - first) * cell_bytes());
-    } else {
-      for (Index i = first; i < last; ++i) {
-        std::memcpy(to + i * line.to_step, from + (i - line.before) * line.from_step, cell_bytes());
-      }
+    if (first < last) {
+      copy_cells(from + (first - line.before) * line.from_step, line.from_step,
+                 to + first * line.to_step, line.to_step, last - first);
     }
     write_margin(line, from, to, last, end);
   }
@@ -79,14 +77,33 @@ class Padder {
   void write_margin(const Axis& line, const std::byte* from, std::byte* to, Index begin,
                     Index end) const {
     if (!repeats_source(padding_.fill)) return fill(line, to, begin, end);
-    for (Index i = begin; i < end; ++i) {
-      const Index position = source_position(padding_.fill, i - line.before, line.from_extent);
-      std::memcpy(to + i * line.to_step, from + position * line.from_step, cell_bytes());
+    // A margin is made of stretches that each walk through the source at a steady pace.
+    while (begin < end) {
+      const Index position = source_position(padding_.fill, begin - line.before, line.from_extent);
+      const Index pace =
+          padding_.fill == Fill::wrap
+              ? 1
+              : source_position(padding_.fill, begin + 1 - line.before, line.from_extent) -
+                    position;
+      Index count = end - begin;
+      if (pace != 0) count = std::min(count, pace > 0 ? line.from_extent - position : position + 1);
+      copy_cells(from + position * line.from_step, pace * line.from_step, to + begin * line.to_step,
+                 line.to_step, count);
+      begin += count;
     }
   }
 
+  void copy_cells(const std::byte* from, Index from_step, std::byte* to, Index to_step,
+                  Index count) const {
+    const Index bytes = cell_bytes();
+    if (count >= kCellsWorthACall && from_step == bytes && to_step == bytes) {
+      std::memcpy(to, from, count * bytes);
+      return;
+    }
+    for (Index i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, bytes);
+  }
+
   void fill(const Axis& line, std::byte* to, Index begin, Index end) const {
-    constexpr Index kCellsWorthACall = 8;
     if (padding_.fill == Fill::constant) {
       for (Index i = begin; i < end; ++i) fill_with_constant(to + i * line.to_step);
     } else if (end - begin >= kCellsWorthACall && line.to_step == cell_bytes()) {

@@ -3,7 +3,7 @@
 #include "arrays/helpers.hpp"
 #include "core/run_batch.hpp"
 #include "lagwise/correlator.hpp"
-#include "lagwise/pad.hpp"
+#include "lagwise/fft.hpp"
 #include "support/errors.hpp"
 #include "support/signals.hpp"
 
@@ -205,6 +205,19 @@ TEST_P(Staging, OnePlanServesManyThreadsAndStreams) {
     });
   }
   for (std::future<bool>& caller : callers) EXPECT_TRUE(caller.get());
+}
+
+TEST_P(Staging, AChainOfTransformsKeepsItsSpectraOnTheGpu) {
+  const std::vector<float> signals = noise<float>(6 * 8, 1);
+  const std::vector<std::complex<float>> gain(5, 2);
+  std::vector<float> results(signals.size());
+  const Fft<float> fft(device(), {8});
+  Array<std::complex<float>, 2> spectra(fft.half_spectrum_shape(6));
+  fft.forward(View<const float, 2>(signals, {6, 8}), spectra);
+  multiply(device(), spectra, gain);
+  fft.inverse(spectra, View<float, 2>(results, {6, 8}));
+  for (std::size_t i = 0; i < signals.size(); ++i) EXPECT_NEAR(results[i], 2 * signals[i], 1e-5);
+  EXPECT_EQ(moved(), (Traffic{6 * 8 * 4 + 5 * 8, 6 * 8 * 4}));
 }
 
 TEST_P(Staging, HostMemoryLabelledAsTheGpusIsRefused) {
