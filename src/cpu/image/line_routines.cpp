@@ -104,12 +104,21 @@ void transpose(const T* from, Index from_step, T* to, Index to_step, Index count
   }
 }
 
+// A wide table reads more filters at once than the processor can follow by itself.
+template <class T>
+HWY_INLINE Cx<T> product_at(const Term<T>& term, Index at) {
+  constexpr Index kAheadBytes = 8 * kCacheLineBytes;
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(term.filter + at) + kAheadBytes;
+  unroll<detail::divide_up(2 * HWY_MAX_BYTES, kCacheLineBytes)>([&](int i) LAGWISE_INLINE_LAMBDA {
+    LAGWISE_PREFETCH_TO_L2(reinterpret_cast<const void*>(ahead + i * kCacheLineBytes));
+  });
+  return times<true>(load_cx(term.input + at), load_cx(term.filter + at));
+}
+
 template <class T>
 HWY_INLINE Cx<T> plain_sum(const Term<T>* terms, Index count, Index at) {
-  Cx<T> sum = times<true>(load_cx(terms[0].input + at), load_cx(terms[0].filter + at));
-  for (Index i = 1; i < count; ++i) {
-    sum = sum + times<true>(load_cx(terms[i].input + at), load_cx(terms[i].filter + at));
-  }
+  Cx<T> sum = product_at(terms[0], at);
+  for (Index i = 1; i < count; ++i) sum = sum + product_at(terms[i], at);
   return sum;
 }
 
