@@ -102,8 +102,7 @@ Device Correlator<T, 2>::fastest_device(Shape<3> images, Shape<2> filter,
       detail::ImageGeometry({images[1], images[2]}, filter, options).problem();
   if (!memory.is_host()) return Device::cuda(memory.ordinal(), nullptr, threads);
   const auto nanoseconds_on = [&](const Device& device) {
-    return detail::choose_image_plan(problem, *device.backend().engines<T>().images, {})
-        .nanoseconds;
+    return detail::choose_image_plan(problem, detail::image_engine_of<T>(device), {}).nanoseconds;
   };
   const auto& [y, x] = problem.axes;
   Device cpu = Device::cpu(threads);

@@ -25,6 +25,16 @@ View<T, 4> with_channels(const AnyView& view) {
 }  // namespace
 
 template <class T>
+const ImageEngine<T>& image_engine_of(const Device& device) {
+  const ImageEngine<T>* engine = device.backend().engines<T>().images.get();
+  if (engine == nullptr) {
+    fail(ErrorCode::device_unavailable, "{} has no kernels for images; use another device",
+         device.name());
+  }
+  return *engine;
+}
+
+template <class T>
 ImageCorrelator<T>::ImageCorrelator(const Device& device, Pairing pairing, const Operand& filters,
                                     Shape<2> image, const ImageOptions& options,
                                     const std::vector<std::vector<Link>>& table)
@@ -75,16 +85,12 @@ void ImageCorrelator<T>::compile(const Device& device, ImageProblem problem,
     fail(ErrorCode::invalid_argument, "{}, so images_per_filter must be 1, but it is {}", usage(),
          options.images_per_filter);
   }
-  const ImageEngine<T>* engine = device.backend().engines<T>().images.get();
-  if (engine == nullptr) {
-    fail(ErrorCode::device_unavailable, "{} has no kernels for images; use another device",
-         device.name());
-  }
+  const ImageEngine<T>& engine = image_engine_of<T>(device);
   problem.inputs = std::ssize(table.inputs_read());
   problem.links = std::ssize(table.links);
   problem.outputs = table.outputs();
-  plan_ = choose_image_plan(problem, *engine, options);
-  kernel_ = engine->compile(plan_, table, filters);
+  plan_ = choose_image_plan(problem, engine, options);
+  kernel_ = engine.compile(plan_, table, filters);
 }
 
 template <class T>
@@ -174,6 +180,8 @@ std::string ImageCorrelator<T>::explain() const {
   return fmt::format("{}{}; {}", channels, describe(plan_), kernel_->describe());
 }
 
+template const ImageEngine<float>& image_engine_of(const Device&);
+template const ImageEngine<double>& image_engine_of(const Device&);
 template class ImageCorrelator<float>;
 template class ImageCorrelator<double>;
 
