@@ -1,6 +1,7 @@
 #include "core/lane.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/copy_layout.hpp"
 #include "core/host_copy.hpp"
@@ -10,11 +11,13 @@
 namespace lagwise::detail {
 namespace {
 
-// Long enough to fill the link, and short enough for both rings to stay in the last cache.
-constexpr Index kBufferBytes = Index{4} << 20;
+// Each buffer is filled by one parallel loop, and with smaller ones its start and end set the pace.
+// Buffers grow to this size on demand, so a small job pins little.
+constexpr Index kBufferBytes = Index{16} << 20;
+constexpr Index kSmallestBufferBytes = Index{1} << 20;
 // The copy engines are slow on rows shorter than this.
 constexpr Index kShortestDirectRow = 1024;
-constexpr Index kMostKeptWorkspace = Index{64} << 20;
+constexpr Index kMostKeptWorkspace = Index{128} << 20;
 constexpr std::size_t kMostIdleLanes = 8;
 
 }  // namespace
@@ -34,9 +37,14 @@ std::byte* Lane::workspace(Index bytes) {
   return workspace_.get();
 }
 
-Lane::Buffer& Lane::take(Ring& ring) {
+Lane::Buffer& Lane::take(Ring& ring, Index bytes) {
   Buffer& buffer = ring.buffers[ring.next];
-  if (!buffer.pinned) buffer = {gpu_.allocate_pinned(kBufferBytes), gpu_.make_event()};
+  if (buffer.copied) buffer.copied->wait();
+  if (buffer.bytes < bytes) {
+    const auto size =
+        static_cast<Index>(std::bit_ceil<std::size_t>(std::max(bytes, kSmallestBufferBytes)));
+    buffer = {gpu_.allocate_pinned(size), size, gpu_.make_event()};
+  }
   ring.next = (ring.next + 1) % kRingSize;
   return buffer;
 }
@@ -59,8 +67,7 @@ void Lane::upload(const AnyView& from, std::byte* to, int threads) {
   if (copy_directly(Crossing::to_device, from, packed, upload_stream())) return;
   for (Index begin = 0; begin < bytes; begin += kBufferBytes) {
     const Index end = std::min(bytes, begin + kBufferBytes);
-    Buffer& buffer = take(uploads_);
-    buffer.copied->wait();
+    Buffer& buffer = take(uploads_, end - begin);
     gather(from, begin, end, buffer.pinned.get(), threads);
     gpu_.copy(Crossing::to_device, {buffer.pinned.get(), to + begin, end - begin}, upload_stream());
     buffer.copied->record(upload_stream());
@@ -76,7 +83,7 @@ void Lane::download(const std::byte* from, const AnyView& to, int threads) {
   for (Index begin = 0; begin < bytes; begin += kBufferBytes) {
     const Index end = std::min(bytes, begin + kBufferBytes);
     if (arrivals_.size() == kRingSize) deliver_oldest(threads);
-    Buffer& buffer = take(downloads_);
+    Buffer& buffer = take(downloads_, end - begin);
     gpu_.copy(Crossing::to_host, {from + begin, buffer.pinned.get(), end - begin},
               download_stream());
     buffer.copied->record(download_stream());

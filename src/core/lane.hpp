@@ -46,6 +46,7 @@ class Lane {
 
   struct Buffer {
     Block pinned;
+    Index bytes = 0;
     std::unique_ptr<Event> copied;
   };
   struct Ring {
@@ -60,7 +61,8 @@ class Lane {
     Index end;
   };
 
-  Buffer& take(Ring& ring);
+  /// The next buffer, once its last copy has ended.
+  Buffer& take(Ring& ring, Index bytes);
   bool copy_directly(Crossing crossing, const AnyView& from, const AnyView& to, Stream stream);
   void deliver_oldest(int threads);
 

@@ -18,7 +18,7 @@ constexpr Index kAlignment = 256;
 // as long as each still fills the link and the GPU.
 constexpr Index kChunksWanted = 16;
 constexpr Index kSmallestChunkBytes = Index{1} << 20;
-constexpr Index kLargestChunkBytes = Index{16} << 20;
+constexpr Index kLargestChunkBytes = Index{32} << 20;
 
 // Where each chunk of each operand lies on the device. The workspace holds one region for each
 // broadcast input, and one for each slot of every other staged operand.
