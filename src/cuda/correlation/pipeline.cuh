@@ -30,7 +30,7 @@ class Feeder {
   LAGWISE_DEVICE Feeder(Shared& shared, const FusedArguments<T>& arguments)
       : shared_(shared), arguments_(arguments) {
     if (threadIdx.x != kClerk) return;
-    shared.loaded.init(kDuties);
+    shared.loaded.init(kArrivals);
     shared.count = arguments.list.header->count;
     for (int turn = 0; turn < kAhead; ++turn) {
       const int index = blockIdx.x + turn * gridDim.x;
@@ -63,8 +63,7 @@ class Feeder {
     }
     if (threadIdx.x / kWarp == kTrimmer / kWarp) {
       if (!gathered) set_edges_and_padding(next, window(turn - 1).source);
-      __syncwarp();
-      if (threadIdx.x == kTrimmer) shared_.loaded.arrive();
+      shared_.loaded.arrive();  // each lane, to publish its own stores
     }
     if (threadIdx.x == kClerk) {
       fetch_description(turn);
@@ -76,10 +75,10 @@ class Feeder {
  private:
   // The whole block waits for its slowest warp, so the three duties go to different ones. The last
   // warps have the fewest columns.
-  static constexpr int kDuties = 3;
   static constexpr int kCopier = P::kThreads - kWarp;
   static constexpr int kTrimmer = std::max(kCopier - kWarp, 0);
   static constexpr int kClerk = std::max(kTrimmer - kWarp, 0);
+  static constexpr int kArrivals = 1 + kWarp + 1;
 
   /// How many turns before its points a window's description is fetched.
   static constexpr int kAhead = 2;

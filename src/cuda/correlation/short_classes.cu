@@ -6,10 +6,10 @@ std::vector<SizeClass<float>> short_pipelined_classes() {
   if (!kPipelinesAreCompiled) return {};
   return {
       pipelined<float, 4, 8, 24>(1.15),
-      pipelined<float, 2, 16, 16>(2.0),
-      pipelined<float, 12, 8, 8>(3.4),
-      pipelined<float, 4, 16, 8>(3.9),
-      pipelined<float, 6, 16, 5>(5.9),
+      pipelined<float, 2, 16, 16>(2.3),
+      pipelined<float, 12, 8, 8>(3.2),
+      pipelined<float, 4, 16, 8>(4.2),
+      pipelined<float, 6, 16, 5>(6.1),
       pipelined<float, 8, 16, 4>(7.7),
       pipelined<float, 10, 16, 3>(10.3),
       pipelined<float, 12, 16, 2>(13.0),
