@@ -1,13 +1,73 @@
 #include "cuda/cholesky/engine.hpp"
 
-namespace lagwise::cuda {
+#include "cuda/cholesky/kernels.hpp"
 
-template <class T>
-std::unique_ptr<detail::CholeskyEngine<T>> make_cholesky_engine(const Card&) {
-  return nullptr;
+namespace lagwise::cuda {
+namespace {
+
+using namespace detail;
+
+// Our kernels give a matrix one block, and cuSOLVER gives it the whole card. Their times grow as
+// the cube of the order and about as the order, so it takes ever more matrices for ours to win.
+bool suits_vendor(const MatrixBatch& batch) {
+  constexpr Index kHighestOrderAlwaysOurs = 256;
+  constexpr Index kHighestOwnOrder = 1536;
+  constexpr Index kElementsPerMatrixToWin = Index{1} << 14;
+  if (batch.order <= kHighestOrderAlwaysOurs) return false;
+  return batch.order > kHighestOwnOrder ||
+         batch.whole_count < batch.order * batch.order / kElementsPerMatrixToWin;
 }
 
-template std::unique_ptr<detail::CholeskyEngine<float>> make_cholesky_engine(const Card&);
-template std::unique_ptr<detail::CholeskyEngine<double>> make_cholesky_engine(const Card&);
+template <class T>
+class Engine final : public CholeskyEngine<T> {
+ public:
+  explicit Engine(const Card& card) : workspace_(card) {}
+
+  void factor(const Device& device, const Factoring<T>& job) const override {
+    const CurrentDevice current(workspace_.card().ordinal);
+    if (suits_vendor(job.batch)) return vendor(device).factor(job);
+    factor_in_panels(workspace_, device.stream(),
+                     plan_panels(job, workspace_.card().shared_bytes_per_block));
+  }
+
+  void solve(const Device& device, const Factors<T>& factors, View<const T, 3> b,
+             View<T, 3> x) const override {
+    const CurrentDevice current(workspace_.card().ordinal);
+    if (suits_vendor(factors.batch)) return vendor(device).solve(factors, b, x);
+    own(device).solve(factors, b, x);
+  }
+
+  void logdet(const Device& device, const Factors<T>& factors, T* results) const override {
+    const CurrentDevice current(workspace_.card().ordinal);
+    own(device).logdet(factors, results);
+  }
+
+  void residual(const Device& device, const Factors<T>& factors, const SymmetricInput<T>& input,
+                T* results) const override {
+    const CurrentDevice current(workspace_.card().ordinal);
+    own(device).residual(factors, input, results);
+  }
+
+  bool any_failed(const Device& device, const CholeskyStatus* status, Index count) const override {
+    const CurrentDevice current(workspace_.card().ordinal);
+    return own(device).any_failed(status, count);
+  }
+
+ private:
+  VendorCholesky<T> vendor(const Device& device) const { return {workspace_, device.stream()}; }
+  CholeskyResults<T> own(const Device& device) const { return {workspace_, device.stream()}; }
+
+  Workspace workspace_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<CholeskyEngine<T>> make_cholesky_engine(const Card& card) {
+  return std::make_unique<Engine<T>>(card);
+}
+
+template std::unique_ptr<CholeskyEngine<float>> make_cholesky_engine(const Card&);
+template std::unique_ptr<CholeskyEngine<double>> make_cholesky_engine(const Card&);
 
 }  // namespace lagwise::cuda

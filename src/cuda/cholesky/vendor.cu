@@ -1,0 +1,216 @@
+// The passes around cuSOLVER. It is twice as fast on the lower triangle of column-major memory as
+// on the upper one, so that is where the first pass puts any matrix.
+#include "cuda/cholesky/cusolver.hpp"
+#include "cuda/cholesky/kernels.hpp"
+#include "cuda/threads.cuh"
+
+namespace lagwise::cuda {
+namespace {
+
+using namespace detail;
+
+constexpr int kTile = 32;
+constexpr int kThreads = 256;
+constexpr int kPerThread = kTile * kTile / kThreads;
+constexpr int kSettleThreads = 1024;
+constexpr Index kColumnsAtOnce = 4096;
+
+struct Findings {
+  int vendor_info;
+  int asymmetric;
+};
+
+// A block has one tile on or below the diagonal and its mirror image, which no other block
+// touches. So both passes work in place.
+struct TileCorner {
+  LAGWISE_DEVICE explicit TileCorner(Index order) {
+    const auto across = static_cast<unsigned>(divide_up(order, kTile));
+    top = blockIdx.x % across * kTile;
+    left = blockIdx.x / across * kTile;
+  }
+
+  int top;
+  int left;
+};
+
+// Calls visit(turn, i, j) on this thread's places in a tile, with a warp along the shorter stride.
+template <class T, class Visit>
+LAGWISE_DEVICE void for_tile(const View<T, 2>& matrix, int top, int left, Visit visit) {
+  const bool along_rows = abs(matrix.stride(1)) < abs(matrix.stride(0));
+#pragma unroll
+  for (int turn = 0; turn < kPerThread; ++turn) {
+    const int near = threadIdx.x % kTile;
+    const int far = threadIdx.x / kTile + turn * (kThreads / kTile);
+    const int i = along_rows ? far : near;
+    const int j = along_rows ? near : far;
+    if (top + i < matrix.shape(0) && left + j < matrix.shape(1)) visit(turn, i, j);
+  }
+}
+
+// A thread's part of a tile. All its loads are under way before the first is waited for.
+template <class T>
+class TileLoad {
+ public:
+  LAGWISE_DEVICE TileLoad(const View<const T, 2>& matrix, int top, int left, bool wanted = true)
+      : matrix_(matrix), top_(top), left_(left) {
+    for_tile(matrix, top, left, [&](int turn, int i, int j) {
+      values_[turn] = wanted && top + i >= left + j ? matrix(top + i, left + j) : 0;
+    });
+  }
+
+  LAGWISE_DEVICE void put(T (&tile)[kTile][kTile + 1]) const {
+    for_tile(matrix_, top_, left_, [&](int turn, int i, int j) { tile[i][j] = values_[turn]; });
+  }
+
+ private:
+  const View<const T, 2>& matrix_;
+  int top_;
+  int left_;
+  T values_[kPerThread];
+};
+
+template <class T>
+__global__ void __launch_bounds__(kThreads)
+    gather(const View<const T, 2> a, const View<const T, 2> transposed, bool both_triangles,
+           const View<T, 2> to, Findings* findings) {
+  __shared__ T below[kTile][kTile + 1];
+  __shared__ T above[kTile][kTile + 1];
+  __shared__ T slack[2 * kTile];
+  const TileCorner corner(a.shape(0));
+  const int top = corner.top;
+  const int left = corner.left;
+  if (left > top) return;
+  const TileLoad<T> own(a, top, left);
+  const TileLoad<T> mirror(transposed, top, left, both_triangles);
+  if (both_triangles && threadIdx.x < 2 * kTile) {
+    const int row = (threadIdx.x < kTile ? top : left) + threadIdx.x % kTile;
+    if (row < a.shape(0)) slack[threadIdx.x] = symmetry_slack(a(row, row));
+  }
+  own.put(below);
+  mirror.put(above);
+  __syncthreads();
+  for_tile(to, top, left, [&](int, int i, int j) {
+    if (top + i < left + j) return;
+    T value = below[i][j];
+    if (both_triangles && top + i > left + j) {
+      if (differ(value, above[i][j], slack[i], slack[kTile + j])) findings->asymmetric = 1;
+      value = mean_of(value, above[i][j]);
+    }
+    to(top + i, left + j) = value;
+  });
+}
+
+// cuSOLVER may pass over NaN and infinity, but they reach the diagonal.
+template <class T>
+__global__ void __launch_bounds__(kSettleThreads)
+    settle(const View<const T, 2> lower, const Findings* findings, CholeskyStatus* status) {
+  __shared__ int first_bad;
+  const int n = lower.shape(0);
+  const int reported = findings->vendor_info > 0 ? findings->vendor_info : n + 1;
+  if (threadIdx.x == 0) first_bad = reported;
+  __syncthreads();
+  for (int i = threadIdx.x; i < reported - 1; i += blockDim.x) {
+    if (!is_good_pivot(lower(i, i) * lower(i, i))) atomicMin(&first_bad, i + 1);
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) *status = findings->asymmetric ? kNotSymmetric : first_bad % (n + 1);
+}
+
+template <class T>
+__global__ void __launch_bounds__(kThreads)
+    scatter(const View<const T, 2> from, const View<T, 2> lower, const CholeskyStatus* status) {
+  __shared__ T tile[kTile][kTile + 1];
+  const TileCorner corner(lower.shape(0));
+  const int top = corner.top;
+  const int left = corner.left;
+  if (left > top) return;
+  const bool failed = *status != 0;
+  const bool already_there = from.data() == lower.data() && lower.stride(0) == 1 && !failed;
+  if (!already_there || left == top) {
+    TileLoad<T>(from, top, left).put(tile);
+    __syncthreads();
+    for_tile(lower, top, left, [&](int, int i, int j) {
+      const bool spoiled = failed && top + i >= left + j;
+      lower(top + i, left + j) = spoiled ? std::numeric_limits<T>::quiet_NaN() : tile[i][j];
+    });
+  }
+  if (left == top) return;
+  for_tile(lower, left, top, [&](int, int i, int j) { lower(left + i, top + j) = 0; });
+}
+
+template <class T>
+__global__ void copy_unless_failed(const View<const T, 2> from, const View<T, 2> to,
+                                   const CholeskyStatus* status) {
+  Team(1).for_each_item(to.size(), [&](Index element) {
+    const Index row = element % to.shape(0);
+    const Index column = element / to.shape(0);
+    to(row, column) = *status == 0 ? from(row, column) : 0;
+  });
+}
+
+template <class T>
+View<T, 2> column_major(T* data, Index rows, Index columns, Index pitch) {
+  return View<T, 2>::unchecked(data, {rows, columns}, {1, pitch});
+}
+
+}  // namespace
+
+template <class T>
+void VendorCholesky<T>::factor(const Factoring<T>& job) const {
+  const Cusolver cusolver(workspace, stream);
+  const MatrixBatch batch = job.batch.for_host();
+  const auto notes = workspace.scratch<Findings>(batch.count, stream);
+  check(cudaMemsetAsync(notes.get(), 0, batch.count * sizeof(Findings), stream), "clearing memory");
+  for (Index m = 0; m < batch.count; ++m) {
+    const Index n = batch.order_of(m);
+    const View<const T, 2> a = batch.square(job.input.squares, m);
+    const View<T, 2> lower = batch.square(job.lower, m);
+    Findings* findings = notes.get() + m;
+    CholeskyStatus* status = job.status + batch.item(m);
+
+    ColumnMajor<T> matrix = as_column_major(lower);
+    const auto room = matrix.data ? Scratch<T>() : workspace.scratch<T>(n * n, stream);
+    if (room) matrix = {room.get(), n};
+    const View<T, 2> work = column_major(matrix.data, n, n, matrix.pitch);
+
+    const Grid tiles{static_cast<int>(divide_up(n, kTile) * divide_up(n, kTile)), kThreads};
+    launch(gather<T>, tiles, stream, a, a.transposed(), job.input.both_triangles, work, findings);
+    cusolver.factor(matrix, n, &findings->vendor_info);
+    launch(settle<T>, {1, kSettleThreads}, stream, work, findings, status);
+    launch(scatter<T>, tiles, stream, work, lower, status);
+  }
+}
+
+template <class T>
+void VendorCholesky<T>::solve(const Factors<T>& factors, const View<const T, 3>& b,
+                              const View<T, 3>& x) const {
+  const Cusolver cusolver(workspace, stream);
+  const MatrixBatch batch = factors.batch.for_host();
+  for (Index m = 0; m < batch.count; ++m) {
+    const Index n = batch.order_of(m);
+    const auto copy = [&](const View<const T, 2>& from, const View<T, 2>& to) {
+      launch(copy_unless_failed<T>, grid_for(workspace.card(), to.size(), 1), stream, from, to,
+             factors.status + batch.item(m));
+    };
+    const View<const T, 2> lower = batch.square(factors.lower, m);
+    ColumnMajor<const T> matrix = as_column_major(lower);
+    const auto room = matrix.data ? Scratch<T>() : workspace.scratch<T>(n * n, stream);
+    if (room) {
+      copy(lower, column_major(room.get(), n, n, n));
+      matrix = {room.get(), n};
+    }
+    for (Index first = 0; first < b.shape(2); first += kColumnsAtOnce) {
+      const Index columns = std::min(kColumnsAtOnce, b.shape(2) - first);
+      const auto buffer = workspace.scratch<T>(n * columns, stream);
+      const View<T, 2> sides = column_major(buffer.get(), n, columns, n);
+      copy(batch.sides(b, m).slice(1, first, first + columns), sides);
+      cusolver.solve(matrix, n, sides.data(), columns);
+      copy(sides, batch.sides(x, m).slice(1, first, first + columns));
+    }
+  }
+}
+
+template struct VendorCholesky<float>;
+template struct VendorCholesky<double>;
+
+}  // namespace lagwise::cuda
