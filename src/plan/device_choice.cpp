@@ -29,16 +29,10 @@ double seconds_on_gpu(const HostJob& job, double nanoseconds) {
   return kStartSeconds + job.traces * std::max(nanoseconds * 1e-9, job.bytes_per_trace / rate);
 }
 
-template <class T>
-Device fastest_for_host_data(const CorrelationProblem& problem, Index traces, int threads) {
-  const auto nanoseconds_on = [&](const Device& device) {
-    return choose_plan(problem, prices_of(*device.backend().engines<T>().correlation), {})
-        .nanoseconds;
-  };
+Device fastest_for_host_data(Index items, Index bytes_per_item, int threads,
+                             FunctionRef<double(const Device&)> nanoseconds_on) {
   Device cpu = Device::cpu(threads);
-  const HostJob job{static_cast<double>(traces),
-                    static_cast<double>(problem.samples + problem.outputs) * sizeof(T),
-                    cpu.threads()};
+  const HostJob job{static_cast<double>(items), static_cast<double>(bytes_per_item), cpu.threads()};
   const double cpu_seconds = seconds_on_cpu(job, nanoseconds_on(cpu));
   if (cpu_seconds <= seconds_on_gpu(job, 0) || Device::cuda_count() == 0) return cpu;
   try {
@@ -48,6 +42,15 @@ Device fastest_for_host_data(const CorrelationProblem& problem, Index traces, in
     if (error.code() != ErrorCode::device_unavailable) throw;
   }
   return cpu;
+}
+
+template <class T>
+Device fastest_for_host_data(const CorrelationProblem& problem, Index traces, int threads) {
+  const Index bytes = (problem.samples + problem.outputs) * sizeof(T);
+  return fastest_for_host_data(traces, bytes, threads, [&](const Device& device) {
+    return choose_plan(problem, prices_of(*device.backend().engines<T>().correlation), {})
+        .nanoseconds;
+  });
 }
 
 template Device fastest_for_host_data<float>(const CorrelationProblem&, Index, int);

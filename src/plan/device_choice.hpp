@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/correlation.hpp"
+#include "core/function_ref.hpp"
 
 namespace lagwise::detail {
 
@@ -14,6 +15,10 @@ struct HostJob {
 /// `nanoseconds` is the cost model's figure for one trace on that device.
 double seconds_on_cpu(const HostJob& job, double nanoseconds);
 double seconds_on_gpu(const HostJob& job, double nanoseconds);
+
+/// The CPU with `threads` cores, or the first GPU. `nanoseconds_on` prices one item on a device.
+Device fastest_for_host_data(Index items, Index bytes_per_item, int threads,
+                             FunctionRef<double(const Device&)> nanoseconds_on);
 
 template <class T>
 Device fastest_for_host_data(const CorrelationProblem& problem, Index traces, int threads);

@@ -105,20 +105,8 @@ Device Correlator<T, 2>::fastest_device(Shape<3> images, Shape<2> filter,
     return detail::choose_image_plan(problem, detail::image_engine_of<T>(device), {}).nanoseconds;
   };
   const auto& [y, x] = problem.axes;
-  Device cpu = Device::cpu(threads);
-  const detail::HostJob job{
-      static_cast<double>(images[0]),
-      static_cast<double>(y.samples * x.samples + y.outputs * x.outputs) * sizeof(T),
-      cpu.threads()};
-  const double cpu_seconds = seconds_on_cpu(job, nanoseconds_on(cpu));
-  if (cpu_seconds <= seconds_on_gpu(job, 0) || Device::cuda_count() == 0) return cpu;
-  try {
-    Device gpu = Device::cuda(0, nullptr, threads);
-    if (seconds_on_gpu(job, nanoseconds_on(gpu)) < cpu_seconds) return gpu;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::device_unavailable) throw;
-  }
-  return cpu;
+  const Index bytes = (y.samples * x.samples + y.outputs * x.outputs) * sizeof(T);
+  return detail::fastest_for_host_data(images[0], bytes, threads, nanoseconds_on);
 }
 
 template class Correlator<float, 2>;
