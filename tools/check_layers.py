@@ -24,7 +24,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
 OUTSIDE: dict[str, tuple[str, ...]] = {
     r"hwy/|[a-z]*mmintrin\.h": ("src/cpu",),
     r"cu[a-z_/]*\.(h|cuh)|cuda/|cub/|cusolver|cooperative_groups": ("src/cuda",),
-    r"tbb/|oneapi/": ("src/core", "src/seismic"),
+    r"tbb/|oneapi/": ("src/core",),
     r"fmt/": ("src", "apps"),
 }
 OPERATING_SYSTEM = r"sys/|linux/|(unistd|fcntl|dlfcn|pthread|sched|signal|poll)\.h"

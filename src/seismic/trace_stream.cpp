@@ -1,11 +1,14 @@
 #include "seismic/trace_stream.hpp"
 
-#include <tbb/parallel_pipeline.h>
-#include <tbb/task_arena.h>
-
 #include <algorithm>
+#include <atomic>
+#include <condition_variable>
 #include <exception>
+#include <mutex>
+#include <utility>
 #include <vector>
+
+#include "core/parallel.hpp"
 
 namespace lagwise::seismic {
 namespace {
@@ -19,9 +22,115 @@ constexpr int kSlotsPerThread = 3;
 constexpr Index kSharedBudgetBytes = 96 << 20;
 constexpr Index kThreadBudgetBytes = 8 << 20;
 
-struct Slot {
-  io::TraceRun run;
-  std::exception_ptr error;
+// Chunks leave in the order that they enter, so they use the slots in rotation. Threads with
+// nothing to do sleep: tbb::parallel_pipeline spins them, which costs several times the job's own
+// CPU time once the output is the limit.
+class Pipeline {
+ public:
+  Pipeline(io::TraceReader& reader, const StreamShape& shape, const StreamStages& stages)
+      : reader_(reader), shape_(shape), stages_(stages), slots_(shape.slots) {}
+
+  void run() {
+    std::atomic<int> workspaces{0};
+    detail::run_workers(shape_.workspaces(), [&] { work(workspaces++); });
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  struct Slot {
+    io::TraceRun run;
+    std::exception_ptr error;
+    bool ready = false;
+  };
+
+  void work(int workspace) {
+    while (reserve_slot()) {
+      const std::optional<int> index = find_chunk();
+      if (!index) break;
+      Slot& slot = slots_[*index];
+      try {
+        if (!slot.error) stages_.process(slot.run, workspace, *index);
+      } catch (...) {
+        slot.error = std::current_exception();
+      }
+      deliver_in_order(slot);
+    }
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    room_.notify_all();
+  }
+
+  bool reserve_slot() {
+    std::unique_lock lock(mutex_);
+    room_.wait(lock, [&] { return ended_ || reserved_ - delivered_ < shape_.slots; });
+    ++reserved_;
+    return !ended_;
+  }
+
+  // A failed read is the last chunk, so that the errors of earlier ones come first.
+  std::optional<int> find_chunk() {
+    const std::lock_guard lock(reader_mutex_);
+    if (input_ended_) return std::nullopt;
+    const int index = static_cast<int>(found_++ % shape_.slots);
+    try {
+      input_ended_ = !reader_.next(slots_[index].run, shape_.most_traces, shape_.most_samples);
+      if (input_ended_) return std::nullopt;
+    } catch (...) {
+      slots_[index].error = std::current_exception();
+      input_ended_ = true;
+    }
+    return index;
+  }
+
+  // Whoever finds nobody delivering takes that over, until the next chunk is not ready.
+  void deliver_in_order(Slot& finished) {
+    std::unique_lock lock(mutex_);
+    finished.ready = true;
+    if (std::exchange(delivering_, true)) return;
+    while (!error_ && slots_[delivered_ % shape_.slots].ready) {
+      const int index = static_cast<int>(delivered_ % shape_.slots);
+      lock.unlock();
+      const std::exception_ptr error = deliver(index);
+      lock.lock();
+      error_ = error;
+      ended_ = ended_ || error;
+      slots_[index].ready = false;
+      ++delivered_;
+      // Only if those awake are falling behind, since a wake-up costs a good part of a chunk.
+      if (2 * (reserved_ - delivered_) <= shape_.slots) room_.notify_one();
+    }
+    delivering_ = false;
+  }
+
+  std::exception_ptr deliver(int index) const {
+    const Slot& slot = slots_[index];
+    if (slot.error) return slot.error;
+    try {
+      stages_.deliver(index);
+      const Index traces = slot.run.first_trace + slot.run.traces;
+      if (stages_.progress) stages_.progress({traces, reader_.fraction_after(slot.run)});
+    } catch (...) {
+      return std::current_exception();
+    }
+    return nullptr;
+  }
+
+  io::TraceReader& reader_;
+  const StreamShape& shape_;
+  const StreamStages& stages_;
+  std::vector<Slot> slots_;
+
+  std::mutex reader_mutex_;
+  Index found_ = 0;
+  bool input_ended_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable room_;
+  Index reserved_ = 0;
+  Index delivered_ = 0;
+  bool delivering_ = false;
+  bool ended_ = false;
+  std::exception_ptr error_;
 };
 
 }  // namespace
@@ -47,45 +156,7 @@ StreamShape shape_stream(const io::TraceReader& reader, Index result_samples, In
 }
 
 void stream_traces(io::TraceReader& reader, const StreamShape& shape, const StreamStages& stages) {
-  // Chunks leave in the order that they enter, so the slots can be used in rotation.
-  std::vector<Slot> slots(shape.slots);
-  Index chunks = 0;
-  std::exception_ptr read_error;
-
-  const auto find = [&](tbb::flow_control& control) {
-    const int slot = static_cast<int>(chunks++ % shape.slots);
-    try {
-      if (reader.next(slots[slot].run, shape.most_traces, shape.most_samples)) return slot;
-    } catch (...) {
-      read_error = std::current_exception();
-    }
-    control.stop();
-    return slot;
-  };
-  const auto process = [&](int slot) {
-    const int workspace = shape.shares_chunks ? slot : tbb::this_task_arena::current_thread_index();
-    try {
-      stages.process(slots[slot].run, workspace, slot);
-    } catch (...) {
-      slots[slot].error = std::current_exception();
-    }
-    return slot;
-  };
-  const auto deliver = [&](int slot) {
-    const auto& [run, error] = slots[slot];
-    if (error) std::rethrow_exception(error);
-    stages.deliver(slot);
-    if (stages.progress)
-      stages.progress({run.first_trace + run.traces, reader.fraction_after(run)});
-  };
-
-  tbb::task_arena(shape.threads).execute([&] {
-    tbb::parallel_pipeline(
-        shape.slots, tbb::make_filter<void, int>(tbb::filter_mode::serial_in_order, find) &
-                         tbb::make_filter<int, int>(tbb::filter_mode::parallel, process) &
-                         tbb::make_filter<int, void>(tbb::filter_mode::serial_in_order, deliver));
-  });
-  if (read_error) std::rethrow_exception(read_error);
+  Pipeline(reader, shape, stages).run();
 }
 
 }  // namespace lagwise::seismic

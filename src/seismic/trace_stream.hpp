@@ -1,6 +1,7 @@
 // Runs a file through any number of threads, a chunk of traces at a time.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 
@@ -25,7 +26,7 @@ struct StreamShape {
   bool shares_chunks = false;
 
   /// The sets of working buffers that `process` needs.
-  int workspaces() const { return shares_chunks ? slots : threads; }
+  int workspaces() const { return std::min(slots, threads); }
 };
 
 /// `result_samples` is the length of a processed trace, and `value_bytes` the size of a sample.
