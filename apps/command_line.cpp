@@ -91,6 +91,12 @@ void add_overrides(Flags flags, io::ReadOptions& file, bool with_text) {
   flags.parsed(prefix + "interval", "MS", "The sample interval", file.interval_us, to_microseconds);
 }
 
+void add_input(CLI::App* command, io::ReadOptions& file) {
+  Flags(command, "Options")
+      .path("IN", "", "SEG-Y, SU or npy, or - for standard input", file.path)
+      ->required();
+}
+
 void add_output(Flags flags, io::WriteOptions& file, bool with_text) {
   flags.path("-o,--output", "OUT", "The file to write, or - for standard output", file.path)
       ->required();
@@ -142,6 +148,7 @@ struct Drafts {
   seismic::CorrelateJob job;
   io::ReadOptions pilot_file{.flag_prefix = "--sweep-"};
   seismic::Sweep linear_sweep;
+  seismic::DeconJob decon;
   SweepRequest sweep;
   InfoRequest info;
   DemoRequest demo;
@@ -150,9 +157,7 @@ struct Drafts {
 CLI::App* add_correlate(CLI::App& app, Drafts& drafts, Request& request) {
   CLI::App* command = app.add_subcommand("correlate", "Correlate every trace with a pilot sweep");
   seismic::CorrelateJob& job = drafts.job;
-  Flags(command, "Options")
-      .path("IN", "", "SEG-Y, SU or npy, or - for standard input", job.input.path)
-      ->required();
+  add_input(command, job.input);
   add_output({command, "Output"}, job.output, false);
 
   Flags pilot(command, "Pilot");
@@ -182,6 +187,25 @@ CLI::App* add_correlate(CLI::App& app, Drafts& drafts, Request& request) {
     if (file->empty()) drafts.job.pilot = drafts.linear_sweep;
     request.command = drafts.job;
   });
+}
+
+CLI::App* add_decon(CLI::App& app, seismic::DeconJob& job, Request& request) {
+  CLI::App* command = app.add_subcommand("decon", "Spiking or gapped predictive deconvolution");
+  add_input(command, job.input);
+  add_output({command, "Output"}, job.output, false);
+  Flags flags(command, "Deconvolution");
+  seismic::Decon& decon = job.decon;
+  flags.parsed("--length", "SECONDS", "The operator's last lag", decon.length_seconds, to_positive)
+      ->required();
+  flags.parsed("--gap", "SECONDS", "Its first lag (default one interval: spiking)",
+               decon.gap_seconds, to_real);
+  flags.value("--window", "T0:T1", "Design from these seconds after the first sample (default all)",
+              [&decon](Text text) { decon.window = to_window(text); });
+  flags.parsed("--prewhitening", "FRACTION", "Default 0.001", decon.prewhitening, to_fraction);
+  flags.toggle("--drop-aux", "Leave out auxiliary traces", job.drop_auxiliary);
+  add_device({command, "Options"}, job.device);
+  add_overrides({command, "To override the input's name and headers"}, job.input, false);
+  return command->callback([&job, &request] { request.command = job; });
 }
 
 CLI::App* add_sweep(CLI::App& app, SweepRequest& draft, Request& request) {
@@ -239,7 +263,7 @@ CLI::App* add_demo(CLI::App& app, DemoRequest& draft, Request& request) {
 }  // namespace
 
 Request parse_command_line(int count, const char* const* arguments) {
-  CLI::App app("Correlates seismic traces with a sweep, on CPUs and NVIDIA GPUs.", "lagwise");
+  CLI::App app("Correlates and deconvolves seismic traces, on CPUs and NVIDIA GPUs.", "lagwise");
   app.set_version_flag("--version", "lagwise " LAGWISE_VERSION);
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
@@ -249,8 +273,9 @@ Request parse_command_line(int count, const char* const* arguments) {
   Request request{Answered{kExitBadUsage}};
   Drafts drafts;
   for (CLI::App* command :
-       {add_correlate(app, drafts, request), add_sweep(app, drafts.sweep, request),
-        add_info(app, drafts.info, request), add_demo(app, drafts.demo, request)}) {
+       {add_correlate(app, drafts, request), add_decon(app, drafts.decon, request),
+        add_sweep(app, drafts.sweep, request), add_info(app, drafts.info, request),
+        add_demo(app, drafts.demo, request)}) {
     Flags(command, "Options")
         .toggle("-q,--quiet", "No progress bar or closing line", request.quiet);
   }

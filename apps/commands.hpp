@@ -6,6 +6,7 @@
 
 #include "console.hpp"
 #include "seismic/correlate_job.hpp"
+#include "seismic/decon_job.hpp"
 
 namespace lagwise::app {
 
@@ -36,7 +37,9 @@ struct Answered {
 };
 
 struct Request {
-  std::variant<Answered, seismic::CorrelateJob, SweepRequest, InfoRequest, DemoRequest> command;
+  std::variant<Answered, seismic::CorrelateJob, seismic::DeconJob, SweepRequest, InfoRequest,
+               DemoRequest>
+      command;
   bool quiet = false;
 };
 

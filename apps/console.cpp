@@ -88,22 +88,43 @@ void Console::draw(const seismic::Progress& progress) {
   to_standard_error(kEraseLine + line.substr(0, width_.value_or(1) - 1));
 }
 
+void Console::report(const seismic::Findings::Undeconvolved& traces) {
+  if (traces.not_finite.count() > 0) {
+    warn(
+        fmt::format("a sample is not finite, or a result would overflow, in {}; left undeconvolved",
+                    traces.not_finite.describe()));
+  }
+  if (traces.singular.count() > 0) {
+    warn(
+        fmt::format("the equations are singular in {}; left undeconvolved, so raise --prewhitening",
+                    traces.singular.describe()));
+  }
+  if (traces.dead.count() > 0) {
+    tell("Dead or zero in the design window, and left undeconvolved: " + traces.dead.describe());
+  }
+}
+
 void Console::summarise(const seismic::JobSummary& summary) {
   const seismic::Findings& findings = summary.findings;
+  const bool correlated = summary.work == seismic::JobSummary::Work::correlation;
   if (findings.not_finite.count() > 0) {
     warn(fmt::format("non-finite samples in {}; the results there are not finite",
                      findings.not_finite.describe()));
   }
   if (findings.overflowed.count() > 0) {
-    warn(fmt::format("the results overflowed and are not finite in {}; try --scale energy",
-                     findings.overflowed.describe()));
+    warn(fmt::format("the results overflowed and are not finite in {}; {}",
+                     findings.overflowed.describe(),
+                     correlated ? "try --scale energy" : "write npy, which keeps float64"));
   }
+  report(findings.undeconvolved);
   if (findings.dead.count() > 0) tell("Dead, and written as zeros: " + findings.dead.describe());
   if (findings.dropped > 0) tell("Auxiliary traces dropped: " + grouped(findings.dropped));
-  tell(fmt::format("Correlated {} trace{} ({} samples to {} lags) into {} in {:.2f} s: {} on {}",
-                   grouped(summary.traces), summary.traces == 1 ? "" : "s",
-                   grouped(summary.input_samples), grouped(summary.output_samples), summary.output,
-                   summary.seconds, rate(summary.traces, summary.seconds), summary.device));
+  const std::string lags = correlated ? " to " + grouped(summary.output_samples) + " lags" : "";
+  tell(fmt::format("{} {} trace{} ({} samples{}) into {} in {:.2f} s: {} on {}",
+                   correlated ? "Correlated" : "Deconvolved", grouped(summary.traces),
+                   summary.traces == 1 ? "" : "s", grouped(summary.input_samples), lags,
+                   summary.output, summary.seconds, rate(summary.traces, summary.seconds),
+                   summary.device));
 }
 
 }  // namespace lagwise::app

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "seismic/correlate_job.hpp"
+#include "seismic/job.hpp"
 
 namespace lagwise::app {
 
@@ -34,6 +34,7 @@ class Console {
   using Clock = std::chrono::steady_clock;
 
   void warn(const std::string& message);
+  void report(const seismic::Findings::Undeconvolved& traces);
   void draw(const seismic::Progress& progress);
 
   bool quiet_;

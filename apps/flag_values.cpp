@@ -40,6 +40,14 @@ double to_positive(std::string_view text) {
   return value;
 }
 
+double to_fraction(std::string_view text) {
+  double value = 0;
+  if (!parse(text, value) || !(value >= 0 && value <= 1)) {
+    refuse("a fraction from 0 to 1, such as 0.001 for 0.1%", text);
+  }
+  return value;
+}
+
 Index to_integer(std::string_view text, Index lowest, Index highest) {
   Index value = 0;
   if (!parse(text, value) || value < lowest || value > highest) {
@@ -57,6 +65,16 @@ Lags to_lags(std::string_view text) {
   if (lags.count() > io::kMostSamples)
     refuse(fmt::format("at most {} lags", io::kMostSamples), text);
   return lags;
+}
+
+seismic::Decon::Window to_window(std::string_view text) {
+  const auto parts = split_at_colons(text);
+  if (parts.size() != 2) refuse("T0:T1 in seconds, such as 0.5:3", text);
+  const seismic::Decon::Window window{to_real(parts[0]), to_real(parts[1])};
+  if (window.first_seconds < 0 || window.last_seconds <= window.first_seconds) {
+    refuse("T0:T1 with 0 <= T0 < T1", text);
+  }
+  return window;
 }
 
 void set_linear_sweep(std::string_view text, seismic::Sweep& sweep) {

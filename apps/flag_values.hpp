@@ -8,15 +8,20 @@
 
 #include "core/fail.hpp"
 #include "seismic/correlate_job.hpp"
+#include "seismic/decon_step.hpp"
 
 namespace lagwise::app {
 
 double to_real(std::string_view text);
 double to_positive(std::string_view text);
+/// From 0 to 1.
+double to_fraction(std::string_view text);
 Index to_integer(std::string_view text, Index lowest, Index highest);
 
 /// FIRST:LAST
 Lags to_lags(std::string_view text);
+/// T0:T1
+seismic::Decon::Window to_window(std::string_view text);
 /// F1:F2:SECONDS
 void set_linear_sweep(std::string_view text, seismic::Sweep& sweep);
 /// SECONDS or START:END

@@ -18,11 +18,18 @@ void keep_binary_off_the_terminal(const io::WriteOptions& output) {
   }
 }
 
+template <class Job>
+void run_job(const Job& job, Console& console) {
+  keep_binary_off_the_terminal(job.output);
+  console.summarise(seismic::run(job, console.warner(), console.progress_bar()));
+}
+
 int run(const Request& request) {
   Console console(request.quiet);
   if (const auto* job = std::get_if<seismic::CorrelateJob>(&request.command)) {
-    keep_binary_off_the_terminal(job->output);
-    console.summarise(seismic::run(*job, console.warner(), console.progress_bar()));
+    run_job(*job, console);
+  } else if (const auto* decon = std::get_if<seismic::DeconJob>(&request.command)) {
+    run_job(*decon, console);
   } else if (const auto* sweep = std::get_if<SweepRequest>(&request.command)) {
     keep_binary_off_the_terminal(sweep->output);
     const Index samples = seismic::write_sweep(sweep->sweep, sweep->interval_us, sweep->output,

@@ -87,8 +87,8 @@ void TraceWriter::check_length(Index samples, Index trace) const {
   }
   if (samples != output_.samples && (type_ == FileType::npy || is_long)) {
     fail(ErrorCode::bad_data,
-         "{} needs traces of one length, but trace 1 gives {} samples and trace {} gives {}; pass "
-         "--lags or --listen",
+         "{} needs traces of one length, but trace 1 gives {} samples and trace {} gives {}; "
+         "split the file, or when correlating pass --lags or --listen",
          type_ == FileType::npy ? "npy" : "SEG-Y with over 65535 samples", output_.samples, trace,
          samples);
   }

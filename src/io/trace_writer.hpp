@@ -27,6 +27,8 @@ class TraceWriter {
 
   const std::string& name() const { return file_.name(); }
   Index traces_written() const { return traces_written_; }
+  /// Otherwise samples go through float32, and have its range.
+  bool keeps_float64() const { return encoding_.type == SampleType::float64; }
 
   /// Any number of threads may call it.
   template <class T>

@@ -1,24 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <variant>
 
 #include "lagwise/correlator.hpp"
-#include "seismic/findings.hpp"
+#include "seismic/job.hpp"
 #include "seismic/sweep.hpp"
-#include "seismic/trace_stream.hpp"
 
 namespace lagwise::seismic {
-
-struct DeviceRequest {
-  enum class Kind { automatic, cpu, cuda };
-
-  Kind kind = Kind::automatic;
-  int ordinal = 0;
-  /// 0 takes all.
-  int threads = 0;
-};
 
 /// Correlating one file with one pilot. docs/seismic.md defines each setting.
 struct CorrelateJob {
@@ -34,17 +23,6 @@ struct CorrelateJob {
   bool recorrelate = false;
   bool drop_auxiliary = false;
   DeviceRequest device;
-};
-
-struct JobSummary {
-  Index traces = 0;
-  /// Of the first trace, before and after.
-  Index input_samples = 0;
-  Index output_samples = 0;
-  double seconds = 0;
-  std::string device;
-  std::string output;
-  Findings findings;
 };
 
 JobSummary run(const CorrelateJob& job, const io::Warn& warn, const ShowProgress& progress = {});

@@ -31,6 +31,9 @@ void Findings::merge(const Findings& later) {
   dead.merge(later.dead);
   not_finite.merge(later.not_finite);
   overflowed.merge(later.overflowed);
+  undeconvolved.dead.merge(later.undeconvolved.dead);
+  undeconvolved.singular.merge(later.undeconvolved.singular);
+  undeconvolved.not_finite.merge(later.undeconvolved.not_finite);
   dropped += later.dropped;
 }
 

@@ -24,11 +24,19 @@ class TraceTally {
 
 /// What processing noticed about the traces.
 struct Findings {
+  /// The traces that deconvolution passed through, by their `TraceStatus`.
+  struct Undeconvolved {
+    TraceTally dead;
+    TraceTally singular;
+    TraceTally not_finite;
+  };
+
   TraceTally dead;
   /// The input holds a NaN or an infinity.
   TraceTally not_finite;
-  /// The input is finite, but a result is too large for its type.
+  /// The input is finite, but a result is too large for its type or for the output's.
   TraceTally overflowed;
+  Undeconvolved undeconvolved;
   Index dropped = 0;
 
   void merge(const Findings& later);

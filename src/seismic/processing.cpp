@@ -1,6 +1,25 @@
 #include "seismic/processing.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+
+#include "io/finite_samples.hpp"
+
 namespace lagwise::seismic {
+namespace {
+
+// A trace that is not finite already has been counted by the step that met it.
+void find_too_large_for_float32(io::TraceBatch<double>& batch, Findings& findings) {
+  const auto overflows = [](double sample) { return std::isinf(static_cast<float>(sample)); };
+  for (Index row = 0; row < batch.traces(); ++row) {
+    if (std::ranges::any_of(batch.trace(row), overflows) && io::all_finite(batch.trace(row))) {
+      findings.overflowed.add(batch.number(row));
+    }
+  }
+}
+
+}  // namespace
 
 template <class T>
 Findings process_file(io::TraceReader& reader, const std::vector<Step<T>>& steps,
@@ -27,6 +46,9 @@ Findings process_file(io::TraceReader& reader, const std::vector<Step<T>>& steps
     reader.load(run, workspaces[workspace].scratch, batch);
     for (const Step<T>& step : steps) {
       if (batch.traces() > 0) step(batch, outcome.findings);
+    }
+    if constexpr (std::is_same_v<T, double>) {
+      if (!writer.keeps_float64()) find_too_large_for_float32(batch, outcome.findings);
     }
     writer.encode(batch, outcome.encoded);
   };

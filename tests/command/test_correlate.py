@@ -129,6 +129,19 @@ def test_bad_traces_are_named_and_spare_their_neighbours(pilot):
     assert "(trace 2)" in lagwise(JOB + "--quiet --overwrite").stderr
 
 
+@pytest.mark.parametrize("output", ["out.sgy", "out.su", "out.sgy --output-format ibm"])
+def test_float64_results_too_large_for_the_output_are_named(pilot, output):
+    traces = noise(4, 300).astype(float)
+    traces[1:3] *= 1e100
+    traces[2, 7] = np.nan
+    np.save("in.npy", traces)
+    job = "correlate in.npy --sweep pilot.npy --interval 2 --quiet -o "
+    message = lagwise(job + output).stderr
+    assert "overflowed and are not finite in 1 trace (trace 2)" in message
+    assert "non-finite samples in 1 trace (trace 3)" in message
+    assert "overflowed" not in lagwise(job + "out.npy").stderr
+
+
 def test_threads_and_pipes_give_the_same_bytes(pilot):
     traces = noise(3000, 211)
     content = segy_bytes(traces)

@@ -1,0 +1,50 @@
+#include "seismic/decon_job.hpp"
+
+namespace lagwise::seismic {
+namespace {
+
+template <class T>
+JobSummary run_as(const DeconJob& job, io::TraceReader& reader, const io::Warn& warn,
+                  const ShowProgress& progress) {
+  const io::FileDescription& file = reader.description();
+  const DeconSettings settings(job.decon, require_interval(file.interval_us, "--length"),
+                               reader.is_empty() ? std::nullopt : std::optional(file.samples));
+  const Device device = choose_device(job.device, reader, [&](Shape<2> traces) {
+    return Deconvolver<T>::fastest_device(traces, settings.length, job.device.threads);
+  });
+  const StreamShape shape = shape_stream(reader, file.samples, sizeof(T), device);
+
+  std::vector<Step<T>> steps;
+  if (job.drop_auxiliary) steps.emplace_back(drop_auxiliary_traces<T>);
+  steps.emplace_back([&](io::TraceBatch<T>& batch, Findings&) {
+    for (Index row = 0; row < batch.traces(); ++row) {
+      check_interval(job.input, reader, batch.header(row), batch.number(row));
+    }
+  });
+  steps.emplace_back(DeconStep<T>(device_for_chunk(device, shape), settings));
+
+  io::OutputDescription output = describe_like_input(reader, job.drop_auxiliary);
+  output.comments = {"DECONVOLVED BY LAGWISE"};
+  io::TraceWriter writer(job.output, std::move(output), warn);
+  Findings findings = process_file(reader, steps, writer, shape, device, progress);
+  return {.work = JobSummary::Work::deconvolution,
+          .traces = writer.traces_written(),
+          .input_samples = file.samples,
+          .output_samples = file.samples,
+          .device = device.name(),
+          .output = writer.name(),
+          .findings = std::move(findings)};
+}
+
+}  // namespace
+
+JobSummary run(const DeconJob& job, const io::Warn& warn, const ShowProgress& progress) {
+  return timed([&] {
+    check_paths(job.input, job.output);
+    io::TraceReader reader(job.input, warn);
+    return is_float64(reader) ? run_as<double>(job, reader, warn, progress)
+                              : run_as<float>(job, reader, warn, progress);
+  });
+}
+
+}  // namespace lagwise::seismic
