@@ -223,7 +223,7 @@ TEST(CholeskyLapackDeathTest, OnlyLargeMatricesNeedItAndItsAbsenceIsClear) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto without_lapack = [] {
     setenv("LAGWISE_LAPACK", "/no/such/liblapack.so", 1);
-    Cholesky<float>(Device::cpu(1), positive_definite<float>(1, 512).view());
+    const Cholesky<float> in_cache(Device::cpu(1), positive_definite<float>(1, 512).view());
     Stack<float> a = positive_definite<float>(1, 513);
     const std::vector<float> before = a.values;
     const bool refused = throws([&] { Cholesky<float>::in_place(Device::cpu(1), a.view()); },

@@ -151,8 +151,26 @@ class PanelBlock {
     thread_.sync();
   }
 
+  /// A large team needs no help to write whole cache lines down a column.
+  LAGWISE_BLOCK_CODE void store_by_columns() const {
+    if (order_ == 0) return;
+    const View<T, 2> lower = job_.batch.square(job_.lower, first_matrix_ + member_);
+    for (int row = lane_; row < order_; row += plan_.shape.team) {
+      T* to = &lower(row, 0);
+      for (int first = 0; first < order_; first += kPack) {
+        const Pack<T> pack = first <= row ? factor_[columns_.place(row, first)] : Pack<T>{};
+        LAGWISE_UNROLL
+        for (int i = 0; i < kPack; ++i, to += lower.stride(1)) {
+          if (first + i < order_) *to = first + i > row ? 0 : pack.elements[i];
+        }
+      }
+    }
+  }
+
   LAGWISE_BLOCK_CODE void store() const {
-    if (plan_.writing.by_packs) {
+    if (Where != Home::square && plan_.writing.by_columns) {
+      store_by_columns();
+    } else if (plan_.writing.by_packs) {
       const bool mirrors = Where == Home::square && plan_.mirrors;
       walk<kPack>(job_.lower, plan_.writing, [&](const Pack<T>* from, int row, int column, T* to) {
         Pack<T> pack = *from;

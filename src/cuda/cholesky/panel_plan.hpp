@@ -129,8 +129,9 @@ PanelJob<T> plan_panels(const detail::Factoring<T>& job, int shared_bytes) {
   if (order <= (kSingle ? 16 : 8)) return {job, {Home::square, 4, 4, 8}};
   if (order <= (kSingle ? 24 : 20)) return {job, {Home::square, 4, 8, 4}};
   if (order <= 32) return {job, {Home::square, 4, 16, 2}};
-  if (order <= 48 && kSingle) return {job, {Home::square, order <= 40 ? 4 : 8, 16, 2}};
-  if (order <= 64) return {job, {Home::square, order <= 48 ? 4 : 8, 32, 1}};
+  if (order <= 48 && kSingle) return {job, {Home::square, order <= 40 ? 4 : 8, 16, 4}};
+  if (order <= 48) return {job, {Home::square, 4, 32, 2}};
+  if (order <= 64) return {job, {Home::square, 8, 32, kSingle ? 2 : 1}};
   if (order <= 96) return {job, {Home::triangle, 4, order <= 72 ? 64 : 96, 1}};
   const int team = order > 160 ? 256 : order > 128 || kSingle ? 128 : 64;
   const PanelJob<T> in_shared(job, {Home::triangle, 8, team, 1});
