@@ -47,7 +47,8 @@ class Rival {
         info_(device_buffer<int>(count_)) {
     std::vector<T*> pointers(count_);
     for (int m = 0; m < count_; ++m) pointers[m] = matrices[m].data();
-    check(cudaMemcpy(pointers_.get(), pointers.data(), count_ * sizeof(T*), cudaMemcpyDefault));
+    check(cudaMemcpy(static_cast<void*>(pointers_.get()), static_cast<void*>(pointers.data()),
+                     count_ * sizeof(T*), cudaMemcpyDefault));
   }
 
   double seconds(cublasFillMode_t half, const std::function<void()>& restore) const {
