@@ -1,0 +1,84 @@
+// Tiles that the planner might seldom choose. Buffers have no slack, so compute-sanitizer sees any
+// stray access.
+#include <set>
+
+#include "core/backend.hpp"
+#include "image/oracle.hpp"
+#include "plan/image_algebra.hpp"
+#include "plan/image_cost_model.hpp"
+
+namespace lagwise::test {
+namespace {
+
+using detail::TileTransform;
+
+/// Runs a bank through one chosen transform, on a plain image and on one that needs rescaling.
+template <class T>
+void check(const Device& device, const TileTransform& transform, Shape<2> image, Shape<2> filter,
+           Index filter_count, const ImageOptions& options) {
+  const detail::ImageGeometry geometry(image, filter, options);
+  detail::ImageProblem problem = geometry.problem();
+  problem.links = problem.outputs = filter_count;
+  const detail::ImagePlan plan = detail::choose_image_plan(
+      problem, std::numeric_limits<double>::infinity(), {&transform, 1}, options);
+  ASSERT_NE(plan.method, Method::direct);
+
+  auto filters = Stack<T>::noise(filter_count, filter, 1);
+  std::vector<detail::Filter> reduced;
+  for (Index f = 0; f < filter_count; ++f) {
+    reduced.push_back(geometry.reduce_filter({filters.plane(f).begin(), filters.plane(f).end()}));
+  }
+  const auto kernel = device.backend().engines<T>().images->compile(
+      plan, detail::Connections::bank(filter_count), reduced);
+  SCOPED_TRACE(describe(plan) + "; " + kernel->describe());
+
+  auto images = Stack<T>::noise(2, image, 2);
+  for (T& pixel : images.plane(1)) pixel *= std::numeric_limits<T>::max() / 4096;
+  Stack<T> results({2, filter_count, plan.axes[0].outputs, plan.axes[1].outputs},
+                   std::numeric_limits<T>::quiet_NaN());
+  const Array<T, 4> in(device, images.items());
+  Array<T, 4> out(device, results.items());
+  kernel->run(device, {in.read(device).view(), out.update(device).view(), 0, 2});
+  copy(device, out, results.items());
+  for (Index i = 0; i < 2 * filter_count; ++i) {
+    ASSERT_TRUE(
+        within_bound<T>({{images.planes()[i / filter_count], filters.planes()[i % filter_count]}},
+                        options, geometry.lags(), results.planes()[i]));
+  }
+}
+
+/// The first transform on offer with each number of rows, and with each number of columns.
+template <class T>
+void check_every_length(const Device& device) {
+  const detail::ImageGeometry geometry({700, 700}, {5, 5}, {});
+  std::set<Index> rows, columns;
+  for (const TileTransform& transform :
+       device.backend().engines<T>().images->transforms(geometry.problem())) {
+    const auto [height, width] = transform.lengths.extents;
+    const bool new_height = rows.insert(height).second;
+    if (!columns.insert(width).second && !new_height) continue;
+    const Index filters = 1 + std::ssize(rows) % 2;
+    check<T>(device, transform, {height - 4, width - 5}, {5, 6}, 3 - filters, {});
+    check<T>(device, transform, {height + 3, width - 1}, {6, 5}, filters,
+             {.lags = Lags::same(), .circular = columns.size() % 2 == 0});
+  }
+  EXPECT_GT(rows.size() + columns.size(), 20);
+}
+
+class ImageTiles : public DeviceTest {};
+
+TEST_P(ImageTiles, EveryLengthInFloat32) { check_every_length<float>(device()); }
+TEST_P(ImageTiles, EveryLengthInFloat64) { check_every_length<double>(device()); }
+
+TEST_P(ImageTiles, TwoOuterPassesAlongOneAxis) {
+  const Device& gpu = device();
+  for (const Shape<2> filter : {Shape<2>(5000, 3), Shape<2>(3, 9000)}) {
+    expect_accurate(gpu, Stack<float>::noise(2, {filter[0] + 9, filter[1] + 9}, 3),
+                    Stack<float>::noise(1, filter, 4), {});
+  }
+}
+
+LAGWISE_TEST_ON(ImageTiles, gpus());
+
+}  // namespace
+}  // namespace lagwise::test
