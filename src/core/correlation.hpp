@@ -60,6 +60,8 @@ struct CorrelationPlan : CorrelationProblem {
   Index response_lag = 0;
   /// The cost model's estimate for one trace: on one core, or on the whole GPU.
   double nanoseconds = 0;
+  /// The cores that may compute its tables.
+  int threads = 1;
 
   LAGWISE_HOST_DEVICE Index window_start(Index segment, Index partition) const {
     return first_lag - response_lag + segment * hop + partition * partition_taps;
@@ -74,6 +76,12 @@ struct CorrelationPlan : CorrelationProblem {
     const Index begin = gap < 0 ? 0 : gap / partition_taps + 1;
     const Index end = start < length ? divide_up(length - start, partition_taps) : 0;
     return {begin, end < partitions ? end : partitions};
+  }
+
+  /// No segment has more live partitions than this.
+  LAGWISE_HOST_DEVICE Index most_live_partitions() const {
+    const Index reach = divide_up(samples + transform.length, partition_taps);
+    return periodic || partitions < reach ? partitions : reach;
   }
 };
 

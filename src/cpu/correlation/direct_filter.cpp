@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/filter_response.hpp"
+
 namespace lagwise::cpu {
 namespace {
 
@@ -41,48 +43,51 @@ class DirectFilter final : public WindowFilter<T> {
  public:
   DirectFilter(const RowRoutines<T>& code, const CorrelationPlan& plan,
                std::span<const Filter> filters)
-      : code_(code), plan_(plan), slides_(slides(plan, code.lanes)) {
-    taps_.reserve(filters.size() * plan.taps);
-    for (const Filter& filter : filters) {
-      taps_.insert(taps_.end(), filter.taps.begin(), filter.taps.end());
-    }
-  }
+      : sum_(code, plan), plan_(plan), taps_(taps_in_rows<T>(filters)) {}
 
-  typename WindowFilter<T>::Needs needs() const override {
-    const Index lines = plan_.hop * static_cast<Index>(sizeof(T)) / 64;
-    return {round_up(plan_.transform.length, code_.lanes), slides_ ? lines : 0, 0};
-  }
+  typename WindowFilter<T>::Needs needs() const override { return sum_.needs(); }
 
   void apply(Index filter, Index partition, Index lags, PassOperands<T> operands) const override {
     const Index first = partition * plan_.partition_taps;
-    const Index count = std::min(plan_.partition_taps, plan_.taps - first);
-    const T* taps = taps_.data() + filter * plan_.taps + first;
-
-    const Index reach = (slides_ ? round_up(lags, code_.lanes) : lags) + count - 1;
-    const T* samples = operands.window.samples;
-    if (operands.window.begin > 0 || operands.window.end < reach) {
-      code_.pad(operands.window, round_up(reach, code_.lanes), operands.work);
-      samples = operands.work;
-    }
-    if (slides_) {
-      code_.slide(samples, taps, count, lags, operands.result, operands.background);
-    } else {
-      for (Index k = 0; k < lags; ++k) operands.result[k] = code_.dot(samples + k, taps, count);
-    }
+    sum_.apply(taps_.data() + filter * plan_.taps + first,
+               std::min(plan_.partition_taps, plan_.taps - first), lags, operands);
   }
 
-  std::string describe() const override {
-    return slides_ ? "a lag in each lane" : "a tap in each lane";
-  }
+  std::string describe() const override { return sum_.describe(); }
 
  private:
-  RowRoutines<T> code_;
+  DirectSum<T> sum_;
   CorrelationPlan plan_;
-  bool slides_;
   std::vector<T> taps_;
 };
 
 }  // namespace
+
+template <class T>
+DirectSum<T>::DirectSum(const RowRoutines<T>& code, const CorrelationPlan& plan)
+    : code_(code), slides_(slides(plan, code.lanes)) {
+  const Index lines = plan.hop * static_cast<Index>(sizeof(T)) / 64;
+  needs_ = {round_up(plan.transform.length, code.lanes), slides_ ? lines : 0, 0};
+}
+
+template <class T>
+void DirectSum<T>::apply(const T* taps, Index count, Index lags,
+                         const PassOperands<T>& operands) const {
+  const Index reach = (slides_ ? round_up(lags, code_.lanes) : lags) + count - 1;
+  const T* samples = operands.window.samples;
+  if (operands.window.begin > 0 || operands.window.end < reach) {
+    code_.pad(operands.window, round_up(reach, code_.lanes), operands.work);
+    samples = operands.work;
+  }
+  if (slides_) {
+    code_.slide(samples, taps, count, lags, operands.result, operands.background);
+  } else {
+    for (Index k = 0; k < lags; ++k) operands.result[k] = code_.dot(samples + k, taps, count);
+  }
+}
+
+template class DirectSum<float>;
+template class DirectSum<double>;
 
 double direct_nanoseconds(Index taps, Index lags, int lanes) {
   return std::min(sliding_nanoseconds(taps, lags, lanes), dot_nanoseconds(taps, lags, lanes));

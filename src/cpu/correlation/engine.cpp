@@ -10,25 +10,14 @@ namespace {
 using namespace detail;
 
 template <class T>
-std::vector<int> radices_in(const InnerPasses<T>& passes) {
-  std::vector<int> radices;
-  for (int radix = 2; radix <= kLargestRadix; ++radix) {
-    if (passes.middle[radix].forward != nullptr) radices.push_back(radix);
-  }
-  return radices;
-}
-
-template <class T>
 class Engine final : public CorrelationEngine<T> {
  public:
-  explicit Engine(InstructionSet set)
-      : code_{outer_passes<T>(set), inner_passes<T>(set), row_routines<T>(set)},
-        catalogue_(code_.rows.lanes, sizeof(T), radices_in(code_.inner)) {}
+  explicit Engine(InstructionSet set) : kit_(TransformKit<T>::of(set)) {}
 
-  std::span<const Transform> transforms() const override { return catalogue_.transforms(); }
+  std::span<const Transform> transforms() const override { return kit_.catalogue.transforms(); }
 
   double direct_nanoseconds(Index taps, Index lags) const override {
-    return cpu::direct_nanoseconds(taps, lags, code_.rows.lanes);
+    return cpu::direct_nanoseconds(taps, lags, kit_.code.rows.lanes);
   }
 
   double element_nanoseconds() const override { return 0.015 * sizeof(T); }
@@ -36,18 +25,16 @@ class Engine final : public CorrelationEngine<T> {
   std::unique_ptr<CorrelationKernel<T>> compile(const CorrelationPlan& plan,
                                                 std::span<const Filter> filters) const override {
     if (plan.method == Method::direct) {
-      const CorrelationPlan windows = with_direct_windows(plan, code_.rows.lanes);
+      const CorrelationPlan windows = with_direct_windows(plan, kit_.code.rows.lanes);
       return make_kernel<T>(
-          {code_.rows, windows, make_direct_filter(code_.rows, windows, filters), filters});
+          {kit_.code.rows, windows, make_direct_filter(kit_.code.rows, windows, filters), filters});
     }
-    const Radices radices = catalogue_.radices_of(plan.transform);
     return make_kernel<T>(
-        {code_.rows, plan, make_transform_filter(code_, plan, radices, filters), filters});
+        {kit_.code.rows, plan, std::make_unique<TransformFilter<T>>(kit_, plan, filters), filters});
   }
 
  private:
-  VectorCode<T> code_;
-  RadixCatalogue catalogue_;
+  const TransformKit<T>& kit_;
 };
 
 }  // namespace

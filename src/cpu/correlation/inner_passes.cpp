@@ -151,73 +151,115 @@ HWY_INLINE void within_blocks(Cx<T>* x, const T* table) {
 template <class T>
 struct LeafCursor {
   T* data;
+  const T* transformed;
   const T* spectrum;
   const T* lane_twiddles;
   const T* shared_twiddles;
   Prefetcher prefetcher;
 };
 
+enum class Half { forward, inverse, both };
+
 // The last forward levels, the product and the first inverse levels, all in registers. Several
 // leaves are interleaved to hide latency.
-template <int Leaves, class T>
+template <int Leaves, Half Part, class T>
 HWY_INLINE void filter_leaves(LeafCursor<T>& at) {
   constexpr int kPrefetches = Leaves * leaf_prefetches(HWY_MAX_BYTES);
   Cx<T> x[Leaves][4];
-  const auto lane_twiddles = [&](int leaf) LAGWISE_INLINE_LAMBDA {
+  const auto lanes = [&](int leaf) LAGWISE_INLINE_LAMBDA {
     return at.lane_twiddles + leaf * kLaneTwiddles<T>;
   };
-  unroll<Leaves>([&](int leaf) LAGWISE_INLINE_LAMBDA {
-    unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA {
-      x[leaf][j] = load_cx(at.data + leaf * kLeaf<T> + j * kCx<T>);
-    });
-    radix_4<false>(x[leaf], broadcast_twiddle(at.shared_twiddles + 4 * leaf));
-  });
-  unroll<Leaves>([&](int leaf)
-                     LAGWISE_INLINE_LAMBDA { across_blocks<false>(x[leaf], lane_twiddles(leaf)); });
-  prefetch<kPrefetches / 2>(at.prefetcher);
-  unroll<Leaves>([&](int leaf)
-                     LAGWISE_INLINE_LAMBDA { within_blocks<false>(x[leaf], lane_twiddles(leaf)); });
-  unroll<4 * Leaves>([&](int j) LAGWISE_INLINE_LAMBDA {
-    x[j / 4][j % 4] = times(x[j / 4][j % 4], load_cx(at.spectrum + j * kCx<T>));
-  });
-
-  LAGWISE_FORGET(at.lane_twiddles);
-  LAGWISE_FORGET(at.shared_twiddles);
-  unroll<Leaves>([&](int leaf)
-                     LAGWISE_INLINE_LAMBDA { within_blocks<true>(x[leaf], lane_twiddles(leaf)); });
-  prefetch<kPrefetches - kPrefetches / 2>(at.prefetcher);
-  unroll<Leaves>([&](int leaf)
-                     LAGWISE_INLINE_LAMBDA { across_blocks<true>(x[leaf], lane_twiddles(leaf)); });
-  unroll<Leaves>([&](int leaf) LAGWISE_INLINE_LAMBDA {
-    radix_4<true>(x[leaf], broadcast_twiddle(at.shared_twiddles + 4 * leaf));
+  const auto store = [&](int leaf) LAGWISE_INLINE_LAMBDA {
     unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA {
       store_cx(x[leaf][j], at.data + leaf * kLeaf<T> + j * kCx<T>);
     });
-  });
+  };
 
+  if constexpr (Part != Half::inverse) {
+    unroll<Leaves>([&](int leaf) LAGWISE_INLINE_LAMBDA {
+      unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA {
+        x[leaf][j] = load_cx(at.data + leaf * kLeaf<T> + j * kCx<T>);
+      });
+      radix_4<false>(x[leaf], broadcast_twiddle(at.shared_twiddles + 4 * leaf));
+    });
+    unroll<Leaves>([&](int leaf)
+                       LAGWISE_INLINE_LAMBDA { across_blocks<false>(x[leaf], lanes(leaf)); });
+  }
+  prefetch<kPrefetches / 2>(at.prefetcher);
+  if constexpr (Part != Half::inverse) {
+    unroll<Leaves>([&](int leaf)
+                       LAGWISE_INLINE_LAMBDA { within_blocks<false>(x[leaf], lanes(leaf)); });
+  }
+
+  if constexpr (Part == Half::forward) {
+    unroll<Leaves>(store);
+  } else {
+    unroll<4 * Leaves>([&](int j) LAGWISE_INLINE_LAMBDA {
+      if constexpr (Part == Half::inverse) x[j / 4][j % 4] = load_cx(at.transformed + j * kCx<T>);
+      x[j / 4][j % 4] = times(x[j / 4][j % 4], load_cx(at.spectrum + j * kCx<T>));
+    });
+    LAGWISE_FORGET(at.lane_twiddles);
+    LAGWISE_FORGET(at.shared_twiddles);
+    unroll<Leaves>([&](int leaf)
+                       LAGWISE_INLINE_LAMBDA { within_blocks<true>(x[leaf], lanes(leaf)); });
+    prefetch<kPrefetches - kPrefetches / 2>(at.prefetcher);
+    unroll<Leaves>([&](int leaf)
+                       LAGWISE_INLINE_LAMBDA { across_blocks<true>(x[leaf], lanes(leaf)); });
+    unroll<Leaves>([&](int leaf) LAGWISE_INLINE_LAMBDA {
+      radix_4<true>(x[leaf], broadcast_twiddle(at.shared_twiddles + 4 * leaf));
+      store(leaf);
+    });
+    at.spectrum += Leaves * kLeaf<T>;
+  }
+
+  if constexpr (Part == Half::inverse) at.transformed += Leaves * kLeaf<T>;
   at.data += Leaves * kLeaf<T>;
-  at.spectrum += Leaves * kLeaf<T>;
   at.lane_twiddles += Leaves * kLaneTwiddles<T>;
   at.shared_twiddles += Leaves * 4;
 }
 
-template <class T>
+template <class T, Half Part>
 void leaf_pass(const Pass<T>& pass, const PassOperands<T>& operands) {
   Drain<T>& drain = operands.background.drain;
-  LeafCursor<T> at{operands.work + pass.data, operands.spectrum + pass.data, pass.table,
-                   pass.table + pass.blocks * kLaneTwiddles<T>, operands.background.prefetcher};
+  LeafCursor<T> at{operands.work + pass.data,
+                   Part == Half::inverse ? operands.transformed + pass.data : nullptr,
+                   Part == Half::forward ? nullptr : operands.spectrum + pass.data,
+                   pass.table,
+                   pass.table + pass.blocks * kLaneTwiddles<T>,
+                   operands.background.prefetcher};
   Index left = pass.blocks;
-  // Three at a time even with 16 registers: spills cost less than latency.
-  for (; left > 4 || left == 3; left -= 3) {
-    filter_leaves<3>(at);
-    advance(drain, 3 * drain.lines_per_leaf);
+  // Three at a time even with 16 registers: spills cost less than latency. Half a leaf is short
+  // enough for the processor to overlap it with the next.
+  if constexpr (Part == Half::both) {
+    for (; left > 4 || left == 3; left -= 3) {
+      filter_leaves<3, Part>(at);
+      advance(drain, 3 * drain.lines_per_leaf);
+    }
   }
   for (; left >= 2; left -= 2) {
-    filter_leaves<2>(at);
+    filter_leaves<2, Part>(at);
     advance(drain, 2 * drain.lines_per_leaf);
   }
-  if (left == 1) filter_leaves<1>(at);
+  if (left == 1) filter_leaves<1, Part>(at);
   operands.background.prefetcher = at.prefetcher;
+}
+
+template <class T, bool Conjugate>
+void sum_products(const Product<T>* terms, Index count, Index size, T* sums) {
+  for (Index i = 0; i < size; i += kLeaf<T>) {
+    Cx<T> sum[4];
+    unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA { sum[j] = {splat<T>(0), splat<T>(0)}; });
+    for (const Product<T>* term = terms; term < terms + count; ++term) {
+      unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA {
+        const Index at = i + j * kCx<T>;
+        const Cx<T> x = scaled(load_cx(term->transformed + at), splat(term->weight));
+        const Cx<T> h = load_cx(term->spectrum + at);
+        sum[j] = plus_k(sum[j], h.re, x);
+        sum[j] = Conjugate ? minus_ik(sum[j], h.im, x) : plus_ik(sum[j], h.im, x);
+      });
+    }
+    unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA { store_cx(sum[j], sums + i + j * kCx<T>); });
+  }
 }
 
 template <class T>
@@ -228,7 +270,9 @@ InnerPasses<T> list_inner_passes() {
       passes.middle[R] = {middle_pass<T, R, false>, middle_pass<T, R, true>};
     }
   });
-  passes.leaves = leaf_pass<T>;
+  passes.leaves = leaf_pass<T, Half::both>;
+  passes.half_leaves = {leaf_pass<T, Half::forward>, leaf_pass<T, Half::inverse>};
+  passes.sum_products = {sum_products<T, false>, sum_products<T, true>};
   return passes;
 }
 

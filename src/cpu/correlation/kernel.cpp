@@ -10,11 +10,6 @@ namespace {
 
 using namespace detail;
 
-// Waking a thread takes about this long, so no thread gets less work.
-constexpr double kGrainNanoseconds = 20e3;
-// Smaller results are left in the cache for whoever reads them next.
-constexpr Index kStreamingBytes = 8 << 20;
-
 template <class T>
 class Kernel final : public CorrelationKernel<T> {
  public:

@@ -35,10 +35,10 @@ class Scheduler {
     const PassPair<T>& outer = code_.outer.right_angle[radix];
     std::vector<Residue> blocks;
     append_right_angle(blocks, radix, row, 1);
-    add(radix, {.run = outer.forward, .length = row, .spare = length_, .table = zeros});
+    add_forward(radix, {.run = outer.forward, .length = row, .spare = length_, .table = zeros});
     filter_blocks(blocks, 0, radices.middle);
-    add(radix,
-        {.run = first_half_only ? code_.outer.first_half[radix] : outer.inverse, .length = row});
+    add_inverse(radix, {.run = first_half_only ? code_.outer.first_half[radix] : outer.inverse,
+                        .length = row});
     return std::move(schedule_);
   }
 
@@ -58,16 +58,16 @@ class Scheduler {
     const PassPair<T>& outer = radices.folds_again ? code.fold_16
                                : rows == 16        ? code.fold_16_to_the_end
                                                    : code.fold_8_to_the_end;
-    add(rows / 2, {.run = outer.forward, .length = row, .spare = rest});
+    add_forward(rows / 2, {.run = outer.forward, .length = row, .spare = rest});
     if (radices.folds_again) {
       Pass<T> inner{code.fold_the_rest.forward, small_data, row / 4, 1, rest};
-      add(4, inner);
+      add_forward(4, inner);
       filter_blocks(small_blocks, small_data, radices.small_middle);
       inner.run = code.fold_the_rest.inverse;
-      add(4, inner);
+      add_inverse(4, inner);
     }
     filter_blocks(blocks, 0, radices.middle);
-    add(rows / 2, {.run = outer.inverse, .length = row, .spare = rest});
+    add_inverse(rows / 2, {.run = outer.inverse, .length = row, .spare = rest});
     return std::move(schedule_);
   }
 
@@ -77,6 +77,7 @@ class Scheduler {
   void reserve_blocks(Index elements) {
     order_.entries.resize(elements / 2);
     order_.scales.resize(elements / 2);
+    if (order_.impulse) order_.impulse->resize(elements / 2);
   }
 
   T* new_table(Index elements) { return schedule_.tables.emplace_back(elements).data(); }
@@ -85,6 +86,16 @@ class Scheduler {
     schedule_.passes.push_back(pass);
     schedule_.prefetches +=
         pass.blocks * pass.length / lanes_ * butterfly_prefetches(radix, lanes_ * sizeof(T));
+  }
+
+  void add_forward(int radix, const Pass<T>& pass) {
+    add(radix, pass);
+    schedule_.forward.push_back(pass);
+  }
+
+  void add_inverse(int radix, const Pass<T>& pass) {
+    add(radix, pass);
+    schedule_.inverse.push_back(pass);
   }
 
   Split split(const Residue& block, int radix) const { return {roots_, length_, block, radix}; }
@@ -132,10 +143,10 @@ class Scheduler {
       table = std::copy_n(parts.twiddles().begin(), Split::table_size(radix), table);
       for (int k = 0; k < radix; ++k) children.push_back(parts.child(k));
     }
-    add(radix, pass);
+    add_forward(radix, pass);
     filter_blocks(children, data, radices.subspan(1));
     pass.run = code_.inner.middle[radix].inverse;
-    add(radix, pass);
+    add_inverse(radix, pass);
   }
 
   // The table has the twiddles that differ between lanes for every leaf, then those that do not.
@@ -146,8 +157,10 @@ class Scheduler {
     const Index lane_twiddles = count * (blocks_per_vector > 1 ? 8 : 4) * lanes_;
     T* table = new_table(lane_twiddles + 4 * count);
     T* shared = table + lane_twiddles;
-    schedule_.passes.push_back(
-        {.run = code_.inner.leaves, .data = data, .blocks = count, .table = table});
+    const Pass<T> pass{.run = code_.inner.leaves, .data = data, .blocks = count, .table = table};
+    schedule_.passes.push_back(pass);
+    schedule_.forward.emplace_back(pass).run = code_.inner.half_leaves.forward;
+    schedule_.inverse.emplace_back(pass).run = code_.inner.half_leaves.inverse;
     schedule_.prefetches += count * leaf_prefetches(lanes_ * sizeof(T));
     schedule_.leaves += count;
 
@@ -165,6 +178,7 @@ class Scheduler {
           const Index root = vector[lane].root + (vector[lane].root < 0 ? 2 * length_ : 0);
           order_.entries[point] = static_cast<std::uint32_t>(root / (cyclic_ ? 2 : 4));
           order_.scales[point] = 1 / vector[lane].gain;
+          if (order_.impulse) (*order_.impulse)[point] = vector[lane].forward_gain;
         }
       }
     }

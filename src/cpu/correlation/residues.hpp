@@ -18,6 +18,8 @@ struct Residue {
   Index size = 0;
   /// What the forward and inverse passes above it multiply by, together.
   double gain = 1;
+  /// What the forward passes alone multiply by, because their twiddles are centred.
+  detail::Complex forward_gain = 1;
 };
 
 /// One pass's split of one block.
@@ -30,9 +32,16 @@ class Split {
     child_.size /= radix;
     twiddle_ = power(1);
     child_.gain *= radix == 4 ? 4 / (twiddle_.real() * twiddle_.real()) : radix;
+    child_.forward_gain =
+        detail::times(child_.forward_gain,
+                      radix == 4 ? conj(twiddle_) / twiddle_.real() : power(-((radix - 1) / 2)));
   }
 
-  Residue child(int k) const { return {child_.root + k * spacing_, child_.size, child_.gain}; }
+  Residue child(int k) const {
+    Residue child = child_;
+    child.root += k * spacing_;
+    return child;
+  }
 
   /// What the pass reads for this block: `table_size` numbers.
   std::array<double, 12> twiddles() const {

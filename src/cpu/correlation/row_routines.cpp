@@ -13,9 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lagwise::cpu::HWY_NAMESPACE {
 namespace {
 
-// Rounding errors can all point one way, so no plain sum is longer than this.
-constexpr int kLongestPlainSum = 8;
-
 template <class T>
 void scale(const T* from, Index count, Gain<T> gain, T* to) {
   constexpr Index kWidth = kLanes<T>;
@@ -43,7 +40,7 @@ T peak(const T* values, Index count) {
   Vec<T> peaks = hn::Zero(d);
   Index i = 0;
   for (; i + kLanes<T> <= count; i += kLanes<T>) {
-    peaks = hn::Max(peaks, hn::Abs(hn::LoadU(d, values + i)));
+    peaks = hn::Max(hn::Abs(hn::LoadU(d, values + i)), peaks);  // x86 takes the second for NaN
   }
   T largest = hn::GetLane(hn::MaxOfLanes(d, peaks));
   for (; i < count; ++i) largest = std::max(largest, std::abs(values[i]));
@@ -60,12 +57,12 @@ HWY_INLINE void add_compensated(V term, V& sum, V& error) {
 }
 
 template <class T>
-void accumulate(const T* terms, Index count, T* sums, T* errors) {
+void accumulate(const T* terms, T weight, Index count, T* sums, T* errors) {
   constexpr Tag<T> d;
   for (Index i = 0; i < count; i += kLanes<T>) {
     Vec<T> sum = hn::LoadU(d, sums + i);
     Vec<T> error = hn::LoadU(d, errors + i);
-    add_compensated(hn::LoadU(d, terms + i), sum, error);
+    add_compensated(hn::Mul(hn::LoadU(d, terms + i), splat(weight)), sum, error);
     hn::StoreU(sum, d, sums + i);
     hn::StoreU(error, d, errors + i);
   }

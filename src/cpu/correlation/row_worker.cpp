@@ -1,7 +1,5 @@
 #include "cpu/correlation/row_worker.hpp"
 
-#include "cpu/highway.hpp"
-
 namespace lagwise::cpu {
 namespace {
 
@@ -10,21 +8,6 @@ using namespace detail;
 constexpr Index kBlockLags = 4096;
 // More than this would be evicted from L2 before its use.
 constexpr Index kMostPrefetchedBytes = 384 << 10;
-
-template <class T>
-constexpr Index kLine = kCacheLineBytes / sizeof(T);
-
-template <class T>
-View<T, 1> part_of(const View<T, 1>& row, Index begin, Index end) {
-  return View<T, 1>::unchecked(&row[begin], {end - begin}, row.strides());
-}
-
-template <class T>
-void fill_zeros(const View<T, 1>& row, Index begin, Index end) {
-  if (begin >= end) return;
-  if (row.stride(0) == 1) return void(std::fill_n(&row[begin], end - begin, T{0}));
-  for (Index i = begin; i < end; ++i) row[i] = 0;
-}
 
 }  // namespace
 
@@ -67,14 +50,9 @@ RowProgram<T>::RowProgram(const RowRoutines<T>& routines, const CorrelationPlan&
 
 template <class T>
 RowWorker<T>::RowWorker(const RowProgram<T>& program, bool streaming)
-    : program_(program), streaming_(streaming), scratch_(program.scratch.end * sizeof(T)) {}
-
-template <class T>
-RowWorker<T>::~RowWorker() {
-  if (!streaming_) return;
-  program_.code.finish(background_.drain);
-  program_.code.fence();
-}
+    : program_(program),
+      scratch_(program.scratch.end * sizeof(T)),
+      writer_(program.code, streaming, program.drain_lines_per_leaf) {}
 
 template <class T>
 TraceReader<T> RowWorker<T>::reader_of(const Row<T>& row) const {
@@ -103,13 +81,11 @@ void RowWorker<T>::run(const Row<T>& row, IndexRange blocks, WideNumber trace_ga
   for (Index first = blocks.begin * block_lags; first < lags_end; first += block_lags) {
     const IndexRange block{first, std::min(first + block_lags, lags)};
     const View<T, 1> to = part_of(row.result, skipped + block.begin, skipped + block.end);
-    // Its end lines are shared with other blocks, so they will be written through the cache.
-    LAGWISE_PREFETCH_TO_L2(&to[0]);
-    LAGWISE_PREFETCH_TO_L2(&to[to.size() - 1]);
+    writer_.expect(to);
     const bool last = block.end == lags;
     const Index ahead = last ? std::max<Index>(plan.window_start(0, 0), 0)
                              : plan.first_lag + block.end + (plan.partitions > 1 ? 0 : plan.taps);
-    background_.prefetcher = {
+    writer_.background().prefetcher = {
         reinterpret_cast<std::uintptr_t>(last ? next : row.trace.data()) + ahead * sizeof(T),
         static_cast<std::uintptr_t>(row.trace.stride(0) == 1 ? program_.prefetch_step : 0)};
 
@@ -123,16 +99,16 @@ void RowWorker<T>::run(const Row<T>& row, IndexRange blocks, WideNumber trace_ga
       const Index start = plan.window_start(first / plan.hop, 0);
       const Index end = plan.window_start((block.end - 1) / plan.hop, plan.partitions - 1) +
                         plan.transform.length;
-      exponent = reader_of(row).safe_exponent(start, end);
+      exponent = TraceReader<T>::safe_exponent(reader_of(row).peak(start, end));
       if (exponent != 0) filter_block(row, block, exponent, result);
     }
 
     exponent += trace_gain.exponent;
-    store(result,
-          exponent == 0 && trace_gain.factor == 1
-              ? program_.gains[row.filter]
-              : gain_of<T>({trace_gain.factor, exponent + program_.exponents[row.filter]}),
-          to);
+    writer_.store(result,
+                  exponent == 0 && trace_gain.factor == 1
+                      ? program_.gains[row.filter]
+                      : gain_of<T>({trace_gain.factor, exponent + program_.exponents[row.filter]}),
+                  to);
   }
 }
 
@@ -156,35 +132,14 @@ T RowWorker<T>::filter_block(const Row<T>& row, IndexRange lags, int exponent, T
           start, plan.transform.cyclic ? end : std::min(end, plan.sample_end()), exponent);
       const bool adds = partition > partitions.begin;
       program_.filter->apply(row.filter, partition, count,
-                             {window, nullptr, work, adds ? terms : result, background_});
+                             {window, nullptr, work, adds ? terms : result, writer_.background()});
       if (partition == partitions.begin + 1) std::fill_n(errors, round_up(count, kLine<T>), T{0});
-      if (adds) program_.code.accumulate(terms, count, result, errors);
+      if (adds) program_.code.accumulate(terms, 1, count, result, errors);
     }
     witness += std::abs(result[0]);
     ++segment;
   }
   return witness;
-}
-
-template <class T>
-void RowWorker<T>::store(T* block, Gain<T> gain, const View<T, 1>& to) {
-  const RowRoutines<T>& code = program_.code;
-  const Index count = to.size();
-  code.finish(background_.drain);
-  if (to.stride(0) != 1) {
-    code.scale(block, count, gain, block);
-    for (Index i = 0; i < count; ++i) to[i] = block[i];
-  } else if (!streaming_ || count < 16 * kLine<T>) {
-    code.scale(block, count, gain, to.data());
-  } else {
-    const Index head = -reinterpret_cast<std::uintptr_t>(to.data()) % kCacheLineBytes / sizeof(T);
-    const Index lines = (count - head) / kLine<T>;
-    const Index tail = head + lines * kLine<T>;
-    code.scale(block, head, gain, to.data());
-    code.scale(block + tail, count - tail, gain, to.data() + tail);
-    background_.drain = {block + head, to.data() + head, lines, program_.drain_lines_per_leaf,
-                         gain};
-  }
 }
 
 template struct RowProgram<float>;

@@ -6,6 +6,7 @@
 
 #include "core/correlation.hpp"
 #include "cpu/aligned_buffer.hpp"
+#include "cpu/correlation/block_writer.hpp"
 #include "cpu/correlation/trace_reader.hpp"
 #include "cpu/correlation/window_filter.hpp"
 
@@ -48,9 +49,6 @@ class RowWorker {
  public:
   /// With `streaming`, results bypass the caches. They are all in memory when the worker is gone.
   RowWorker(const RowProgram<T>& program, bool streaming);
-  RowWorker(const RowWorker&) = delete;
-  RowWorker& operator=(const RowWorker&) = delete;
-  ~RowWorker();
 
   /// The part of the gain that depends on the trace.
   WideNumber trace_gain(const Row<T>& row) const;
@@ -62,12 +60,10 @@ class RowWorker {
  private:
   TraceReader<T> reader_of(const Row<T>& row) const;
   T filter_block(const Row<T>& row, detail::IndexRange lags, int exponent, T* result);
-  void store(T* block, Gain<T> gain, const View<T, 1>& to);
 
   const RowProgram<T>& program_;
-  bool streaming_;
   Scratch scratch_;
-  Background<T> background_;
+  BlockWriter<T> writer_;
   int turn_ = 0;  // one result buffer fills while the other drains
 };
 

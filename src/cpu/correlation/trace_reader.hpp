@@ -51,13 +51,17 @@ class TraceReader {
     return {in_place ? &trace_[at] : buffer_, first - start, first - start + count};
   }
 
-  /// The power of two that brings the points [start, end) near 1, or 0 if they are safe as they
-  /// are or beyond help.
-  int safe_exponent(Index start, Index end) const {
+  /// The largest absolute value of the points [start, end). NaN is passed over.
+  T peak(Index start, Index end) const {
     T peak = 0;
     for_each_piece(start, end, 0, [&](const T* samples, Index count) {
       peak = std::max(peak, code_.peak(samples, count));
     });
+    return peak;
+  }
+
+  /// The power of two that brings such a peak near 1, or 0 if it is safe as it is or beyond help.
+  static int safe_exponent(T peak) {
     const bool unsafe = peak > 0 && std::isfinite(peak) && (peak < kQuiet || peak > 1 / kQuiet);
     return unsafe ? std::ilogb(peak) : 0;
   }
@@ -67,7 +71,7 @@ class TraceReader {
     int exponent = 0;
     double squares = sum_of_squares(0);
     if (!(squares >= kQuiet * kQuiet && std::isfinite(squares))) {
-      exponent = safe_exponent(0, trace_.size());
+      exponent = safe_exponent(peak(0, trace_.size()));
       if (exponent != 0) squares = sum_of_squares(exponent);
     }
     if (!std::isfinite(squares)) return {std::numeric_limits<double>::quiet_NaN()};

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "core/filter_response.hpp"
-#include "cpu/correlation/pass_schedule.hpp"
 
 namespace lagwise::cpu {
 namespace {
@@ -12,74 +11,133 @@ namespace {
 using namespace detail;
 
 template <class T>
-class TransformFilter final : public WindowFilter<T> {
- public:
-  TransformFilter(const VectorCode<T>& code, const CorrelationPlan& plan, const Radices& radices,
-                  std::span<const Filter> filters)
-      : radices_(radices), cyclic_(plan.transform.cyclic), partitions_(plan.partitions) {
-    SpectrumOrder order;
-    schedule_ = schedule_passes(code, plan, radices, order);
-    spectrum_size_ = 2 * std::ssize(order.entries);
-    spectra_ = AlignedBuffer<T>(std::ssize(filters) * partitions_ * spectrum_size_);
-    T* spectrum = spectra_.data();
-    for (const Filter& filter : filters) {
-      for (Index partition = 0; partition < partitions_; ++partition, spectrum += spectrum_size_) {
-        scramble(filter_response(plan, filter, partition), order, code.rows.lanes, spectrum);
-      }
+TransformKit<T> make_kit(InstructionSet set) {
+  const VectorCode<T> code{outer_passes<T>(set), inner_passes<T>(set), row_routines<T>(set)};
+  std::vector<int> radices;
+  for (int radix = 2; radix <= kLargestRadix; ++radix) {
+    if (code.inner.middle[radix].forward != nullptr) radices.push_back(radix);
+  }
+  return {code, RadixCatalogue(code.rows.lanes, sizeof(T), std::move(radices))};
+}
+
+template <class T, InstructionSet Set>
+const TransformKit<T>& kept_kit() {
+  static const TransformKit<T> kit = make_kit<T>(Set);
+  return kit;
+}
+
+// Stores factor_at(point) for every point, as complex vectors.
+template <class T, class FactorAt>
+void store_factors(Index points, int lanes, T* spectrum, FactorAt factor_at) {
+  for (Index first = 0; first < points; first += lanes) {
+    for (int lane = 0; lane < lanes; ++lane) {
+      const Complex factor = factor_at(first + lane);
+      spectrum[2 * first + lane] = static_cast<T>(factor.real());
+      spectrum[2 * first + lanes + lane] = static_cast<T>(factor.imag());
     }
   }
-
-  typename WindowFilter<T>::Needs needs() const override {
-    return {schedule_.work, schedule_.prefetches, schedule_.leaves};
-  }
-
-  void apply(Index filter, Index partition, Index, PassOperands<T> operands) const override {
-    operands.spectrum = spectra_.data() + (filter * partitions_ + partition) * spectrum_size_;
-    for (const Pass<T>& pass : schedule_.passes) pass.run(pass, operands);
-  }
-
-  std::string describe() const override {
-    return fmt::format("{} {}{}{}", cyclic_ ? "folds and radices" : "radices", radices_.outer,
-                       radices_.middle.empty() ? "" : " x ", fmt::join(radices_.middle, " x "));
-  }
-
- private:
-  static void scramble(const std::vector<Complex>& response, const SpectrumOrder& order, int lanes,
-                       T* spectrum) {
-    for (Index first = 0; first < std::ssize(order.entries); first += lanes) {
-      for (int lane = 0; lane < lanes; ++lane) {
-        const Complex factor = response[order.entries[first + lane]] * order.scales[first + lane];
-        spectrum[2 * first + lane] = static_cast<T>(factor.real());
-        spectrum[2 * first + lanes + lane] = static_cast<T>(factor.imag());
-      }
-    }
-  }
-
-  Radices radices_;
-  bool cyclic_;
-  Index partitions_;
-  PassSchedule<T> schedule_;
-  Index spectrum_size_ = 0;
-  AlignedBuffer<T> spectra_;
-};
+}
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<WindowFilter<T>> make_transform_filter(const VectorCode<T>& code,
-                                                       const CorrelationPlan& plan,
-                                                       const Radices& radices,
-                                                       std::span<const Filter> filters) {
-  return std::make_unique<TransformFilter<T>>(code, plan, radices, filters);
+const TransformKit<T>& TransformKit<T>::of(InstructionSet set) {
+  using enum InstructionSet;
+  constexpr std::array kKits{kept_kit<T, avx512>, kept_kit<T, avx2>, kept_kit<T, sse4>,
+                             kept_kit<T, neon>};
+  return kKits[static_cast<int>(set)]();
 }
 
-template std::unique_ptr<WindowFilter<float>> make_transform_filter(const VectorCode<float>&,
-                                                                    const CorrelationPlan&,
-                                                                    const Radices&,
-                                                                    std::span<const Filter>);
-template std::unique_ptr<WindowFilter<double>> make_transform_filter(const VectorCode<double>&,
-                                                                     const CorrelationPlan&,
-                                                                     const Radices&,
-                                                                     std::span<const Filter>);
+template <class T>
+TransformFilter<T>::TransformFilter(const TransformKit<T>& kit, const CorrelationPlan& plan,
+                                    std::span<const Filter> filters)
+    : code_(kit.code),
+      radices_(kit.catalogue.radices_of(plan.transform)),
+      cyclic_(plan.transform.cyclic),
+      both_transformed_(filters.empty()),
+      partitions_(plan.partitions) {
+  SpectrumOrder order;
+  if (both_transformed_) order.impulse.emplace();
+  schedule_ = schedule_passes(code_, plan, radices_, order);
+  const Index points = std::ssize(order.entries);
+  const int lanes = code_.rows.lanes;
+  const Index count = std::ssize(filters) * partitions_;
+  spectrum_size_ = 2 * points;
+  spectra_ = AlignedBuffer<T>((count + 1) * spectrum_size_);
+
+  const auto factor = [&](const std::vector<Complex>& response, Index point) {
+    return response[order.entries[point]] * order.scales[point];
+  };
+  for_each_response(plan, filters, [&](Index index, const std::vector<Complex>& response) {
+    store_factors(points, lanes, spectra_.data() + index * spectrum_size_,
+                  [&](Index point) { return factor(response, point); });
+  });
+
+  T* after_sum = spectra_.data() + count * spectrum_size_;
+  after_sum_ = after_sum;
+  if (!both_transformed_) {
+    store_factors(points, lanes, after_sum, [](Index) { return Complex(1); });
+    return;
+  }
+  // The taps' transform lacks what a stored spectrum has, and has the forward passes' own gain.
+  CorrelationPlan one_tap = plan;
+  one_tap.taps = 1;
+  const std::vector<Complex> response = filter_response(one_tap, {{1.0}}, 0);
+  store_factors(points, lanes, after_sum, [&](Index point) {
+    const Complex gain = (*order.impulse)[point];
+    return times(factor(response, point), gain) / std::norm(gain);
+  });
+}
+
+template <class T>
+void TransformFilter<T>::apply(Index filter, Index partition, Index,
+                               PassOperands<T> operands) const {
+  operands.spectrum = spectrum(filter, partition);
+  for (const Pass<T>& pass : schedule_.passes) pass.run(pass, operands);
+}
+
+template <class T>
+std::string TransformFilter<T>::describe() const {
+  return fmt::format("{} {}{}{}", cyclic_ ? "folds and radices" : "radices", radices_.outer,
+                     radices_.middle.empty() ? "" : " x ", fmt::join(radices_.middle, " x "));
+}
+
+template <class T>
+void TransformFilter<T>::forward(const Window<T>& window, T* transformed,
+                                 Background<T>& background) const {
+  const PassOperands<T> operands{window, nullptr, transformed, nullptr, background};
+  for (const Pass<T>& pass : schedule_.forward) pass.run(pass, operands);
+}
+
+template <class T>
+void TransformFilter<T>::inverse(std::span<const Product<T>> terms, T* work, T* result,
+                                 Background<T>& background) const {
+  PassOperands<T> operands{{}, terms[0].spectrum, work, result, background, terms[0].transformed};
+  if (terms.size() > 1 || terms[0].weight != 1 || both_transformed_) {
+    sum(terms, work);
+    operands.transformed = work;
+    operands.spectrum = after_sum_;
+  }
+  for (const Pass<T>& pass : schedule_.inverse) pass.run(pass, operands);
+}
+
+template <class T>
+void TransformFilter<T>::sum(std::span<const Product<T>> terms, T* work) const {
+  T* part = work + schedule_.work;
+  T* errors = part + spectrum_size_;
+  const Index count = std::ssize(terms);
+  if (count > kLongestPlainSum) std::fill_n(errors, spectrum_size_, T{0});
+  for (Index first = 0; first < count; first += kLongestPlainSum) {
+    code_.inner.sum_products[both_transformed_](&terms[first],
+                                                std::min<Index>(kLongestPlainSum, count - first),
+                                                spectrum_size_, first == 0 ? work : part);
+    if (first > 0) code_.rows.accumulate(part, 1, spectrum_size_, work, errors);
+  }
+}
+
+template struct TransformKit<float>;
+template struct TransformKit<double>;
+template class TransformFilter<float>;
+template class TransformFilter<double>;
 
 }  // namespace lagwise::cpu

@@ -1,17 +1,63 @@
-// Forward transform, product with the filter's spectrum and inverse transform, as one.
+// Forward transform, product with a filter's spectrum and inverse transform: as one, or apart.
 #pragma once
 
 #include <memory>
 
-#include "cpu/correlation/radix_catalogue.hpp"
+#include "cpu/correlation/pass_schedule.hpp"
 #include "cpu/correlation/window_filter.hpp"
 
 namespace lagwise::cpu {
 
+/// One instruction set's routines and transform lengths.
 template <class T>
-std::unique_ptr<WindowFilter<T>> make_transform_filter(const VectorCode<T>& code,
-                                                       const detail::CorrelationPlan& plan,
-                                                       const Radices& radices,
-                                                       std::span<const detail::Filter> filters);
+struct TransformKit {
+  /// Made on first use, and kept.
+  static const TransformKit& of(InstructionSet set);
+
+  VectorCode<T> code;
+  RadixCatalogue catalogue;
+};
+
+/// A plan's passes, and the spectra of its filters in the order that those passes leave.
+template <class T>
+class TransformFilter final : public WindowFilter<T> {
+ public:
+  /// With no filters, the second factor of each product is a forward transform too: that of a
+  /// partition of taps from point 0 on.
+  TransformFilter(const TransformKit<T>& kit, const detail::CorrelationPlan& plan,
+                  std::span<const detail::Filter> filters);
+
+  typename WindowFilter<T>::Needs needs() const override {
+    return {schedule_.work, schedule_.prefetches, schedule_.leaves};
+  }
+  void apply(Index filter, Index partition, Index lags, PassOperands<T> operands) const override;
+  std::string describe() const override;
+
+  const T* spectrum(Index filter, Index partition) const {
+    return spectra_.data() + (filter * partitions_ + partition) * spectrum_size_;
+  }
+
+  /// `transformed` has room for `needs().work` elements.
+  void forward(const Window<T>& window, T* transformed, Background<T>& background) const;
+
+  /// The inverse transform of the sum of at least one term. `work` has room for `inverse_work()`
+  /// elements, and `result` for a whole window.
+  void inverse(std::span<const Product<T>> terms, T* work, T* result,
+               Background<T>& background) const;
+  Index inverse_work() const { return schedule_.work + 2 * spectrum_size_; }
+
+ private:
+  void sum(std::span<const Product<T>> terms, T* work) const;
+
+  const VectorCode<T>& code_;
+  Radices radices_;
+  bool cyclic_;
+  bool both_transformed_;
+  Index partitions_;
+  PassSchedule<T> schedule_;
+  Index spectrum_size_ = 0;
+  AlignedBuffer<T> spectra_;
+  const T* after_sum_ = nullptr;  // the factors for a sum of products, kept after the spectra
+};
 
 }  // namespace lagwise::cpu

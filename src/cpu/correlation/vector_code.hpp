@@ -11,6 +11,8 @@
 namespace lagwise::cpu {
 
 inline constexpr int kLargestRadix = 12;
+/// Rounding errors can all point one way, so no plain sum is longer than this.
+inline constexpr int kLongestPlainSum = 8;
 
 /// A window whose points [begin, end) are `samples[0]` and on, and whose other points are zero.
 template <class T>
@@ -18,6 +20,8 @@ struct Window {
   const T* samples = nullptr;
   Index begin = 0;
   Index end = 0;
+
+  bool operator==(const Window&) const = default;
 };
 
 /// A factor that may be outside the range of T, as two that are inside.
@@ -59,6 +63,16 @@ struct PassOperands {
   T* work;
   T* result;
   Background<T>& background;
+  /// For the inverse leaves alone: the forward transform that `spectrum` multiplies.
+  const T* transformed = nullptr;
+};
+
+/// One term of a sum of spectra.
+template <class T>
+struct Product {
+  const T* transformed;
+  const T* spectrum;
+  T weight = 1;
 };
 
 /// One sweep over part of the work area. A transform is a list of these.
@@ -96,6 +110,11 @@ template <class T>
 struct InnerPasses {
   std::array<PassPair<T>, kLargestRadix + 1> middle;
   typename Pass<T>::Function leaves;
+  /// The leaves in two halves. The product belongs to the second.
+  PassPair<T> half_leaves;
+  /// sums = the sum of at most kLongestPlainSum terms of `size` elements. Indexed by whether the
+  /// spectra are conjugated.
+  std::array<void (*)(const Product<T>* terms, Index count, Index size, T* sums), 2> sum_products;
 };
 
 template <class T>
@@ -108,10 +127,11 @@ struct RowRoutines {
   void (*finish)(Drain<T>& drain);
   /// Makes this thread's drained lines visible to other threads.
   void (*fence)();
-  /// The largest absolute value. It may miss a NaN.
+  /// The largest absolute value. NaN is passed over.
   T (*peak)(const T* values, Index count);
-  /// Adds terms to sums, and carries the rounding error in `errors`. Rounds count up to `lanes`.
-  void (*accumulate)(const T* terms, Index count, T* sums, T* errors);
+  /// Adds weight x terms to sums, and carries the rounding error in `errors`. Rounds count up to
+  /// `lanes`.
+  void (*accumulate)(const T* terms, T weight, Index count, T* sums, T* errors);
   /// Its rounding error does not grow with `count`.
   T (*dot)(const T* a, const T* b, Index count);
   /// result[k] = sum over j of taps[j] samples[k + j], with `lags` rounded up to `lanes`.
