@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lagwise/device.hpp"
+#include "lagwise/link.hpp"
 #include "lagwise/operand.hpp"
 
 namespace lagwise {
@@ -75,7 +76,9 @@ class Ragged;
 namespace detail {
 template <class T>
 class TraceCorrelator;
-}
+template <class T>
+class ChannelCorrelator;
+}  // namespace detail
 
 /// `Rank` is that of one item of a batch: 1 for traces, and 2 for images.
 template <class T, int Rank = 1>
@@ -96,9 +99,28 @@ class Correlator<T, 1> {
   Correlator(const Device& device, const Input<T, 2>& filters, Shape<1> trace,
              const CorrelatorOptions& options = {});
 
+  /// A layer: [B, C, N] gives [B, O, lags], where output channel o is the sum over the links in
+  /// `table[o]`, or zeros if there are none. A scale applies to each filter on its own, and
+  /// `Scale::coefficient` is refused.
+  Correlator(const Device& device, const Input<T, 2>& filters, const Ragged<Link, 2>& table,
+             Shape<1> trace, const CorrelatorOptions& options = {});
+
+  /// Every filter on every trace, which is transformed once: [B, N] gives [B, F, lags].
+  static Correlator bank(const Device& device, const Input<T, 2>& filters, Shape<1> trace,
+                         const CorrelatorOptions& options = {});
+
+  /// Each trace is its own filter: [B, N] gives [B, lags]. With `Scale::energy` or
+  /// `Scale::coefficient`, lag 0 is 1. A zero trace stays zero.
+  static Correlator autocorrelation(const Device& device, Shape<1> trace,
+                                    const CorrelatorOptions& options = {});
+
   /// Writes the lags of each trace to a row of `results`, which must not overlap `traces`.
   /// Operands may have any strides and live in any memory.
   void operator()(const Input<T, 2>& traces, const Output<T, 2>& results) const;
+  /// A bank.
+  void operator()(const Input<T, 2>& traces, const Output<T, 3>& results) const;
+  /// A connection table.
+  void operator()(const Input<T, 3>& traces, const Output<T, 3>& results) const;
 
   /// Traces of any lengths up to the one that this was built for, with its only filter. A named
   /// window follows each trace's own length and starts at `lags().first`. It is empty for an empty
@@ -109,7 +131,10 @@ class Correlator<T, 1> {
 
   /// The window as numbers: column c of the results is lag `lags().first + c`.
   Lags lags() const;
+  /// [B, lags]. Throws for a bank or a table.
   Shape<2> result_shape(Index traces) const;
+  /// [B, F, lags] for a bank and [B, O, lags] for a table. Throws for the others.
+  Shape<3> channels_shape(Index items) const;
 
   /// The same plan on another stream of the same GPU, or with another number of threads.
   Correlator on(const Device& device) const;
@@ -125,8 +150,16 @@ class Correlator<T, 1> {
                                Memory memory = {}, int threads = 0);
 
  private:
+  using Channels = detail::ChannelCorrelator<T>;
+
+  Correlator(Device device, std::shared_ptr<const Channels> channels);
+  void run_channels(const detail::Operand& traces, const detail::Operand& results) const;
+  const detail::TraceCorrelator<T>& ragged_plan() const;
+
   Device device_;
+  // It has one of these.
   std::shared_ptr<const detail::TraceCorrelator<T>> plan_;
+  std::shared_ptr<const Channels> channels_;
 };
 
 extern template class Correlator<float>;

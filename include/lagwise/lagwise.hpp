@@ -12,4 +12,5 @@
 #include "lagwise/matching_filter.hpp"
 #include "lagwise/pad.hpp"
 #include "lagwise/ragged.hpp"
+#include "lagwise/template_matcher.hpp"
 #include "lagwise/view.hpp"

@@ -1,10 +1,18 @@
 #include "lagwise/correlator.hpp"
 
 #include "core/fail.hpp"
+#include "core/layout.hpp"
+#include "plan/channel_correlator.hpp"
 #include "plan/device_choice.hpp"
 #include "plan/trace_correlator.hpp"
 
 namespace lagwise {
+namespace {
+
+constexpr const char* kPlainUsage =
+    "this correlator has no bank or table, and takes [B x N] to [B x lags]";
+
+}  // namespace
 
 template <class T>
 Correlator<T>::Correlator(const Device& device, const Input<T, 1>& filter, Shape<1> trace,
@@ -19,30 +27,92 @@ Correlator<T>::Correlator(const Device& device, const Input<T, 2>& filters, Shap
       plan_(std::make_shared<detail::TraceCorrelator<T>>(device, filters, trace[0], options)) {}
 
 template <class T>
+Correlator<T>::Correlator(const Device& device, const Input<T, 2>& filters,
+                          const Ragged<Link, 2>& table, Shape<1> trace,
+                          const CorrelatorOptions& options)
+    : device_(device) {
+  const std::vector<std::vector<Link>> links = table.to_vectors();
+  channels_ = std::make_shared<Channels>(device, filters, &links, trace[0], options);
+}
+
+template <class T>
+Correlator<T>::Correlator(Device device, std::shared_ptr<const Channels> channels)
+    : device_(std::move(device)), channels_(std::move(channels)) {}
+
+template <class T>
+Correlator<T> Correlator<T>::bank(const Device& device, const Input<T, 2>& filters, Shape<1> trace,
+                                  const CorrelatorOptions& options) {
+  return {device, std::make_shared<Channels>(device, filters, nullptr, trace[0], options)};
+}
+
+template <class T>
+Correlator<T> Correlator<T>::autocorrelation(const Device& device, Shape<1> trace,
+                                             const CorrelatorOptions& options) {
+  return {device, std::make_shared<Channels>(device, trace[0], options)};
+}
+
+template <class T>
 void Correlator<T>::operator()(const Input<T, 2>& traces, const Output<T, 2>& results) const {
+  if (channels_) return run_channels(traces, results);
   plan_->run(device_, traces, results);
 }
 
 template <class T>
+void Correlator<T>::operator()(const Input<T, 2>& traces, const Output<T, 3>& results) const {
+  run_channels(traces, results);
+}
+
+template <class T>
+void Correlator<T>::operator()(const Input<T, 3>& traces, const Output<T, 3>& results) const {
+  run_channels(traces, results);
+}
+
+template <class T>
+void Correlator<T>::run_channels(const detail::Operand& traces,
+                                 const detail::Operand& results) const {
+  if (!channels_) {
+    fail(ErrorCode::shape_mismatch, "{}, but got traces of shape {} and an output of shape {}",
+         kPlainUsage, detail::describe(traces.view), detail::describe(results.view));
+  }
+  channels_->run(device_, traces, results);
+}
+
+template <class T>
+const detail::TraceCorrelator<T>& Correlator<T>::ragged_plan() const {
+  if (channels_) {
+    fail(ErrorCode::shape_mismatch, "{}, but got a ragged batch; pad its traces to one length",
+         channels_->usage());
+  }
+  return *plan_;
+}
+
+template <class T>
 Ragged<T, 2> Correlator<T>::operator()(const Ragged<T, 2>& traces) const {
-  Ragged<T, 2> results = plan_->make_results(device_, traces);
+  Ragged<T, 2> results = ragged_plan().make_results(device_, traces);
   plan_->run(device_, traces, results);
   return results;
 }
 
 template <class T>
 void Correlator<T>::operator()(const Ragged<T, 2>& traces, Ragged<T, 2>& results) const {
-  plan_->run(device_, traces, results);
+  ragged_plan().run(device_, traces, results);
 }
 
 template <class T>
 Lags Correlator<T>::lags() const {
-  return plan_->lags();
+  return channels_ ? channels_->lags() : plan_->lags();
 }
 
 template <class T>
 Shape<2> Correlator<T>::result_shape(Index traces) const {
+  if (channels_) return {traces, channels_->result_shape(traces, 2)[2]};
   return plan_->result_shape(traces);
+}
+
+template <class T>
+Shape<3> Correlator<T>::channels_shape(Index items) const {
+  if (!channels_) fail(ErrorCode::shape_mismatch, "{}; ask for its result_shape()", kPlainUsage);
+  return channels_->result_shape(items, 3);
 }
 
 template <class T>
@@ -59,12 +129,12 @@ Correlator<T> Correlator<T>::on(const Device& device) const {
 
 template <class T>
 Method Correlator<T>::method() const {
-  return plan_->plan().method;
+  return (channels_ ? channels_->plan() : plan_->plan()).method;
 }
 
 template <class T>
 std::string Correlator<T>::explain() const {
-  return fmt::format("{}: {}", device_.name(), plan_->explain());
+  return fmt::format("{}: {}", device_.name(), channels_ ? channels_->explain() : plan_->explain());
 }
 
 template <class T>

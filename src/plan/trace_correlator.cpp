@@ -51,19 +51,9 @@ void check_correlation(Index samples, Index taps, const CorrelatorOptions& optio
 template <class T>
 TraceCorrelator<T>::TraceCorrelator(const Device& device, const Operand& filters, Index samples,
                                     const CorrelatorOptions& options)
-    : options_(options),
-      samples_(samples),
-      taps_(filters.view.shape[filters.view.rank - 1]),
-      filter_count_(filters.view.rank == 1 ? 1 : filters.view.shape[0]),
-      shared_filter_(filter_count_ == 1) {
-  check_correlation(samples_, taps_, options_);
-  if (filter_count_ == 0) {
-    fail(ErrorCode::invalid_argument, "expected at least one filter, but got the shape {}",
-         describe(filters.view));
-  }
-  filters_.resize(filter_count_ * taps_);
-  const View<T, 2> copy(filters_, {filter_count_, taps_});
-  read_to_host(device, filters, filters.view.rank == 1 ? AnyView(copy[0]) : AnyView(copy));
+    : options_(options), samples_(samples) {
+  check_correlation(samples_, filters.view.shape[filters.view.rank - 1], options_);
+  filters_ = FilterRows<T>(device, filters);
   compiled_ = compile(device, samples_, false);
 }
 
@@ -71,26 +61,23 @@ template <class T>
 auto TraceCorrelator<T>::compile(const Device& device, Index samples, bool shorter_traces) const
     -> Compiled {
   const CorrelationEngine<T>& engine = *device.backend().engines<T>().correlation;
-  const Reduction reduction = reduce(samples, taps_, options_, shorter_traces);
-  const CorrelationPlan plan =
+  const Reduction reduction = reduce(samples, filters_.taps(), options_, shorter_traces);
+  CorrelationPlan plan =
       choose_plan(reduction.problem, prices_of(engine), options_, shorter_traces);
-  std::vector<Filter> filters;
-  for (auto row = filters_.begin(); row != filters_.end(); row += taps_) {
-    filters.push_back(reduce_filter({row, row + taps_}, reduction, options_));
-  }
-  return {plan, engine.compile(plan, filters)};
+  plan.threads = device.threads();
+  return {plan, engine.compile(plan, filters_.reduce(reduction, options_, plan.threads))};
 }
 
 template <class T>
 Shape<2> TraceCorrelator<T>::result_shape(Index traces) const {
   const Index outputs = plan().outputs;
-  if (shared_filter_ || traces == 0) return {traces, outputs};
-  if (traces == 1) return {filter_count_, outputs};
-  if (traces % filter_count_ != 0 || traces / filter_count_ != options_.traces_per_filter) {
+  if (filters_.count() == 1 || traces == 0) return {traces, outputs};
+  if (traces == 1) return {filters_.count(), outputs};
+  if (traces % filters_.count() != 0 || traces / filters_.count() != options_.traces_per_filter) {
     fail(ErrorCode::shape_mismatch,
          "traces of shape [{} x {}] do not go with filters of shape [{} x {}]; expected one trace, "
-         "or traces_per_filter ({}) for each filter",
-         traces, samples_, filter_count_, taps_, options_.traces_per_filter);
+         "or traces_per_filter ({}) for each filter. For every filter on every trace, build a bank",
+         traces, samples_, filters_.count(), filters_.taps(), options_.traces_per_filter);
   }
   return {traces, outputs};
 }
@@ -112,7 +99,7 @@ void TraceCorrelator<T>::run(const Device& device, Operand traces, const Operand
   }
   if (count == 0) return;
 
-  Index rows_per_filter = shared_filter_ ? count : options_.traces_per_filter;
+  Index rows_per_filter = filters_.count() == 1 ? count : options_.traces_per_filter;
   if (count != expected[0]) {  // one trace for every filter
     traces.view.shape[0] = expected[0];
     traces.view.strides[0] = 0;
@@ -128,10 +115,10 @@ void TraceCorrelator<T>::run(const Device& device, Operand traces, const Operand
 template <class T>
 std::shared_ptr<const RaggedSurvey> TraceCorrelator<T>::survey(const Device& device,
                                                                const Ragged<T, 2>& traces) const {
-  if (!shared_filter_) {
+  if (filters_.count() != 1) {
     fail(ErrorCode::shape_mismatch,
          "a ragged batch takes one filter, but this correlator has {}; build one for each filter",
-         filter_count_);
+         filters_.count());
   }
   const bool named = options_.lags.window != Lags::Window::given;
   Index reach = named ? samples_ : plan().sample_end();

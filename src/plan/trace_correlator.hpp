@@ -8,7 +8,7 @@
 
 #include "core/correlation.hpp"
 #include "lagwise/ragged.hpp"
-#include "plan/lag_algebra.hpp"
+#include "plan/filter_rows.hpp"
 #include "plan/ragged_survey.hpp"
 
 namespace lagwise::detail {
@@ -29,7 +29,7 @@ class TraceCorrelator {
 
   /// Throws if the filters do not go with that many traces.
   Shape<2> result_shape(Index traces) const;
-  Lags lags() const { return resolve_lags(samples_, taps_, options_); }
+  Lags lags() const { return resolve_lags(samples_, filters_.taps(), options_); }
   const CorrelationPlan& plan() const { return compiled_.plan; }
   std::string explain() const;
 
@@ -46,10 +46,7 @@ class TraceCorrelator {
 
   CorrelatorOptions options_;
   Index samples_;
-  Index taps_;
-  Index filter_count_;
-  bool shared_filter_;
-  std::vector<T> filters_;
+  FilterRows<T> filters_;
   Compiled compiled_;
   mutable std::mutex mutex_;
   /// For ragged batches, by the longest length of their class. Each is compiled on first use.

@@ -1,0 +1,14 @@
+// Banks, connection tables and autocorrelation.
+#pragma once
+
+#include "core/channel_correlation.hpp"
+#include "cpu/correlation/transform_filter.hpp"
+
+namespace lagwise::cpu {
+
+template <class T>
+std::unique_ptr<detail::ChannelKernel<T>> make_channel_kernel(
+    const TransformKit<T>& kit, const detail::ChannelPlan& plan, const detail::Wiring& wiring,
+    std::span<const detail::Filter> filters);
+
+}  // namespace lagwise::cpu

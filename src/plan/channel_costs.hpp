@@ -1,0 +1,24 @@
+// Puts the prices of several inputs, links and outputs before the cost model of one correlation.
+#pragma once
+
+#include "core/channel_correlation.hpp"
+#include "lagwise/device.hpp"
+
+namespace lagwise::detail {
+
+/// For each window of an item.
+struct ChannelLoad {
+  Index forward_transforms = 1;
+  Index links = 1;
+  Index outputs = 1;
+};
+
+/// Its time is that of a whole item.
+CorrelationPlan choose_channel_plan(const CorrelationProblem& problem, const Tariff& tariff,
+                                    ChannelLoad load, const CorrelatorOptions& options);
+
+/// Throws if the device has none.
+template <class T>
+const ChannelEngine<T>& channel_engine_of(const Device& device);
+
+}  // namespace lagwise::detail
