@@ -137,11 +137,24 @@ class Passes {
 
   /// Passes 2 and 3, the product with the spectrum, and the inverses of passes 3 and 2.
   LAGWISE_DEVICE void filter_tile() const {
-    const int k1 = tile_of(threadIdx.x / R, Outer, kCyclic);
-    Complex<T>* column = shared_.tiles + k1 * kTile + threadIdx.x % R;
-    auto* row =
-        reinterpret_cast<ComplexPair<T>*>(shared_.tiles + k1 * kTile + threadIdx.x % R * kPitch);
     Complex<T> u[R], v[R];
+    forward_tile(v);
+    if constexpr (kCyclic) {
+      Complex<T> product[R];
+      mix_with_mirror(v, product);
+      dft<R, -1>(product, u);
+    } else {
+      dft<R, -1>(v, u, any_weights([&](int j) { return spectrum_(j); }));
+    }
+    // Or the assembler keeps the rebuilt twiddles alive, and spills.
+    if constexpr (kRebuildsTwiddles) __syncwarp();
+    inverse_tile(u);
+  }
+
+  /// Passes 2 and 3, which leave this thread's bins in `v`.
+  LAGWISE_DEVICE void forward_tile(Complex<T> (&v)[R]) const {
+    const auto [k1, column, row] = my_tile();
+    Complex<T> u[R];
 #pragma unroll
     for (int j = 0; j < R; ++j) u[j] = column[j * kPitch];
     dft<R, 1>(u, v, twiddle_weights([&](int j) { return factor_at<R>(shared_.forward[k1], j); }));
@@ -156,15 +169,12 @@ class Passes {
       u[2 * j + 1] = pair.second;
     }
     dft<R, 1>(u, v, twiddle_weights([&](int j) { return twiddles_(j); }));
-    if constexpr (kCyclic) {
-      Complex<T> product[R];
-      mix_with_mirror(v, product);
-      dft<R, -1>(product, u);
-    } else {
-      dft<R, -1>(v, u, any_weights([&](int j) { return spectrum_(j); }));
-    }
-    // Or the assembler keeps the rebuilt twiddles alive, and spills.
-    if constexpr (kRebuildsTwiddles) __syncwarp();
+  }
+
+  /// The rest of the way back, after the inverse DFT of this thread's bins into `u`.
+  LAGWISE_DEVICE void inverse_tile(Complex<T> (&u)[R]) const {
+    const auto [k1, column, row] = my_tile();
+    Complex<T> v[R];
 #pragma unroll
     for (int j = 1; j < R; ++j) u[j] = times(u[j], conj(twiddles_(j)));
 #pragma unroll
@@ -178,13 +188,20 @@ class Passes {
     for (int j = 0; j < R; ++j) column[j * kPitch] = v[j];
   }
 
+  /// The factors that a column takes into the last pass.
+  LAGWISE_DEVICE auto last_weights(unsigned column) const {
+    const auto factor = [row = shared_.backward[column / R]](int k) {
+      return factor_at<Outer>(row, k);
+    };
+    return Weights<kCyclic, decltype(factor)>{factor};
+  }
+
   /// Stores the window's outputs, and reports it if they do not show that it was in range.
   LAGWISE_DEVICE void last_pass(const Column& in, unsigned column, const Window<T>& window) const {
     T* const destination = in_global_memory(window.destination);
     const Gain<T> gain = window.gain;
     const int outputs = window.outputs;
-    const auto factor = [&](int k) { return factor_at<Outer>(shared_.backward[column / R], k); };
-    const Weights<kCyclic, decltype(factor)> weights{factor};
+    const auto weights = last_weights(column);
     T witness;
     if constexpr (kCyclic) {
       Column z;
@@ -206,6 +223,19 @@ class Passes {
   }
 
  private:
+  struct TilePart {
+    int k1;
+    Complex<T>* column;
+    ComplexPair<T>* row;
+  };
+
+  LAGWISE_DEVICE TilePart my_tile() const {
+    const int k1 = tile_of(threadIdx.x / R, Outer, kCyclic);
+    Complex<T>* tile = shared_.tiles + k1 * kTile;
+    return {k1, tile + threadIdx.x % R,
+            reinterpret_cast<ComplexPair<T>*>(tile + threadIdx.x % R * kPitch)};
+  }
+
   /// out[k] = spectrum[k] Z[k] + mirror[k] conj(Z[M - k]) untangles, multiplies and tangles again.
   LAGWISE_DEVICE void mix_with_mirror(const Complex<T>* z, Complex<T>* out) const {
     const unsigned t = threadIdx.x;

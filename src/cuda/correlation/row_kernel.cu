@@ -101,6 +101,8 @@ __global__ void invert_norms(const __grid_constant__ Rows<T> rows, Index pieces,
   });
 }
 
+}  // namespace
+
 template <class T>
 Scratch<WideNumber> measure_norms(const Workspace& workspace, const Rows<T>& rows,
                                   cudaStream_t stream) {
@@ -114,7 +116,8 @@ Scratch<WideNumber> measure_norms(const Workspace& workspace, const Rows<T>& row
   return norms;
 }
 
-}  // namespace
+template decltype(measure_norms<float>) measure_norms<float>;
+template decltype(measure_norms<double>) measure_norms<double>;
 
 template <class T>
 RowKernel<T>::RowKernel(const Workspace& workspace, const detail::CorrelationPlan& plan,

@@ -5,6 +5,11 @@
 
 namespace lagwise::cuda {
 
+/// One over the L2 norm of each trace, or 1 for a trace of zeros.
+template <class T>
+Scratch<WideNumber> measure_norms(const Workspace& workspace, const Rows<T>& rows,
+                                  cudaStream_t stream);
+
 /// What every method does alike: finds the rows of a batch, measures their norms, and writes the
 /// zeros outside the overlap.
 template <class T>

@@ -1,6 +1,7 @@
 // The kernels that filter a whole window on one multiprocessor, as the host sees them.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "cuda/complex.hpp"
@@ -39,6 +40,11 @@ struct SizeClass {
 
   int threads() const { return outer * inner; }
   int points() const { return outer * inner * inner; }
+  /// Such as "16 x 16 x 16".
+  std::string radices() const {
+    const std::string tail = " x " + std::to_string(inner);
+    return std::to_string(outer) + tail + tail;
+  }
 };
 
 /// For sm_90 and later. They are split among files to compile side by side, and are empty in a

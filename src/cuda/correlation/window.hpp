@@ -83,13 +83,6 @@ LAGWISE_HOST_DEVICE BulkRange bulk_range(const Window<T>& window) {
   return {begin - window.skew, std::max(begin, end) - window.skew};
 }
 
-/// Each lag is the sum over this many windows, some of which may be empty.
-LAGWISE_HOST_DEVICE inline Index windows_per_segment(const detail::CorrelationPlan& plan) {
-  if (plan.periodic) return plan.partitions;
-  return std::min(plan.partitions,
-                  detail::divide_up(plan.samples + plan.transform.length, plan.partition_taps));
-}
-
 template <class T>
 LAGWISE_HOST_DEVICE int lags_in_segment(const detail::CorrelationPlan& plan, const Row<T>& row,
                                         Index segment) {

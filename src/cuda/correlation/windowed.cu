@@ -86,7 +86,7 @@ class WindowedKernel final : public RowKernel<T> {
                  std::span<const detail::Filter> filters, std::unique_ptr<WindowFilter<T>> filter)
       : RowKernel<T>(workspace, plan, filters),
         filter_(std::move(filter)),
-        terms_(windows_per_segment(plan)) {}
+        terms_(plan.most_live_partitions()) {}
 
   std::string describe() const override {
     const int passes = filter_->passes() + (terms_ > 1 ? 1 : 0) + (plan_.divide_by_norm ? 1 : 0);
