@@ -1,0 +1,187 @@
+// One kernel transforms the windows of a round into scratch memory that stays in L2. The next sums
+// the products of each output in registers, and transforms the sum back.
+#include "cuda/channels/block_totals.cuh"
+#include "cuda/channels/block_transform.cuh"
+#include "cuda/channels/channel_job.hpp"
+#include "cuda/correlation/gather.cuh"
+
+namespace lagwise::cuda {
+namespace {
+
+using detail::IndexRange;
+using detail::kSilentExponent;
+using detail::power_of_two;
+
+template <class T>
+struct StridedSource {
+  Source<T> source;
+  Index step;
+};
+
+template <class T>
+LAGWISE_DEVICE StridedSource<T> window_at(const ChannelJob<T>& job, Index item, Index segment,
+                                          Index source, Index partition, int length) {
+  const detail::ChannelPlan& plan = job.plan;
+  if (source == job.input_count) {
+    const View<const T, 1> taps = plan.own_filter(job.batch.traces[item][0]);
+    const Index first = partition * plan.partition_taps;
+    const int count = std::min(plan.partition_taps, plan.taps - first);
+    return {{taps.data(), first, 0, count, length, length}, taps.stride(0)};
+  }
+  const View<const T, 1> trace = job.batch.traces[item][job.inputs[source]];
+  return {Source<T>::of(plan, {trace.data(), nullptr, plan.samples},
+                        plan.window_start(segment, partition), length),
+          trace.stride(0)};
+}
+
+template <class P, class T = typename P::Element>
+__global__ void __launch_bounds__(P::kThreads, P::kBlocks)
+    transform_windows(const __grid_constant__ SpectrumRound<T> round) {
+  using Transform = BlockTransform<P>;
+  const detail::ChannelPlan& plan = round.job.plan;
+  const Transform transform(shared_memory<typename P::Shared>(), round.tables);
+  for (Index slot = blockIdx.x; slot < round.slot(round.segments, 0, 0); slot += gridDim.x) {
+    const Index place = round.first_segment + slot / round.partitions / round.sources;
+    const IndexRange live = plan.live_partitions(place % plan.segments, plan.samples);
+    const Index partition = live.begin + slot % round.partitions;
+    if (partition >= live.end) continue;
+    const auto [source, step] =
+        window_at(round.job, place / plan.segments, place % plan.segments,
+                  slot / round.partitions % round.sources, partition, P::kLength);
+
+    typename Transform::Column points[Transform::kColumnsPerThread];
+    T peak = 0;
+#pragma unroll
+    for (int c = 0; c < Transform::kColumnsPerThread; ++c) {
+      gather(source, step, Transform::column(c), P::kColumns, points[c]);
+      peak = peak_of(points[c], peak);
+    }
+    peak = block_largest(peak);
+    constexpr int kWidest = std::numeric_limits<T>::max_exponent - 2;
+    const int exponent = max(-kWidest, min(ilogb(peak), kWidest));
+    if (threadIdx.x == 0) round.exponents[slot] = peak > 0 ? exponent : kSilentExponent;
+
+    const T scale = power_of_two<T>(-exponent);
+    typename Transform::Spectrum spectrum;
+    transform.forward([&](int c, int j) { return points[c][j] * scale; }, spectrum);
+    Transform::store(spectrum, round.spectra + slot * Transform::kPairs);
+  }
+}
+
+/// A sum of products, kept at the scale of the loudest so far.
+template <class P, class T = typename P::Element>
+struct SpectrumSum {
+  using Transform = BlockTransform<P>;
+  static constexpr int kNoTerm = 4 * kSilentExponent;
+
+  KahanSum<T> re[P::kInner], im[P::kInner];
+  int exponent = kNoTerm;
+
+  /// `sign` is -1 to conjugate the taps.
+  LAGWISE_DEVICE void add(const ComplexPair<T>* window, const ComplexPair<T>* taps, T sign,
+                          int term_exponent) {
+    if (exponent == kNoTerm) {
+      exponent = term_exponent;
+      Transform::for_each_bin(window, taps, [&](int j, Complex<T> x, Complex<T> h) {
+        const Complex<T> product = times(x, {h.re, sign * h.im});
+        re[j].value = product.re;
+        im[j].value = product.im;
+      });
+      return;
+    }
+    if (term_exponent > exponent) rescale(term_exponent);
+    const T weight = power_of_two<T>(term_exponent - exponent);
+    Transform::for_each_bin(window, taps, [&](int j, Complex<T> x, Complex<T> h) {
+      const Complex<T> product = times(x, {weight * h.re, sign * weight * h.im});
+      re[j].add(product.re);
+      im[j].add(product.im);
+    });
+  }
+
+  LAGWISE_DEVICE void rescale(int louder) {
+    const T factor = power_of_two<T>(exponent - louder);
+    exponent = louder;
+#pragma unroll
+    for (int j = 0; j < P::kInner; ++j) {
+      re[j] = {re[j].value * factor, re[j].excess * factor};
+      im[j] = {im[j].value * factor, im[j].excess * factor};
+    }
+  }
+};
+
+template <class P, class T = typename P::Element>
+__global__ void __launch_bounds__(P::kThreads, P::kBlocks)
+    sum_and_invert(const __grid_constant__ SpectrumRound<T> round) {
+  using Transform = BlockTransform<P>;
+  const ChannelJob<T>& job = round.job;
+  const detail::ChannelPlan& plan = job.plan;
+  const Index outputs = job.batch.results.shape(1);
+  const Transform transform(shared_memory<typename P::Shared>(), round.tables);
+  for (Index task = blockIdx.x; task < round.segments * outputs; task += gridDim.x) {
+    const Index place = task / outputs, output = task - place * outputs;
+    const Index item = (round.first_segment + place) / plan.segments;
+    const Index segment = round.first_segment + place - item * plan.segments;
+    const IndexRange live = plan.live_partitions(segment, plan.samples);
+
+    SpectrumSum<P> sum;
+    for (Index i = job.offsets[output]; i < job.offsets[output + 1]; ++i) {
+      const Term term = job.terms[i];
+      for (Index p = live.begin; p < live.end; ++p) {
+        const Index slot = round.slot(place, term.input, p - live.begin);
+        const Index own = slot + (round.sources - 1) * round.partitions;
+        const ComplexPair<T>* taps =
+            plan.filter_from_item
+                ? round.spectra + own * Transform::kPairs
+                : round.tables.spectra + (term.filter * plan.partitions + p) * Transform::kPairs;
+        sum.add(
+            round.spectra + slot * Transform::kPairs, taps, plan.filter_from_item ? -1 : 1,
+            round.exponents[slot] + (plan.filter_from_item ? round.exponents[own] : term.exponent));
+      }
+    }
+    typename Transform::Spectrum spectrum;
+#pragma unroll
+    for (int j = 0; j < P::kInner; ++j) spectrum[j] = {sum.re[j].value, sum.im[j].value};
+    if (plan.filter_from_item) {
+      Transform::for_each_bin(round.tables.spectra, [&](int j, Complex<T> of_impulse) {
+        spectrum[j] = times(spectrum[j], of_impulse);
+      });
+    }
+
+    const WideNumber of_item = job.gain_of(item);
+    const Gain<T> gain = Gain<T>::of({of_item.mantissa, of_item.exponent + sum.exponent});
+    const Index step = job.batch.results.stride(2);
+    T* const first = &job.batch.results(item, output, plan.leading_zeros + segment * plan.hop);
+    const int count = std::min(plan.hop, plan.lags - segment * plan.hop);
+    transform.inverse(spectrum, [&](int column, const typename Transform::Column& values) {
+      T* to = first + column * step;
+#pragma unroll
+      for (int j = 0; j < 2 * P::kOuter; ++j, to += P::kColumns * step) {
+        if (j * P::kColumns < count - column) *to = gain(values[j]);
+      }
+    });
+  }
+}
+
+// A sum with its errors leaves no registers for all the twiddles.
+template <class T, int Outer, int R, int Blocks>
+ChannelClass<T> channel_class(double nanoseconds) {
+  using P = Passes<T, Outer, R, Blocks, R == 16 ? kRebuiltTwiddles : 0>;
+  return {{nullptr, Outer, R, false, sizeof(typename P::Shared), nanoseconds},
+          transform_windows<P>,
+          sum_and_invert<P>};
+}
+
+}  // namespace
+
+template <>
+std::vector<ChannelClass<float>> channel_classes() {
+  return {channel_class<float, 4, 8, 16>(2.4), channel_class<float, 4, 16, 8>(7.5),
+          channel_class<float, 8, 16, 4>(14.5), channel_class<float, 16, 16, 2>(30.0)};
+}
+
+template <>
+std::vector<ChannelClass<double>> channel_classes() {
+  return {channel_class<double, 4, 8, 12>(4.5), channel_class<double, 8, 16, 2>(32.0)};
+}
+
+}  // namespace lagwise::cuda

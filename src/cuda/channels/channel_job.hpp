@@ -1,0 +1,73 @@
+// A batch for a bank, a table or an autocorrelation, as kernels see it.
+#pragma once
+
+#include "core/channel_correlation.hpp"
+#include "cuda/correlation/size_class.hpp"
+#include "cuda/runtime.hpp"
+
+namespace lagwise::cuda {
+
+/// A link, with its filter's exponent at hand.
+struct Term {
+  int input;  // its place in `ChannelJob::inputs`
+  int filter;
+  int exponent;
+};
+
+template <class T>
+struct ChannelJob {
+  detail::ChannelPlan plan;
+  detail::ChannelBatch<T> batch;
+  const std::int32_t* inputs;
+  Index input_count;
+  const Index* offsets;  // of each output's terms
+  const Term* terms;
+  const WideNumber* inverse_norms;  // if the plan divides by them
+
+  /// What an item's results are multiplied by.
+  LAGWISE_HOST_DEVICE WideNumber gain_of(Index item) const {
+    if (plan.norm_power == 0) return {};
+    const WideNumber inverse = inverse_norms[item];
+    return {plan.norm_power == 1 ? inverse.mantissa : inverse.mantissa * inverse.mantissa,
+            plan.norm_power * inverse.exponent};
+  }
+};
+
+/// Some consecutive segments, counted over all items, and room for the spectra of their windows.
+template <class T>
+struct SpectrumRound {
+  ChannelJob<T> job;
+  FusedArguments<T> tables;
+  Index first_segment;
+  Index segments;
+  Index sources;            // the inputs, and then the item's own filter if it is one
+  Index partitions;         // the most that are live
+  ComplexPair<T>* spectra;  // [segment][source][partition]
+  int* exponents;           // by which each of those windows was divided
+
+  LAGWISE_HOST_DEVICE Index slot(Index segment, Index source, Index partition) const {
+    return (segment * sources + source) * partitions + partition;
+  }
+};
+
+template <class T>
+struct ChannelClass {
+  SizeClass<T> size;  // without a fused kernel
+  void (*transform_windows)(SpectrumRound<T>);
+  void (*sum_and_invert)(SpectrumRound<T>);
+};
+
+/// In order of length.
+template <class T>
+std::vector<ChannelClass<T>> channel_classes();
+
+/// `taps` is [filter][tap].
+template <class T>
+void sum_directly(const Card& card, const ChannelJob<T>& job, const double* taps,
+                  cudaStream_t stream);
+
+/// Writes the columns outside the overlap.
+template <class T>
+void zero_margins(const Card& card, const ChannelJob<T>& job, cudaStream_t stream);
+
+}  // namespace lagwise::cuda

@@ -1,0 +1,170 @@
+#include "cuda/channels/channel_kernel.hpp"
+
+#include "core/filter_response.hpp"
+#include "cuda/correlation/on_chip.hpp"
+#include "cuda/correlation/row_kernel.hpp"
+
+namespace lagwise::cuda {
+namespace {
+
+using detail::ChannelPlan;
+using detail::divide_up;
+using detail::Filter;
+
+// What the two methods share: the table, the margins and the norms.
+template <class T>
+class TableKernel : public detail::ChannelKernel<T> {
+ public:
+  TableKernel(const Workspace& workspace, const ChannelPlan& plan, const detail::Wiring& wiring,
+              std::span<const Filter> filters)
+      : workspace_(workspace),
+        plan_(plan),
+        input_count_(std::ssize(wiring.inputs)),
+        offsets_(workspace.upload(wiring.table.offsets)) {
+    if (wiring.table.links.empty()) return;
+    std::vector<Term> terms;
+    terms.reserve(wiring.table.links.size());
+    for (const Link link : wiring.table.links) {
+      terms.push_back(
+          {link.input, link.filter, filters.empty() ? 0 : filters[link.filter].exponent});
+    }
+    terms_ = workspace.upload(terms);
+    inputs_ = workspace.upload(wiring.inputs);
+  }
+
+  void run(const Device& device, const detail::ChannelBatch<T>& batch) const final {
+    const CurrentDevice current(workspace_.card().ordinal);
+    const cudaStream_t stream = device.stream();
+    ChannelJob<T> job{plan_, batch, inputs_.data(), input_count_, offsets_.data(), terms_.data()};
+    zero_margins(workspace_.card(), job, stream);
+    if (plan_.lags == 0) return;
+    Scratch<WideNumber> norms;
+    if (plan_.norm_power > 0) {
+      Rows<T> rows{plan_, batch.traces.shape(0), batch.traces.data()};
+      rows.trace_stride = batch.traces.stride(0);
+      rows.sample_step = batch.traces.stride(2);
+      norms = measure_norms(workspace_, rows, stream);
+    }
+    job.inverse_norms = norms.get();
+    correlate(job, stream);
+  }
+
+ protected:
+  virtual void correlate(const ChannelJob<T>& job, cudaStream_t stream) const = 0;
+
+  const Workspace& workspace_;
+
+ private:
+  ChannelPlan plan_;
+  Index input_count_;
+  Table<Index> offsets_;
+  Table<Term> terms_;
+  Table<std::int32_t> inputs_;
+};
+
+template <class T>
+class DirectKernel final : public TableKernel<T> {
+ public:
+  DirectKernel(const Workspace& workspace, const ChannelPlan& plan, const detail::Wiring& wiring,
+               std::span<const Filter> filters)
+      : TableKernel<T>(workspace, plan, wiring, filters) {
+    if (!filters.empty()) taps_ = workspace.upload(detail::taps_in_rows<double>(filters));
+  }
+
+  std::string describe() const override { return "summed in float64"; }
+
+ private:
+  void correlate(const ChannelJob<T>& job, cudaStream_t stream) const override {
+    sum_directly(this->workspace_.card(), job, taps_.data(), stream);
+  }
+
+  Table<double> taps_;
+};
+
+// The transform of an item's own taps lacks the shift and the scale of a stored spectrum. They are
+// the spectrum of a unit impulse.
+template <class T>
+TransformTables<T> make_tables(const Workspace& workspace, const SizeClass<T>& size,
+                               ChannelPlan plan, std::span<const Filter> filters) {
+  if (!plan.filter_from_item) return {workspace, size, plan, filters};
+  const Filter impulse{{1.0}};
+  plan.taps = plan.partitions = 1;
+  return {workspace, size, plan, {&impulse, 1}};
+}
+
+template <class T>
+class SpectralKernel final : public TableKernel<T> {
+ public:
+  SpectralKernel(const Workspace& workspace, const ChannelClass<T>& size_class,
+                 const ChannelPlan& plan, const detail::Wiring& wiring,
+                 std::span<const Filter> filters)
+      : TableKernel<T>(workspace, plan, wiring, filters),
+        class_(size_class),
+        tables_(make_tables(workspace, class_.size, plan, filters)),
+        forward_(workspace.card(), class_.transform_windows, class_.size),
+        inverse_(workspace.card(), class_.sum_and_invert, class_.size) {}
+
+  std::string describe() const override { return "radices " + class_.size.radices(); }
+
+ private:
+  void correlate(const ChannelJob<T>& job, cudaStream_t stream) const override {
+    const Workspace& workspace = this->workspace_;
+    const ChannelPlan& plan = job.plan;
+    // If the one window is all of the trace, it is its own filter too.
+    const bool window_is_filter = plan.method == Method::one_transform && !plan.periodic &&
+                                  !plan.reversed && plan.taps == plan.samples &&
+                                  plan.window_start(0, 0) == 0;
+    SpectrumRound<T> round{job, tables_.arguments()};
+    round.sources = job.input_count + (plan.filter_from_item && !window_is_filter ? 1 : 0);
+    round.partitions = plan.most_live_partitions();
+
+    const Index outputs = job.batch.results.shape(1);
+    const Index slots = round.slot(1, 0, 0);
+    const Index total = job.batch.traces.shape(0) * plan.segments;
+    const Index at_once =
+        segments_at_once(slots * plan.transform.length * sizeof(T), outputs, total);
+    const auto spectra =
+        workspace.scratch<ComplexPair<T>>(at_once * slots * plan.transform.length / 4, stream);
+    const auto exponents = workspace.scratch<int>(at_once * slots, stream);
+    round.spectra = spectra.get();
+    round.exponents = exponents.get();
+    for (; round.first_segment < total; round.first_segment += at_once) {
+      round.segments = std::min(at_once, total - round.first_segment);
+      forward_.run(round.segments * slots, stream, round);
+      inverse_.run(round.segments * outputs, stream, round);
+    }
+  }
+
+  // A round should stay in L2, but it matters more that it gives every block several outputs.
+  Index segments_at_once(Index segment_bytes, Index outputs, Index total) const {
+    constexpr Index kMostBytes = 256 << 20;
+    const Index cached = this->workspace_.card().l2_bytes / 2 / segment_bytes;
+    const Index busy = divide_up(16 * inverse_.resident_blocks(), outputs);
+    const Index most = std::max<Index>({1, cached, std::min(busy, kMostBytes / segment_bytes)});
+    return divide_up(total, divide_up(total, most));
+  }
+
+  ChannelClass<T> class_;
+  TransformTables<T> tables_;
+  ResidentKernel<SpectrumRound<T>> forward_;
+  ResidentKernel<SpectrumRound<T>> inverse_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<detail::ChannelKernel<T>> make_channel_kernel(const Workspace& workspace,
+                                                              const ChannelClass<T>* size_class,
+                                                              const ChannelPlan& plan,
+                                                              const detail::Wiring& wiring,
+                                                              std::span<const Filter> filters) {
+  if (size_class == nullptr) {
+    return std::make_unique<DirectKernel<T>>(workspace, plan, wiring, filters);
+  }
+  return std::make_unique<SpectralKernel<T>>(workspace, *size_class, plan, wiring, filters);
+}
+
+template decltype(make_channel_kernel<float>) make_channel_kernel<float>;
+template decltype(make_channel_kernel<double>) make_channel_kernel<double>;
+
+}  // namespace lagwise::cuda
