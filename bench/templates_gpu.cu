@@ -1,0 +1,197 @@
+// 100 templates on a day's record that is on the GPU, against cuFFT. Exits with 1 if a result is
+// wrong or the target is missed.
+//
+// The rival transforms each segment once, takes two templates in each inverse transform, and works
+// in chunks that stay in L2 on several streams of one graph. Its window norms are given to it.
+#include <cstdio>
+
+#include "core/template_matching.hpp"
+#include "support/gpu_cufft_correlator.cuh"
+#include "templates_day.hpp"
+
+namespace lagwise::bench {
+namespace {
+
+constexpr double kTarget = 3;
+constexpr int kPairs = Day::kTemplates / 2;
+constexpr int kThreads = 256;
+constexpr int kPerThread = 4;
+
+// In these kernels blockIdx.z is the segment, and blockIdx.y the pair of templates.
+
+__device__ int point(int j) { return (blockIdx.x * kPerThread + j) * kThreads + threadIdx.x; }
+
+__global__ void cut(const float* record, float2* segments, int length, int hop) {
+  for (int j = 0; j < kPerThread; ++j) {
+    const int at = blockIdx.z * hop + point(j);
+    segments[blockIdx.z * length + point(j)] = {at < Day::kSamples ? record[at] : 0, 0};
+  }
+}
+
+__global__ void multiply_pairs(const float2* __restrict__ segments,
+                               const float2* __restrict__ spectra, float2* products, int length) {
+#pragma unroll
+  for (int j = 0; j < kPerThread; ++j) {
+    const float2 x = segments[blockIdx.z * length + point(j)];
+    const float2 h = spectra[blockIdx.y * length + point(j)];
+    products[(blockIdx.z * kPairs + blockIdx.y) * length + point(j)] = {x.x * h.x - x.y * h.y,
+                                                                        x.x * h.y + x.y * h.x};
+  }
+}
+
+__global__ void normalise(const float2* __restrict__ sums, const float* __restrict__ weights,
+                          float* __restrict__ scores, int first_segment, int length, int hop) {
+#pragma unroll
+  for (int j = 0; j < kPerThread; ++j) {
+    const int lag = (first_segment + blockIdx.z) * hop + point(j);
+    if (point(j) >= hop || lag >= Day::kLags) continue;
+    const float2 both = sums[(blockIdx.z * kPairs + blockIdx.y) * length + point(j)];
+    __stcs(scores + 2 * blockIdx.y * Day::kLags + lag, both.x * weights[lag]);
+    __stcs(scores + (2 * blockIdx.y + 1) * Day::kLags + lag, both.y * weights[lag]);
+  }
+}
+
+template <class T>
+DeviceBuffer<T> uploaded(const std::vector<T>& values) {
+  DeviceBuffer<T> buffer = device_buffer<T>(std::ssize(values));
+  check(cudaMemcpy(buffer.get(), values.data(), values.size() * sizeof(T), cudaMemcpyDefault));
+  return buffer;
+}
+
+std::vector<float> window_weights(const std::vector<float>& x) {
+  std::vector<float> weights;
+  double sum = 0, squares = 0;
+  for (Index i = 0; i < Day::kSamples; ++i) {
+    const double entering = x[i], leaving = i >= Day::kTaps ? x[i - Day::kTaps] : 0;
+    sum += entering - leaving;
+    squares += entering * entering - leaving * leaving;
+    if (i >= Day::kTaps - 1) weights.push_back(1 / std::sqrt(squares - sum * sum / Day::kTaps));
+  }
+  return weights;
+}
+
+std::vector<float2> paired_spectra(const Day& day, int length) {
+  std::vector<float2> spectra;
+  for (auto first = day.taps.begin(); first != day.taps.end(); first += 2 * Day::kTaps) {
+    std::vector<double> even(first, first + Day::kTaps);
+    std::vector<double> odd(first + Day::kTaps, first + 2 * Day::kTaps);
+    detail::standardise(even);
+    detail::standardise(odd);
+    std::vector<detail::Complex> pair(length);
+    for (Index j = 0; j < Day::kTaps; ++j) pair[j] = {even[j] / length, odd[j] / length};
+    detail::evaluate_at_unit_roots(pair);
+    for (const detail::Complex bin : pair) spectra.push_back(make_float2(bin.real(), bin.imag()));
+  }
+  return spectra;
+}
+
+struct Transforms {
+  Transforms(int length, int count) : points(device_buffer<float2>(Index{count} * length)) {
+    check(cufftPlan1d(&plan, length, CUFFT_C2C, count));
+    check(cufftSetStream(plan, stream.get()));
+  }
+  Transforms(const Transforms&) = delete;
+  ~Transforms() { cufftDestroy(plan); }
+
+  void run(int direction) const {
+    check(cufftExecC2C(plan, points.get(), points.get(), direction));
+  }
+
+  OwnedStream stream = make_stream();
+  DeviceBuffer<float2> points;
+  cufftHandle plan = 0;
+};
+
+double cufft_seconds(const Day& day, const float* record, const float* weights, float* scores,
+                     int length, int chunk, int streams) {
+  const int hop = (length - Day::kTaps + 1) / 32 * 32;
+  const int segments = detail::round_up(detail::divide_up(Day::kLags, hop), chunk);
+  const DeviceBuffer<float2> spectra = uploaded(paired_spectra(day, length));
+  const Transforms forward(length, segments);
+  std::vector<std::unique_ptr<Transforms>> lanes(streams);
+  for (auto& lane : lanes) lane = std::make_unique<Transforms>(length, chunk * kPairs);
+
+  const cudaStream_t first = forward.stream.get();
+  const OwnedEvent event = make_event();
+  const auto order = [&](cudaStream_t before, cudaStream_t after) {
+    check(cudaEventRecord(event.get(), before));
+    check(cudaStreamWaitEvent(after, event.get()));
+  };
+  const dim3 grid(length / kThreads / kPerThread, kPairs, chunk);
+  check(cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal));
+  cut<<<dim3(grid.x, 1, segments), kThreads, 0, first>>>(record, forward.points.get(), length, hop);
+  forward.run(CUFFT_FORWARD);
+  for (const auto& lane : lanes) order(first, lane->stream.get());
+  for (int segment = 0; segment < segments; segment += chunk) {
+    const Transforms& lane = *lanes[segment / chunk % streams];
+    multiply_pairs<<<grid, kThreads, 0, lane.stream.get()>>>(
+        forward.points.get() + segment * length, spectra.get(), lane.points.get(), length);
+    lane.run(CUFFT_INVERSE);
+    normalise<<<grid, kThreads, 0, lane.stream.get()>>>(lane.points.get(), weights, scores, segment,
+                                                        length, hop);
+  }
+  for (const auto& lane : lanes) order(lane->stream.get(), first);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  check(cudaStreamEndCapture(first, &graph));
+  check(cudaGraphInstantiate(&ready, graph));
+  const double seconds = device_seconds([&] { check(cudaGraphLaunch(ready, nullptr)); }, 5);
+  check(cudaGraphExecDestroy(ready));
+  check(cudaGraphDestroy(graph));
+  return seconds;
+}
+
+double best_cufft_seconds(const Day& day, const float* record, float* scores) {
+  const DeviceBuffer<float> weights = uploaded(window_weights(day.samples));
+  double best = INFINITY;
+  for (const int length : {2048, 4096, 8192}) {
+    for (const auto& [points, streams] : {std::pair(8192, 6), {16384, 3}, {16384, 4}, {32768, 2}}) {
+      const double seconds =
+          cufft_seconds(day, record, weights.get(), scores, length, points / length, streams);
+      std::printf("  cuFFT, %d segments of %d on %d streams: %.3f ms\n", points / length, length,
+                  streams, 1e3 * seconds);
+      best = std::min(best, seconds);
+    }
+  }
+  return best;
+}
+
+bool run(const Device& gpu, bool troubled) {
+  const Day day(troubled);
+  const Array<float, 2> record(gpu, day.record());
+  const TemplateMatcher<float> matcher(gpu, day.templates(), {Day::kSamples});
+  Array<float, 3> owned_scores(matcher.result_shape(1));
+  const auto scores = owned_scores.overwrite(gpu);
+  const auto poison = [&] {
+    check(cudaMemset(scores.data(), 0xFF, scores.size() * sizeof(float)));
+  };
+
+  const double floor = device_seconds(poison);
+  const double ours = device_seconds([&] { matcher(record, scores.view()); });
+  std::vector<Peak<float>> peaks;
+  const double search = device_seconds([&] { peaks = matcher.peaks(record, Day::kThreshold); });
+  const bool right = day.agrees_with(gpu, scores) && Day::are_the_buried(peaks);
+  std::printf("%s%s day: scores %.3f ms (writing them alone %.3f), peaks %.3f ms; %s\n",
+              right ? "" : "WRONG ", troubled ? "troubled" : "plain", 1e3 * ours, 1e3 * floor,
+              1e3 * search, matcher.explain().c_str());
+  if (troubled) return right;  // which the rival cannot score
+
+  poison();
+  const double theirs = best_cufft_seconds(day, record.read(gpu).data(), scores.data());
+  const bool rival_right = day.agrees_with(gpu, scores);
+  std::printf("%scuFFT %.3f ms, ratio %.2f\n", rival_right ? "" : "WRONG ", 1e3 * theirs,
+              theirs / ours);
+  return right && rival_right && theirs >= kTarget * ours;
+}
+
+}  // namespace
+}  // namespace lagwise::bench
+
+int main() {
+  if (lagwise::Device::cuda_count() == 0) {
+    std::puts("skipped: this needs a GPU");
+    return 77;
+  }
+  const bool plain = lagwise::bench::run(lagwise::Device::cuda(), false);
+  return lagwise::bench::run(lagwise::Device::cuda(), true) && plain ? 0 : 1;
+}
