@@ -91,7 +91,11 @@ class Responder {
       : plan_(plan),
         points_(plan.transform.cyclic ? plan.transform.length : plan.transform.length / 2),
         roots_(points_),
-        twist_(plan.transform.cyclic ? 1 : 2 * plan.transform.length) {}
+        twists_(plan.partition_taps, 1) {
+    if (plan.transform.cyclic) return;
+    const UnitRoots twist(2 * plan.transform.length);
+    for (Index j = 0; j < plan.partition_taps; ++j) twists_[j] = twist(-(j + plan.response_lag));
+  }
 
   void compute(const Filter& filter, Index partition, std::vector<Complex>& response,
                std::vector<Complex>& spare) const {
@@ -100,8 +104,7 @@ class Responder {
     response.assign(points_, 0);
     Index point = modulo(-plan_.response_lag, points_);
     for (Index j = 0; j < taps; ++j, point = (point == 0 ? points_ : point) - 1) {
-      response[point] +=
-          filter.taps[first + j] * (plan_.transform.cyclic ? 1 : twist_(-(j + plan_.response_lag)));
+      response[point] += filter.taps[first + j] * twists_[j];
     }
     evaluate(roots_, response, spare);
   }
@@ -110,7 +113,7 @@ class Responder {
   const CorrelationPlan& plan_;
   Index points_;
   UnitRoots roots_;
-  UnitRoots twist_;
+  std::vector<Complex> twists_;
 };
 
 }  // namespace

@@ -73,7 +73,10 @@ class Kernel final : public ChannelKernel<T> {
   double sum_at(const std::vector<double>& x, const std::vector<double>& h, Index lag) const {
     CompensatedSum sum;
     const IndexRange taps = plan_.taps_on_trace(lag);
-    for (Index j = taps.begin; j < taps.end; ++j) sum.add(h[j] * x[modulo(lag + j, plan_.samples)]);
+    Index at = modulo(lag + taps.begin, plan_.samples);
+    for (Index j = taps.begin; j < taps.end; ++j, at = at + 1 < plan_.samples ? at + 1 : 0) {
+      sum.add(h[j] * x[at]);
+    }
     return sum.value();
   }
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <limits>
 
+#include "core/piece_cut.hpp"
+
 namespace lagwise::cpu {
 namespace {
 
@@ -151,10 +153,21 @@ void Pieces<T>::settle(Settles settles) {
     if (unsettled[lag] != 0)
       rest = {std::min(rest.begin, lags_.begin + lag), lags_.begin + lag + 1};
   }
-  if (rest.begin >= rest.end) return;
+  if (rest.begin < rest.end) postpone(rest);
+}
+
+template <class T>
+void Pieces<T>::postpone(IndexRange rest) {
+  Index seam = -1;
   const Index middle = (rest.begin + rest.end) / 2;
-  waiting_.push_back({middle, rest.end});
-  waiting_.push_back({rest.begin, middle});
+  for (Index distance = 0; seam < 0 && middle - distance > rest.begin; ++distance) {
+    if (middle + distance < rest.end && unsettled_[middle + distance] == 0)
+      seam = middle + distance;
+    if (unsettled_[middle - distance] == 0) seam = middle - distance;
+  }
+  const Index cut = cut_point(lags_.end - lags_.begin, rest, seam);
+  waiting_.push_back({cut, rest.end});
+  waiting_.push_back({rest.begin, cut});
 }
 
 template class Pieces<float>;

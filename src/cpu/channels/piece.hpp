@@ -47,6 +47,7 @@ class Pieces {
   void weigh_windows(const detail::Centring& centring);
   template <class Settles>
   void settle(Settles settles);
+  void postpone(detail::IndexRange rest);
 
   const RowRoutines<T>& rows_;
   const ScoreRoutines<T>& scores_;

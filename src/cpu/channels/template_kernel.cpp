@@ -130,6 +130,9 @@ class Worker {
     for (Index p = 0; p < plan_.partitions; ++p) {
       products_[p] = {slot(p), program_.transform->spectrum(pattern, p)};
     }
+    const Index next = pattern + 1 < program_.templates ? pattern + 1 : 0;
+    writer_.background().prefetcher = {
+        reinterpret_cast<std::uintptr_t>(program_.transform->spectrum(next, 0)), kCacheLineBytes};
     program_.transform->inverse(products_, slot(plan_.partitions), scores, writer_.background());
     return program_.scores.normalise(scores, pieces_.weights(), lags);
   }

@@ -33,7 +33,10 @@ class BlockWriter {
  public:
   /// With `streaming`, results bypass the caches. They are all in memory when the writer is gone.
   BlockWriter(const RowRoutines<T>& code, bool streaming, Index lines_per_leaf)
-      : code_(code), streaming_(streaming), lines_per_leaf_(lines_per_leaf) {}
+      : code_(code), streaming_(streaming), lines_per_leaf_(lines_per_leaf) {
+    // Prefetches are issued even with nothing to fetch, and an unmapped address makes them slow.
+    background_.prefetcher.address = reinterpret_cast<std::uintptr_t>(this);
+  }
   BlockWriter(const BlockWriter&) = delete;
   BlockWriter& operator=(const BlockWriter&) = delete;
   ~BlockWriter() {

@@ -12,7 +12,13 @@ using detail::IndexRange;
 
 template <class T>
 LAGWISE_DEVICE T limited(T score) {
-  return fmin(fmax(score, T{-1}), T{1});
+#if __CUDA_ARCH__ >= 860
+  if constexpr (std::is_same_v<T, float>) {  // in one instruction
+    asm("min.xorsign.abs.f32 %0, %0, 0f3F800000;" : "+f"(score));
+    return score;
+  } else
+#endif
+    return fmin(fmax(score, T{-1}), T{1});
 }
 
 /// The lanes of a warp hold consecutive lags, and NaN where a score comes from elsewhere.
@@ -44,11 +50,15 @@ struct Destination {
   template <int Spacing, int Count>
   LAGWISE_DEVICE void take(int first, const T (&scores)[Count]) const {
     if (job.found == nullptr) {
-      T* to = &job.scores(record, pattern, first_lag + first);
+      T* const to = &job.scores(record, pattern, first_lag + first);
+      const auto store = [&](Index step) {
 #pragma unroll
-      for (int j = 0; j < Count; ++j, to += Spacing * job.scores.stride(2)) {
-        if (!isnan(scores[j])) *to = limited(scores[j]);
-      }
+        for (int j = 0; j < Count; ++j) {
+          if (!isnan(scores[j])) to[j * Spacing * step] = limited(scores[j]);
+        }
+      };
+      // With a constant step, addresses cost no instructions.
+      job.scores.stride(2) == 1 ? store(1) : store(job.scores.stride(2));
       return;
     }
     T largest = 0;
@@ -158,12 +168,12 @@ template <class P, class T = typename P::Element>
 __global__ void __launch_bounds__(P::kThreads, P::kBlocks)
     match_segments(const __grid_constant__ MatchJob<T> job) {
   const SegmentMatcher<P> matcher(job);
-  const Index segments = job.plan.segments;
-  for (Index task = blockIdx.x; task < job.records.shape(0) * segments * job.groups;
-       task += gridDim.x) {
-    const Index group = task % job.groups, place = task / job.groups;
-    matcher.match(place / segments, place % segments,
-                  {job.templates * group / job.groups, job.templates * (group + 1) / job.groups});
+  for (Index task = blockIdx.x; task < job.tasks(); task += gridDim.x) {
+    const Index late = std::max<Index>(task - job.whole_segments, 0);
+    const Index groups = task < job.whole_segments ? 1 : job.groups;
+    const Index group = late % groups, place = task - late + late / groups;
+    matcher.match(place / job.plan.segments, place % job.plan.segments,
+                  {job.templates * group / groups, job.templates * (group + 1) / groups});
   }
 }
 

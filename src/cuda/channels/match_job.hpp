@@ -23,10 +23,16 @@ struct MatchJob {
   Index capacity;
 
   FusedArguments<T> tables;
-  /// Among which the templates of each segment are shared.
+  /// A task is one of the first `whole_segments`, counted over all records, or one group of
+  /// templates on a later one. So the last segments fill the card too.
+  Index whole_segments;
   Index groups;
   /// For each block, the spectra of a piece's partitions after the first.
   ComplexPair<T>* later_partitions;
+
+  LAGWISE_HOST_DEVICE Index tasks() const {
+    return whole_segments + (records.shape(0) * plan.segments - whole_segments) * groups;
+  }
 };
 
 template <class T>

@@ -1,6 +1,7 @@
 // Cuts a segment of a record into the pieces of core/template_matching.hpp, with a whole block.
 #pragma once
 
+#include "core/piece_cut.hpp"
 #include "core/template_matching.hpp"
 #include "cuda/channels/block_totals.cuh"
 
@@ -20,16 +21,12 @@ class Pieces {
   /// NaN.
   __device__ __noinline__ bool next() {
     while (depth_ > 0) {
-      lags_ = unsettled_in(waiting_[--depth_]);
+      lags_ = extent_of(unsettled_, waiting_[--depth_]);
       if (lags_.begin >= lags_.end) continue;
       const unsigned before = unsettled_;
       measure();
-      const Range rest = unsettled_in(lags_);
-      if (rest.begin < rest.end) {
-        const int middle = (rest.begin + rest.end) / 2;
-        waiting_[depth_++] = {middle, rest.end};
-        waiting_[depth_++] = {rest.begin, middle};
-      }
+      const Range rest = extent_of(unsettled_, lags_);
+      if (rest.begin < rest.end) postpone(rest);
       if (__syncthreads_or(unsettled_ != before)) return true;
     }
     return false;
@@ -76,12 +73,24 @@ class Pieces {
     return count == 0 ? 0 : ~0U >> (kWarp - count);
   }
 
-  /// From the first unsettled lag of the range to the last.
-  LAGWISE_DEVICE Range unsettled_in(Range range) const {
-    const unsigned open = unsettled_ & rows_below(range.end) & ~rows_below(range.begin);
+  /// From the first lag of the range whose bit is set to the last, or the range backwards.
+  LAGWISE_DEVICE Range extent_of(unsigned bits, Range range) const {
+    const unsigned open = bits & rows_below(range.end) & ~rows_below(range.begin);
     const float first = open != 0 ? lag_in(__ffs(open) - 1) : range.end;
     const float end = open != 0 ? lag_in(kWarp - 1 - __clz(open)) + 1 : range.begin;
     return {static_cast<int>(-block_largest(-first)), static_cast<int>(block_largest(end))};
+  }
+
+  // The shorter part goes first, which keeps the stack shallow.
+  LAGWISE_DEVICE void postpone(Range rest) {
+    const int middle = (rest.begin + rest.end) / 2;
+    const int below = extent_of(~unsettled_, {rest.begin, middle}).end - 1;
+    const int above = extent_of(~unsettled_, {middle, rest.end}).begin;
+    const int seam = middle - below < above - middle || above == rest.end ? below : above;
+    const int cut = detail::cut_point(lags_.end - lags_.begin, {rest.begin, rest.end}, seam);
+    const Range front{rest.begin, cut}, back{cut, rest.end};
+    waiting_[depth_++] = cut < middle ? back : front;
+    waiting_[depth_++] = cut < middle ? front : back;
   }
 
   LAGWISE_DEVICE void settle(int row, bool settles, T weight) {
@@ -187,7 +196,7 @@ class Pieces {
   int rows_;
   T* weights_;
   unsigned unsettled_ = ~0U;  // a bit for each row
-  Range waiting_[16];         // each is at most half of the one before
+  Range waiting_[16];         // enough for 2^14 lags
   int depth_ = 1;
 
   Range lags_{};

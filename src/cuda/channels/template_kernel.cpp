@@ -96,8 +96,9 @@ class SpectralKernel final : public ScoringKernel<T> {
     const Index segments = job.records.shape(0) * job.plan.segments;
     const Index resident = kernel_.resident_blocks();
     job.tables = tables_.arguments();
-    job.groups = std::clamp<Index>(resident / segments, 1, job.templates);
-    const Index tasks = segments * job.groups;
+    job.whole_segments = (segments - 1) / resident * resident;
+    job.groups = std::min(resident / (segments - job.whole_segments), job.templates);
+    const Index tasks = job.tasks();
     // Segments differ in their number of pieces, so the card deals them out where it can.
     if (job.plan.partitions == 1) return kernel_.run_blocks(tasks, stream, job);
     const auto later = this->workspace_.template scratch<ComplexPair<T>>(
