@@ -144,8 +144,7 @@ void add_scaled(const Real* base, Real factor, const Real* values, Index count, 
 
 bool solve(const detail::Levinson& system, double error, double floor) {
   const Tag<double> d;
-  const auto [forward, first_backward, solution, unknowns, gap] = system;
-  double* backward = first_backward;
+  const auto [forward, backward, solution, unknowns, gap] = system;
   backward[0] = 1;
   for (Index m = 0; m < unknowns; ++m) {
     if (!(error > floor)) return false;
@@ -153,14 +152,14 @@ bool solve(const detail::Levinson& system, double error, double floor) {
     const Vec<double> mu = splat(-solution[m] / error);
     error += k * forward[m];
     forward[m] = solution[m] = 0;
-    for (Index j = 0; j < unknowns; j += kLanes<double>) {
+    for (Index j = (unknowns - 1) / kLanes<double> * kLanes<double>; j >= 0; j -= kLanes<double>) {
       const Vec<double> f = hn::Load(d, forward + j);
       const Vec<double> b = hn::LoadU(d, backward + j);
       if (gap > 1) hn::Store(hn::MulAdd(mu, b, hn::Load(d, solution + j)), d, solution + j);
       hn::Store(hn::MulAdd(splat(k), b, f), d, forward + j);
-      hn::StoreU(hn::MulAdd(splat(k), f, b), d, backward + j);
+      hn::Store(hn::MulAdd(splat(k), f, b), d, backward + j + 1);
     }
-    *--backward = k;
+    backward[0] = k;
   }
   return true;
 }

@@ -24,7 +24,8 @@ struct Routines {
   void (*scale_doubles)(const double* from, Index count, double factor, Real* to);
   /// to = base + factor * values
   void (*add_scaled)(const Real* base, Real factor, const Real* values, Index count, Real* to);
-  /// Returns whether every pivot was over `floor`. `backward` has room to move back by `unknowns`.
+  /// Returns whether every pivot was over `floor`. `forward`, `backward + 1` and `solution` start
+  /// on cache lines: a store across two costs more than a load.
   bool (*solve)(const detail::Levinson& system, double error, double floor);
 };
 

@@ -60,10 +60,10 @@ const double* Worker<T>::design(const Deconvolving<T>& job, const Signal<T>& win
   const double* r = precise_.autocorrelation(window.from(job.window.begin),
                                              job.window.end - job.window.begin, job.length + 1);
   const Index pitch = round_up(job.unknowns(), kSpare);
-  double* arrays = numbers_.take(4 * pitch);
-  std::fill_n(arrays, 4 * pitch, 0);
-  const Levinson system{arrays, arrays + 3 * pitch, job.gap == 1 ? arrays : arrays + pitch,
-                        job.unknowns(), job.gap};
+  double* arrays = numbers_.take(3 * pitch + kSpare);
+  std::fill_n(arrays, 3 * pitch + kSpare, 0);
+  const Levinson system{arrays, arrays + 2 * pitch + kSpare - 1,
+                        job.gap == 1 ? arrays : arrays + pitch, job.unknowns(), job.gap};
   for (Index k = 1; k <= job.length; ++k) system.set_lag(k, r[k]);
   const FlushDenormals flush;
   const bool solved =
