@@ -56,11 +56,11 @@ void Deconvolver<T>::operator()(const Input<T, 2>& traces, const Output<T, 2>& r
 
 template <class T>
 Device Deconvolver<T>::fastest_device(Shape<2> traces, Index length, int threads) {
-  // A core sums about 20 products a nanosecond, and turns to transforms for long operators. A GPU
-  // sums some hundreds of times as many, and never does.
+  // A core sums about 40 products a nanosecond, and turns to transforms for long operators. A GPU
+  // sums over a hundred times as many, and never does.
   const auto samples = static_cast<double>(traces[1]);
   const auto lags = static_cast<double>(length);
-  const double cpu_nanoseconds = (2 * samples * std::min(lags, 200.0) + 3 * lags * lags) / 20;
+  const double cpu_nanoseconds = (2 * samples * std::min(lags, 200.0) + 3 * lags * lags) / 40;
   const double gpu_nanoseconds = (2 * samples * lags + 6 * lags * lags) / 5000;
 
   Device cpu = Device::cpu(threads);
