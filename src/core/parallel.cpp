@@ -4,6 +4,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <future>
 #include <vector>
 
@@ -12,12 +13,30 @@
 namespace lagwise::detail {
 namespace {
 
+class FloatingPointMode {
+ public:
+  explicit FloatingPointMode(const std::fenv_t* mode) {
+    std::fegetenv(&previous);
+    std::fesetenv(mode);
+  }
+  FloatingPointMode(const FloatingPointMode&) = delete;
+  FloatingPointMode& operator=(const FloatingPointMode&) = delete;
+  ~FloatingPointMode() { std::fesetenv(&previous); }
+
+  std::fenv_t previous{};
+};
+
+// oneTBB keeps the floating-point mode of its first use for every later task, the program's own
+// too. So it is entered in the default mode, and each worker takes on the caller's.
 void run_on_pool(int threads, const std::function<void()>& worker) {
+  const FloatingPointMode callers(FE_DFL_ENV);
+  const auto task = [&](int) {
+    const FloatingPointMode mode(&callers.previous);
+    worker();
+  };
   // Isolation keeps a waiting caller from picking up unrelated tasks of its own arena.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(
-        0, threads, [&](int) { worker(); }, tbb::simple_partitioner());
-  });
+  tbb::this_task_arena::isolate(
+      [&] { tbb::parallel_for(0, threads, task, tbb::simple_partitioner()); });
 }
 
 // The pool's threads are gone in a forked child, and its locks may be held for ever.

@@ -6,6 +6,7 @@
 
 #include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "core/host_allocation.hpp"
 #include "core/layout.hpp"
 #include "core/overlap.hpp"
 #include "core/staging.hpp"
@@ -118,10 +119,12 @@ void run_batch(const Device& device, std::span<const Operand> inputs,
   const Resolved operands(device, inputs, outputs, rules);
   const std::span<const AnyView> views = operands.views();
   const Memory memory = device.memory();
-  if (std::ranges::all_of(views, [&](const AnyView& view) { return view.memory == memory; })) {
-    return work({device, views.first(inputs.size()), views.last(outputs.size()), 0});
-  }
-  run_staged(device, views, inputs.size(), rules.reads_outputs, work);
+  allocating_for("the working memory of a call", [&] {
+    if (std::ranges::all_of(views, [&](const AnyView& view) { return view.memory == memory; })) {
+      return work({device, views.first(inputs.size()), views.last(outputs.size()), 0});
+    }
+    run_staged(device, views, inputs.size(), rules.reads_outputs, work);
+  });
 }
 
 void copy_operand(const Device& device, const Operand& source, const Operand& target) {

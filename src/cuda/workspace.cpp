@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/lane.hpp"
 #include "cuda/memory.hpp"
 
 namespace lagwise::cuda {
@@ -39,7 +40,7 @@ Workspace::~Workspace() {
 }
 
 detail::Block Workspace::upload_bytes(const void* data, Index bytes) const {
-  detail::Block block = accelerator_->allocate(bytes);
+  detail::Block block = detail::allocate_on(*accelerator_, bytes);
   check(cudaMemcpyAsync(block.get(), data, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread),
         "copying a plan's tables");
   check(cudaStreamSynchronize(cudaStreamPerThread), "copying a plan's tables");
@@ -49,7 +50,14 @@ detail::Block Workspace::upload_bytes(const void* data, Index bytes) const {
 void* Workspace::scratch_bytes(Index bytes, cudaStream_t stream) const {
   std::call_once(pool_made_, [this] { pool_ = make_pool(card_.ordinal); });
   void* data = nullptr;
-  check(cudaMallocFromPoolAsync(&data, bytes, pool_, stream), "allocating scratch memory");
+  cudaError_t status = cudaMallocFromPoolAsync(&data, bytes, pool_, stream);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    // This frees idle staging memory if it must, or throws with the sizes asked for and free.
+    detail::allocate_on(*accelerator_, bytes);
+    status = cudaMallocFromPoolAsync(&data, bytes, pool_, stream);
+  }
+  check(status, "allocating scratch memory");
   return data;
 }
 

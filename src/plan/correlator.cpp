@@ -1,6 +1,7 @@
 #include "lagwise/correlator.hpp"
 
 #include "core/fail.hpp"
+#include "core/host_allocation.hpp"
 #include "core/layout.hpp"
 #include "plan/channel_correlator.hpp"
 #include "plan/device_choice.hpp"
@@ -18,13 +19,13 @@ template <class T>
 Correlator<T>::Correlator(const Device& device, const Input<T, 1>& filter, Shape<1> trace,
                           const CorrelatorOptions& options)
     : device_(device),
-      plan_(std::make_shared<detail::TraceCorrelator<T>>(device, filter, trace[0], options)) {}
+      plan_(detail::make_plan<detail::TraceCorrelator<T>>(device, filter, trace[0], options)) {}
 
 template <class T>
 Correlator<T>::Correlator(const Device& device, const Input<T, 2>& filters, Shape<1> trace,
                           const CorrelatorOptions& options)
     : device_(device),
-      plan_(std::make_shared<detail::TraceCorrelator<T>>(device, filters, trace[0], options)) {}
+      plan_(detail::make_plan<detail::TraceCorrelator<T>>(device, filters, trace[0], options)) {}
 
 template <class T>
 Correlator<T>::Correlator(const Device& device, const Input<T, 2>& filters,
@@ -32,7 +33,7 @@ Correlator<T>::Correlator(const Device& device, const Input<T, 2>& filters,
                           const CorrelatorOptions& options)
     : device_(device) {
   const std::vector<std::vector<Link>> links = table.to_vectors();
-  channels_ = std::make_shared<Channels>(device, filters, &links, trace[0], options);
+  channels_ = detail::make_plan<Channels>(device, filters, &links, trace[0], options);
 }
 
 template <class T>
@@ -42,13 +43,13 @@ Correlator<T>::Correlator(Device device, std::shared_ptr<const Channels> channel
 template <class T>
 Correlator<T> Correlator<T>::bank(const Device& device, const Input<T, 2>& filters, Shape<1> trace,
                                   const CorrelatorOptions& options) {
-  return {device, std::make_shared<Channels>(device, filters, nullptr, trace[0], options)};
+  return {device, detail::make_plan<Channels>(device, filters, nullptr, trace[0], options)};
 }
 
 template <class T>
 Correlator<T> Correlator<T>::autocorrelation(const Device& device, Shape<1> trace,
                                              const CorrelatorOptions& options) {
-  return {device, std::make_shared<Channels>(device, trace[0], options)};
+  return {device, detail::make_plan<Channels>(device, trace[0], options)};
 }
 
 template <class T>

@@ -7,6 +7,7 @@
 
 #include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "core/host_allocation.hpp"
 #include "core/layout.hpp"
 #include "core/run_batch.hpp"
 #include "plan/fft_operands.hpp"
@@ -68,15 +69,8 @@ class BatchedFft {
     };
     const bool partly_written =
         inside && !forward && byte_count(signals.view) < byte_count(spectra.view);
-    try {
-      run_batch(device, {forward ? &carrier : &spectra, 1}, {forward ? &spectra : &carrier, 1},
-                work, {.in_place = true, .reads_outputs = partly_written});
-    } catch (const std::bad_alloc&) {
-      fail(ErrorCode::out_of_memory,
-           "the host has too little memory for the tables and buffers of a transform of size {}; "
-           "use fewer threads or a shorter transform",
-           describe_item(size_));
-    }
+    run_batch(device, {forward ? &carrier : &spectra, 1}, {forward ? &spectra : &carrier, 1}, work,
+              {.in_place = true, .reads_outputs = partly_written});
   }
 
  private:
@@ -150,7 +144,7 @@ template <class T, int Rank>
 Fft<T, Rank>::Fft(const Device& device, Shape<Rank> size, Norm norm)
     : device_(device),
       size_(size),
-      plan_(std::make_shared<detail::BatchedFft<T>>(device, size.extents, norm)) {}
+      plan_(detail::make_plan<detail::BatchedFft<T>>(device, size.extents, norm)) {}
 
 template <class T, int Rank>
 void Fft<T, Rank>::forward(const Input<Complex, Rank + 1>& signals,

@@ -1,5 +1,6 @@
 #include "core/backend.hpp"
 #include "core/fail.hpp"
+#include "core/host_allocation.hpp"
 #include "lagwise/ragged.hpp"
 #include "plan/device_choice.hpp"
 #include "plan/image_correlator.hpp"
@@ -16,32 +17,32 @@ Correlator<T, 2>::Correlator(Device device, std::shared_ptr<const Plan> plan)
 template <class T>
 Correlator<T, 2>::Correlator(const Device& device, const Input<T, 2>& filter, Shape<2> image,
                              const ImageOptions& options)
-    : Correlator(device, std::make_shared<Plan>(device, Pairing::by_item, filter, image, options)) {
-}
+    : Correlator(device,
+                 detail::make_plan<Plan>(device, Pairing::by_item, filter, image, options)) {}
 
 template <class T>
 Correlator<T, 2>::Correlator(const Device& device, const Input<T, 3>& filters, Shape<2> image,
                              const ImageOptions& options)
     : Correlator(device,
-                 std::make_shared<Plan>(device, Pairing::by_item, filters, image, options)) {}
+                 detail::make_plan<Plan>(device, Pairing::by_item, filters, image, options)) {}
 
 template <class T>
 Correlator<T, 2>::Correlator(const Device& device, const Input<T, 3>& filters,
                              const Ragged<Link, 2>& table, Shape<2> image,
                              const ImageOptions& options)
-    : Correlator(device, std::make_shared<Plan>(device, Pairing::table, filters, image, options,
-                                                table.to_vectors())) {}
+    : Correlator(device, detail::make_plan<Plan>(device, Pairing::table, filters, image, options,
+                                                 table.to_vectors())) {}
 
 template <class T>
 Correlator<T, 2> Correlator<T, 2>::bank(const Device& device, const Input<T, 3>& filters,
                                         Shape<2> image, const ImageOptions& options) {
-  return {device, std::make_shared<Plan>(device, Pairing::bank, filters, image, options)};
+  return {device, detail::make_plan<Plan>(device, Pairing::bank, filters, image, options)};
 }
 
 template <class T>
 Correlator<T, 2> Correlator<T, 2>::autocorrelation(const Device& device, Shape<2> image,
                                                    const ImageOptions& options) {
-  return {device, std::make_shared<Plan>(device, image, options)};
+  return {device, detail::make_plan<Plan>(device, image, options)};
 }
 
 template <class T>

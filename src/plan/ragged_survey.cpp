@@ -61,14 +61,21 @@ RaggedSurvey::RaggedSurvey(std::span<const Index> trace_offsets, const RaggedRul
   for (std::size_t i = 0; i < classes.size(); ++i) {
     if (used[i]) classes_.push_back(classes[i]);
   }
-  result_layout_ = layout_from_offsets({&offsets, 1}, offsets.back());
+  result_offsets_ = std::move(offsets);
+}
+
+SharedLayout RaggedSurvey::result_layout() const {
+  const std::scoped_lock lock(mutex_);
+  SharedLayout layout = result_layout_.lock();
+  if (!layout) layout = layout_from_offsets({&result_offsets_, 1}, result_offsets_.back());
+  result_layout_ = layout;
+  return layout;
 }
 
 void RaggedSurvey::check_results(const Device& device, const SharedLayout& layout) const {
-  if (layout == result_layout_) return;
   const std::scoped_lock lock(mutex_);
-  if (last_checked_.lock() == layout) return;
-  const std::vector<Index> expected = result_layout_->fetch_offsets(device, 0);
+  if (result_layout_.lock() == layout) return;
+  const std::vector<Index>& expected = result_offsets_;
   const std::vector<Index> given = layout->fetch_offsets(device, 0);
   constexpr const char* kAdvice = "call the correlator without an output to have one made";
   if (given.size() != expected.size()) {
@@ -80,7 +87,7 @@ void RaggedSurvey::check_results(const Device& device, const SharedLayout& layou
     fail(ErrorCode::shape_mismatch, "trace {} gives {} lags, but its row of the output has {}; {}",
          want - expected.begin() - 1, want[0] - want[-1], got[0] - got[-1], kAdvice);
   }
-  last_checked_ = layout;
+  result_layout_ = layout;
 }
 
 void RaggedSurvey::clear_results_of_empty_traces(const Device& device,

@@ -37,7 +37,7 @@ class RaggedSurvey {
 
   /// Those that hold a trace with results, longest first.
   const std::vector<LengthClass>& classes() const { return classes_; }
-  const SharedLayout& result_layout() const { return result_layout_; }
+  SharedLayout result_layout() const;
 
   /// Throws unless every row of `layout` is as long as its results.
   void check_results(const Device& device, const SharedLayout& layout) const;
@@ -47,10 +47,11 @@ class RaggedSurvey {
 
  private:
   std::vector<LengthClass> classes_;
-  SharedLayout result_layout_;
+  std::vector<Index> result_offsets_;
   std::vector<IndexRange> results_of_empty_traces_;
   mutable std::mutex mutex_;
-  mutable std::weak_ptr<const RaggedLayout> last_checked_;
+  // A layout owns its surveys. If this owned it back, a chain of calls would keep every link alive.
+  mutable std::weak_ptr<const RaggedLayout> result_layout_;
 };
 
 std::shared_ptr<const RaggedSurvey> survey_of(const Device& device, const RaggedLayout& traces,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/host_allocation.hpp"
 #include "core/layout.hpp"
 #include "core/run_batch.hpp"
 #include "plan/channel_costs.hpp"
@@ -100,13 +101,13 @@ template <class T>
 TemplateMatcher<T>::TemplateMatcher(const Device& device, const Input<T, 2>& templates,
                                     Shape<1> record, const MatcherOptions& options)
     : device_(device),
-      plan_(std::make_shared<detail::MatcherPlan<T>>(device, templates, record[0], options)) {}
+      plan_(detail::make_plan<detail::MatcherPlan<T>>(device, templates, record[0], options)) {}
 
 template <class T>
 TemplateMatcher<T>::TemplateMatcher(const Device& device, const Input<T, 1>& only_template,
                                     Shape<1> record, const MatcherOptions& options)
     : device_(device),
-      plan_(std::make_shared<detail::MatcherPlan<T>>(device, only_template, record[0], options)) {}
+      plan_(detail::make_plan<detail::MatcherPlan<T>>(device, only_template, record[0], options)) {}
 
 template <class T>
 Shape<3> TemplateMatcher<T>::result_shape(Index records) const {

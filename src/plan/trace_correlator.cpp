@@ -31,6 +31,12 @@ void check_correlation(Index samples, Index taps, const CorrelatorOptions& optio
          "the lags {} to {} run backwards; give the first and the last, both included", lags.first,
          lags.last);
   }
+  if (lags.window != Lags::Window::given && (lags.first != 0 || lags.last != -1)) {
+    fail(ErrorCode::invalid_argument,
+         "the lags {} to {} were set on a named window, which would ignore them; assign the whole "
+         "window, as in options.lags = {{first, last}}",
+         lags.first, lags.last);
+  }
   if (lags.first < -kLongest || lags.last > kLongest) {
     fail(ErrorCode::limit_exceeded, "the lags {} to {} are past the limit of 2^36 on either side",
          lags.first, lags.last);

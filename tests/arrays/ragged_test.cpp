@@ -226,6 +226,15 @@ TEST_P(RaggedCorrelation, TakesLongTracesAndManyEmptyOnes) {
   check<float>(lengths, 7, {.lags = {0, 20}});
 }
 
+TEST_P(RaggedCorrelation, AChainOfCallsKeepsNoEarlierResultAlive) {
+  const Correlator<float> smooth(device(), noise<float>(3, 1), {9}, {.lags = Lags::same()});
+  const Traces input(traces_of({9, 4}));
+  Traces chained = smooth(input);
+  const std::weak_ptr<const detail::RaggedLayout> first = chained.layout();
+  chained = smooth(chained);
+  EXPECT_TRUE(first.expired());
+}
+
 TEST_P(RaggedCorrelation, ATraceGivesTheSameBitsInAnyBatchAndThread) {
   const Correlator<float> correlate(device(), noise<float>(101, 1), {2000});
   const Traces::Vectors rows = traces_of({2000, 130, 777, 1499, 1501, 64, 1000, 300});

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cfenv>
 #include <fstream>
 #include <thread>
 #include <vector>
@@ -71,6 +73,19 @@ TEST(Cores, FollowTheAffinityMask) {
     EXPECT_EQ(Device::cpu(64).threads(), 1);
   }).join();
   EXPECT_TRUE(throws([] { Device::cpu(-1); }, ErrorCode::invalid_argument, {"-1"}));
+}
+
+TEST(Workers, TakeOnTheFloatingPointModeOfEachCaller) {
+  for (const int rounding : {FE_UPWARD, FE_TONEAREST}) {
+    std::atomic<int> agreeing{0};
+    std::fesetround(rounding);
+    detail::run_workers(4, [&] {
+      agreeing += std::fegetround() == rounding ? 1 : 0;
+      std::this_thread::yield();
+    });
+    EXPECT_EQ(agreeing, 4);
+    EXPECT_EQ(std::fegetround(), rounding);
+  }
 }
 
 class CpuQuota : public testing::Test {

@@ -45,11 +45,8 @@ TEST_P(Definitions, Convolution) {
 TEST_P(Definitions, InputsAreNeverSwapped) {
   EXPECT_THAT(run({1, 10}, {1, 2, 3}), near({3, 32, 21, 10}));
   EXPECT_THAT(run({1, 10}, {1, 2, 3}, {.lags = Lags::same()}), near({32, 21}));
-  EXPECT_TRUE(throws(
-      [&] {
-        run({1, 10}, {1, 2, 3}, {.lags = Lags::valid()});
-      },
-      ErrorCode::shape_mismatch, {"3 samples", "trace of 2", "never swapped"}));
+  EXPECT_TRUE(throws([&] { run({1, 10}, {1, 2, 3}, {.lags = Lags::valid()}); },
+                     ErrorCode::shape_mismatch, {"3 samples", "trace of 2", "never swapped"}));
 }
 
 TEST_P(Definitions, LagsBeyondTheOverlapAreExactlyZero) {
@@ -77,11 +74,8 @@ TEST_P(Definitions, Scales) {
   EXPECT_THAT(at_lag_0({6, 8}, Scale::coefficient), near({1}));
   EXPECT_THAT(at_lag_0({6, 8, 24}, Scale::coefficient), near({10.0F / 26}));
   EXPECT_EQ(at_lag_0({0, 0}, Scale::coefficient), Floats{0});
-  EXPECT_TRUE(throws(
-      [&] {
-        run({1, 2}, {0, 0}, {.scale = Scale::norm});
-      },
-      ErrorCode::invalid_argument, {"all zeros"}));
+  EXPECT_TRUE(throws([&] { run({1, 2}, {0, 0}, {.scale = Scale::norm}); },
+                     ErrorCode::invalid_argument, {"all zeros"}));
 }
 
 TEST_P(Definitions, NotFiniteStaysInItsRow) {
@@ -113,16 +107,12 @@ TEST_P(Definitions, WrongShapesAreNamed) {
   const Correlator<float> correlator(device(), Floats{1, 10}, {3});
   Floats traces(6);
   Floats results(8);
-  EXPECT_TRUE(throws(
-      [&] {
-        correlator(View<float, 2>(traces, {2, 3}), View<float, 2>(results, {4, 2}));
-      },
-      ErrorCode::shape_mismatch, {"[2 x 4]", "[4 x 2]"}));
-  EXPECT_TRUE(throws(
-      [&] {
-        correlator(View<float, 2>(traces, {3, 2}), View<float, 2>(results, {2, 4}));
-      },
-      ErrorCode::shape_mismatch, {"[3 x 3]", "[3 x 2]"}));
+  EXPECT_TRUE(
+      throws([&] { correlator(View<float, 2>(traces, {2, 3}), View<float, 2>(results, {4, 2})); },
+             ErrorCode::shape_mismatch, {"[2 x 4]", "[4 x 2]"}));
+  EXPECT_TRUE(
+      throws([&] { correlator(View<float, 2>(traces, {3, 2}), View<float, 2>(results, {2, 4})); },
+             ErrorCode::shape_mismatch, {"[3 x 3]", "[3 x 2]"}));
 }
 
 TEST_P(Definitions, OverlappingInputAndOutputIsRefused) {
@@ -137,17 +127,33 @@ TEST_P(Definitions, OverlappingInputAndOutputIsRefused) {
 TEST_P(Definitions, BadArgumentsAreRefused) {
   EXPECT_TRUE(throws([&] { run({1}, {}); }, ErrorCode::invalid_argument, {"filter"}));
   EXPECT_TRUE(throws([&] { lags(0, 1, {}); }, ErrorCode::invalid_argument, {"trace"}));
-  EXPECT_TRUE(throws(
-      [&] {
-        lags(5, 1, {.lags = {3, 2}});
-      },
-      ErrorCode::invalid_argument, {"3 to 2"}));
+  EXPECT_TRUE(
+      throws([&] { lags(5, 1, {.lags = {3, 2}}); }, ErrorCode::invalid_argument, {"3 to 2"}));
   EXPECT_TRUE(throws([&] { lags(Index{1} << 50, 1, {}); }, ErrorCode::limit_exceeded, {"limit"}));
-  EXPECT_TRUE(throws(
-      [&] {
-        lags(5, 1, {.lags = {0, std::numeric_limits<Index>::max()}});
+  EXPECT_TRUE(throws([&] { lags(5, 1, {.lags = {0, std::numeric_limits<Index>::max()}}); },
+                     ErrorCode::limit_exceeded, {"limit"}));
+}
+
+TEST_P(Definitions, EndsSetOnANamedWindowAreNotIgnored) {
+  CorrelatorOptions options;
+  options.lags.last = 3;
+  EXPECT_TRUE(throws([&] { lags(5, 2, options); }, ErrorCode::invalid_argument, {"named window"}));
+}
+
+TEST(CorrelatorDeathTest, WorksInTheDestructorOfAStaticObject) {
+  struct FinalCall {
+    Correlator<float> correlator{Device::cpu(1), Floats(20'000, 1), {30'000}, {Lags::valid()}};
+    float run() const { return results_of(correlator, Floats(30'000, 1))[0]; }
+    ~FinalCall() { std::_Exit(std::abs(run() - 20'000) < 1 ? 0 : 1); }
+  };
+  testing::GTEST_FLAG(death_test_style) = "threadsafe";
+  EXPECT_EXIT(
+      {
+        static const FinalCall call;
+        call.run();
+        std::exit(2);
       },
-      ErrorCode::limit_exceeded, {"limit"}));
+      testing::ExitedWithCode(0), "");
 }
 
 std::vector<std::string> every_device() {
