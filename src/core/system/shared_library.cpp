@@ -25,6 +25,8 @@ SharedLibrary::SharedLibrary(std::string name, const std::string& stem, int vers
 
 void* SharedLibrary::address_of(const char* symbol) const {
   if (void* address = dlsym(handle_, symbol)) return address;
+  // The OpenBLAS that pip installs has this prefix, so that it can live beside another.
+  if (void* address = dlsym(handle_, fmt::format("scipy_{}", symbol).c_str())) return address;
   fail(ErrorCode::device_unavailable,
        "expected {} to be {}, but it has no function {}; install a current version", file_, name_,
        symbol);
