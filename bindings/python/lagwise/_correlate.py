@@ -1,0 +1,310 @@
+"""Correlation and convolution in one call, with NumPy's broadcasting."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._call import Call, check_out, ending_with, normalized_axes, out_type, working_type
+from ._correlator import Correlator
+from ._errors import ArgumentError
+from ._libraries import NUMPY, Array, Dtype, as_array, dtype_of, library_of, to_numpy
+from ._native import Tensor
+from ._plans import (
+    Lags,
+    Mode,
+    Pairing,
+    Request,
+    Scale,
+    fastest_device,
+    make_request,
+    plan_for,
+    spectrum_bytes,
+)
+from ._ragged import as_ragged, is_ragged
+
+# Many filters are planned in groups of this size, so that memory does not grow with their number.
+_GROUP_BYTES = 64 << 20
+
+
+def correlate(
+    x: Array,
+    h: Array,
+    mode: Mode = "full",
+    *,
+    lags: Lags | None = None,
+    circular: bool = False,
+    scale: Scale = None,
+    axis: int = -1,
+    out: Array | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> Array:
+    """y[k] = sum over j of conj(h[j]) x[k + j] along `axis`. The other axes broadcast.
+
+    Args:
+        x: The traces: an array, a `Ragged`, a list of arrays or an Arrow list array.
+        h: One filter, or filters that broadcast against `x`. The two are never swapped.
+        mode: "full", "same" or "valid", as in scipy.signal.fftconvolve.
+        lags: (first, last) values of k, both included, in place of a mode.
+        circular: Takes k + j modulo the trace's length. "full" is then lags 0 to N - 1.
+        scale: With E the sum of the filter's squares, "norm" divides by sqrt(E), "energy" by E,
+            and "coefficient" by sqrt(E) and the trace's own norm.
+        out: Receives the result, and its type becomes the working type. It must not overlap `x`.
+        device: "cpu", "cuda", "cuda:N", "auto" for whichever should finish first, or "reference"
+            for slow float64 sums. By default the work runs where `x` lives.
+        threads: The most cores to use. By default all.
+
+    >>> lagwise.correlate([1, 2, 3], [1, 10], "same")
+    array([10., 21., 32.])
+    >>> lagwise.correlate([[1, 0, 0, 0]], [1, 2], lags=(0, 3), circular=True)
+    array([[1., 0., 0., 2.]])
+    """
+    options = {"operation": "correlate", "lags": lags, "circular": circular, "scale": scale}
+    return _filter(x, h, mode, options, [axis], out, device, threads)
+
+
+def convolve(
+    x: Array,
+    h: Array,
+    mode: Mode = "full",
+    *,
+    lags: Lags | None = None,
+    circular: bool = False,
+    scale: Scale = None,
+    axis: int = -1,
+    out: Array | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> Array:
+    """y[k] = sum over j of h[j] x[k - j]. The arguments are those of `correlate`.
+
+    >>> lagwise.convolve([1, 2, 3], [[1, 10], [1, -1]])
+    array([[ 1., 12., 23., 30.],
+           [ 1.,  1.,  1., -3.]])
+    """
+    options = {"operation": "convolve", "lags": lags, "circular": circular, "scale": scale}
+    return _filter(x, h, mode, options, [axis], out, device, threads)
+
+
+def correlate2d(
+    x: Array,
+    h: Array,
+    mode: Mode = "full",
+    *,
+    lags: tuple[Lags, Lags] | None = None,
+    circular: bool = False,
+    scale: Scale = None,
+    axes: tuple[int, int] = (-2, -1),
+    out: Array | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> Array:
+    """`correlate` along two axes at once. `lags` has a (first, last) for each.
+
+    >>> lagwise.correlate2d([[1, 2, 3], [4, 5, 6]], [[1, 0], [0, 10]], "valid")
+    array([[51., 62.]])
+    """
+    options = {"operation": "correlate", "lags": lags, "circular": circular, "scale": scale}
+    return _filter(x, h, mode, options, _two(axes), out, device, threads)
+
+
+def convolve2d(
+    x: Array,
+    h: Array,
+    mode: Mode = "full",
+    *,
+    lags: tuple[Lags, Lags] | None = None,
+    circular: bool = False,
+    scale: Scale = None,
+    axes: tuple[int, int] = (-2, -1),
+    out: Array | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+) -> Array:
+    """`convolve` along two axes at once. `lags` has a (first, last) for each.
+
+    >>> lagwise.convolve2d([[1, 2, 3], [4, 5, 6]], [[1, 0], [0, 10]], "valid")
+    array([[15., 26.]])
+    """
+    options = {"operation": "convolve", "lags": lags, "circular": circular, "scale": scale}
+    return _filter(x, h, mode, options, _two(axes), out, device, threads)
+
+
+def _two(axes: Sequence[int]) -> Sequence[int]:
+    if len(axes) != 2:
+        raise ArgumentError(f"expected two axes, but got {axes}")
+    return axes
+
+
+def _filter(
+    x: Array,
+    h: Array,
+    mode: Mode,
+    options: dict[str, Any],
+    axes: Sequence[int],
+    out: Array | None,
+    device: str | None,
+    threads: int | None,
+) -> Array:
+    filters = to_numpy(h)
+    if is_ragged(x):
+        if list(axes) != [-1] or filters.ndim != 1:
+            raise ArgumentError("ragged traces take one filter, along their last axis")
+        traces, restore = as_ragged(x)
+        longest = max(int(np.diff(traces.offsets[-1]).max(initial=1)), len(filters))
+        correlator = Correlator(filters, longest, mode, device=device, threads=threads, **options)
+        return restore(correlator(traces, out=out))
+
+    x = as_array(x)
+    if min(x.ndim, filters.ndim) < len(axes):
+        raise ArgumentError(
+            f"expected at least {len(axes)} axes in both x and h, "
+            f"but got the shapes {tuple(x.shape)} and {filters.shape}"
+        )
+    dtype = working_type(dtype_of(x), filters.dtype)
+    if out is not None:
+        if working_type(out_type(out)).kind != dtype.kind:
+            raise TypeError(f"the result is {dtype}, but out is {out.dtype}")
+        dtype = working_type(out_type(out))
+    dtype = library_of(x).supported(dtype)
+    filters = NUMPY.converted(filters, dtype)
+    if dtype.kind != "c":
+        return _filter_real(x, filters, mode, options, axes, out, device, threads)
+
+    if options["scale"] not in (None, "none"):
+        raise ArgumentError("complex signals take no scale; divide the result yourself")
+    result = _filter_complex(
+        library_of(x).converted(x, dtype),
+        filters.conj() if options["operation"] == "correlate" else filters,
+        lambda part, taps: _filter_real(part, taps, mode, options, axes, None, device, threads),
+    )
+    if out is None:
+        return result
+    check_out(out, tuple(result.shape), dtype)
+    out[...] = result
+    return out
+
+
+def _filter_complex(x: Array, h: NDArray[Any], real: Callable[[Array, Any], Array]) -> Array:
+    return (real(x.real, h.real) - real(x.imag, h.imag)) + 1j * (
+        real(x.real, h.imag) + real(x.imag, h.real)
+    )
+
+
+def _filter_real(
+    x: Array,
+    filters: NDArray[Any],
+    mode: Mode,
+    options: dict[str, Any],
+    axes: Sequence[int],
+    out: Array | None,
+    device: str | None,
+    threads: int | None,
+) -> Array:
+    dtype: Dtype = filters.dtype
+    rank, ndim = len(axes), max(x.ndim, filters.ndim)
+    order = ending_with(normalized_axes(axes, ndim), ndim)
+    filters = filters.reshape(_padded(filters.shape, ndim)).transpose(
+        _own_order(filters.ndim, rank, order)
+    )
+    x_order = _own_order(x.ndim, rank, order)
+    x_shape = tuple(_padded(x.shape, ndim)[axis] for axis in x_order)
+    leading = _broadcast(x_shape[:-rank], filters.shape[:-rank])
+    request = make_request(Pairing.SHARED, x_shape[-rank:], mode, **options)
+    taps = filters.shape[-rank:]
+    first = filters[(0,) * (ndim - rank)] if filters.size else np.ones(taps, dtype)
+
+    call = Call(
+        x, fastest_device(x, first, request, threads) if device == "auto" else device, threads
+    )
+    plan = plan_for(call, first, request)
+    shape = leading + plan.extents
+    result, results = call.result(out, tuple(shape[order.index(i)] for i in range(ndim)), dtype)
+    items = call.read(x, dtype)
+    if out is not None:
+        _native.check_separate(items, results)
+    items = items.broadcast(_padded(x.shape, ndim)).transposed(x_order)
+    results = results.transposed(order)
+
+    varying = [axis for axis in range(ndim - rank) if filters.shape[axis] != 1]
+    if not varying:
+        plan.native.run(call.device, items, results)
+    elif math.prod(shape):
+        filters_first = varying + [axis for axis in range(ndim) if axis not in varying]
+        is_bank = all(x_shape[axis] == 1 for axis in varying)
+        _run_groups(
+            call,
+            request._replace(pairing=Pairing.BANK if is_bank else Pairing.BY_ITEM),
+            items.broadcast(leading + request.shape).transposed(filters_first),
+            filters.reshape(*(filters.shape[axis] for axis in varying), *taps),
+            results.transposed(filters_first),
+        )
+    call.finish()
+    return result
+
+
+def _padded(shape: Sequence[int], ndim: int) -> tuple[int, ...]:
+    return (1,) * (ndim - len(shape)) + tuple(shape)
+
+
+def _own_order(ndim: int, rank: int, order: list[int]) -> list[int]:
+    """A lone item lies along the chosen axes, wherever they are."""
+    return sorted(order) if ndim == rank < len(order) else order
+
+
+def _broadcast(first: Sequence[int], second: Sequence[int]) -> tuple[int, ...]:
+    pairs = list(zip(first, second, strict=True))
+    if any(a != b and 1 not in (a, b) for a, b in pairs):
+        raise ArgumentError(
+            f"the batch axes of x, {tuple(first)}, and of h, {tuple(second)}, do not broadcast; "
+            "for every filter on every trace, pass x[..., None, :]"
+        )
+    return tuple(b if a == 1 else a for a, b in pairs)
+
+
+def _run_groups(
+    call: Call, request: Request, items: Tensor, filters: NDArray[Any], results: Tensor
+) -> None:
+    """The leading axes of `filters` are the first axes of `items` and `results`."""
+    rank = len(request.shape)
+    axes, taps = filters.ndim - rank, filters.shape[-rank:]
+    flat_items, flat_results = items.merged(axes), results.merged(axes)
+    if not (flat_items and flat_results):
+        for index, inner in enumerate(filters):
+            _run_groups(call, request, items.item(index), inner, results.item(index))
+        return
+    filters = filters.reshape(-1, *taps)
+    step = max(1, _GROUP_BYTES // spectrum_bytes(request.shape, taps))
+    for begin in range(0, len(filters), step):
+        end = min(begin + step, len(filters))
+        group_items, group_results = (t.sliced(0, begin, end) for t in (flat_items, flat_results))
+        _run_group(call, request, group_items, filters[begin:end], group_results)
+
+
+def _run_group(
+    call: Call, request: Request, items: Tensor, filters: NDArray[Any], results: Tensor
+) -> None:
+    """Axis 0 of all three goes with the filters."""
+
+    def run(request: Request, filters: NDArray[Any], items: Tensor, results: Tensor) -> None:
+        plan_for(call, filters, request).native.run(call.device, items, results)
+
+    ndim = len(items.shape)
+    leading = ndim - len(request.shape)
+    per_filter = math.prod(items.shape[1:leading])
+    filters_last = [*range(1, leading), 0, *range(leading, ndim)]
+    flat_items, flat_results = items.merged(leading), results.merged(leading)
+    if request.pairing is Pairing.BANK:
+        run(request, filters, items.item(0), results.transposed(filters_last))
+    elif per_filter >= len(filters):
+        shared = request._replace(pairing=Pairing.SHARED)
+        for index, taps in enumerate(filters):
+            run(shared, taps, items.item(index), results.item(index))
+    elif flat_items and flat_results:
+        run(request._replace(per_filter=per_filter), filters, flat_items, flat_results)
+    else:
+        run(request, filters, items.transposed(filters_last), results.transposed(filters_last))

@@ -1,0 +1,233 @@
+"""A correlation that is planned once and called many times."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+from ._call import Call, out_type, real_working_type
+from ._errors import ArgumentError
+from ._libraries import Array, Dtype, Shape, as_array, dtype_of, to_numpy
+from ._plans import (
+    Lags,
+    Method,
+    Mode,
+    Operation,
+    Pairing,
+    Plan,
+    Scale,
+    Table,
+    fastest_device,
+    make_request,
+    plan_for,
+)
+from ._ragged import as_ragged, is_ragged
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Options(TypedDict, total=False):
+    lags: Lags | tuple[Lags, Lags] | None
+    operation: Operation
+    circular: bool
+    scale: Scale
+    method: Method
+    longest_transform: int
+    dtype: DTypeLike | None
+    device: str | None
+    threads: int | None
+
+
+class Correlator:
+    """Correlates or convolves batches with filters that it has prepared. Call it from any thread.
+
+    `shape` is that of one item: a number of samples, or (rows, columns) for images. `h` is copied.
+
+    - One filter: [..., N] gives [..., lags].
+    - A filter in each row of `h`: the last leading axis has `per_filter` consecutive items for each
+      filter, or just one item for them all.
+    - With a `table`, [..., C, N] gives [..., O, lags]. Output channel o is the sum over the
+      (input, filter) pairs in table[o].
+
+    `lags`, `circular`, `scale`, `device` and `threads` are as for `correlate`. `operation` may be
+    "convolve". `dtype` fixes the working type, which otherwise follows each call's input and `h`.
+    `method` and `longest_transform` override the planner.
+
+    >>> correlator = lagwise.Correlator([1, 10], 3, "valid")
+    >>> correlator([[1, 2, 3], [0, 1, 0]])
+    array([[21., 32.],
+           [10.,  1.]])
+    >>> correlator.lags
+    (0, 1)
+    """
+
+    def __init__(
+        self,
+        h: Array,
+        shape: int | Sequence[int],
+        mode: Mode = "full",
+        *,
+        table: Table | None = None,
+        per_filter: int = 1,
+        **options: Unpack[Options],
+    ) -> None:
+        filters, item = to_numpy(h), _item_shape(shape)
+        pairing = Pairing.BY_ITEM if filters.ndim > len(item) else Pairing.SHARED
+        if table is not None:
+            self._set_up(Pairing.TABLE, filters, item, mode, table=table, **options)
+        else:
+            self._set_up(pairing, filters, item, mode, per_filter=per_filter, **options)
+
+    @classmethod
+    def bank(
+        cls, h: Array, shape: int | Sequence[int], mode: Mode = "full", **options: Unpack[Options]
+    ) -> Correlator:
+        """Every filter on every item, which is transformed once: [..., N] gives [..., F, lags].
+
+        >>> lagwise.Correlator.bank([[1, 1], [1, -1]], 3, "valid")([1, 2, 4])
+        array([[ 3.,  6.],
+               [-1., -2.]])
+        """
+        made = cls.__new__(cls)
+        made._set_up(Pairing.BANK, to_numpy(h), _item_shape(shape), mode, **options)
+        return made
+
+    @classmethod
+    def autocorrelation(
+        cls, shape: int | Sequence[int], mode: Mode = "full", **options: Unpack[Options]
+    ) -> Correlator:
+        """Each item is its own filter.
+
+        >>> lagwise.Correlator.autocorrelation(3, lags=(0, 2))([1, 2, 3]).round(6)
+        array([14.,  8.,  3.])
+        """
+        made = cls.__new__(cls)
+        made._set_up(Pairing.SELF, np.empty(0), _item_shape(shape), mode, **options)
+        return made
+
+    def _set_up(
+        self,
+        pairing: Pairing,
+        filters: NDArray[Any],
+        shape: Shape,
+        mode: Mode,
+        *,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+        threads: int | None = None,
+        **options: Any,
+    ) -> None:
+        axes = len(shape) + (pairing is not Pairing.SHARED)
+        if pairing is not Pairing.SELF and filters.ndim != axes:
+            raise ArgumentError(
+                f"expected filters with {axes} axes for items of shape {shape}, "
+                f"but got the shape {filters.shape}"
+            )
+        self._request = make_request(pairing, shape, mode, **options)
+        self._filters = filters.copy()
+        self._dtype = None if dtype is None else real_working_type(np.dtype(dtype))
+        self._device, self._threads = device, threads
+        self._plans: dict[tuple[int, Dtype], Plan] = {}
+        self._usual()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_plans": {}}
+
+    def __call__(self, x: Array, *, out: Array | None = None) -> Array:
+        """The lags of each item. Ragged traces may have any lengths up to the planned one."""
+        if type(x) is not np.ndarray:
+            if is_ragged(x):
+                return self._run_ragged(x, out)
+            x = as_array(x)
+        request = self._request
+        rank = len(request.shape)
+        shape = tuple(x.shape)
+        if shape[-rank:] != request.shape:
+            raise ArgumentError(
+                f"this correlator takes items of shape {request.shape} on the last axes, "
+                f"but got the shape {shape}"
+            )
+        call, dtype = self._start(x, out)
+        plan = self._plan(call, dtype)
+        items = call.read(x, dtype)
+        leading = shape[:-rank]
+        if request.pairing is not Pairing.SHARED:
+            leading = self._result_axes(leading)
+        result, results = call.result(out, leading + plan.extents, dtype)
+        if out is not None:
+            _native.check_separate(items, results)
+        if request.pairing is Pairing.BY_ITEM and len(shape) == rank:
+            items = items.expanded(0)
+        plan.native.run(call.device, items, results)
+        call.finish()
+        return result
+
+    @property
+    def lags(self) -> Lags | tuple[Lags, ...]:
+        """(first, last), or that for rows and for columns. Index i of a result is lag first + i."""
+        lags = self._usual()[1].lags
+        return lags[0] if len(lags) == 1 else lags
+
+    def explain(self) -> str:
+        """The device, method, transform length and passes over memory, for data on the host."""
+        call, plan = self._usual()
+        return plan.native.explain(call.device)
+
+    def _usual(self) -> tuple[Call, Plan]:
+        """For host data in the filters' own type."""
+        call = Call(self._filters, self._device, self._threads)
+        usual = self._filters.dtype if self._dtype is None else self._dtype
+        return call, self._plan(call, real_working_type(usual))
+
+    def _start(self, x: Array, out: Array | None) -> tuple[Call, Dtype]:
+        if self._request.pairing is Pairing.SELF:
+            dtype = real_working_type(dtype_of(x))
+        else:
+            dtype = real_working_type(dtype_of(x), self._filters.dtype)
+        if self._dtype is not None:
+            dtype = self._dtype
+        elif out is not None:
+            dtype = real_working_type(out_type(out))
+        device = self._device
+        if device == "auto":
+            device = fastest_device(x, self._filters.astype(dtype), self._request, self._threads)
+        call = Call(x, device, self._threads)
+        return call, call.library.supported(dtype)
+
+    def _plan(self, call: Call, dtype: Dtype) -> Plan:
+        key = call.place, dtype
+        if not (plan := self._plans.get(key)):
+            plan = self._plans[key] = plan_for(call, self._filters.astype(dtype), self._request)
+        return plan
+
+    def _result_axes(self, leading: Shape) -> Shape:
+        pairing = self._request.pairing
+        if pairing is Pairing.BANK:
+            return (*leading, len(self._filters))
+        if pairing is Pairing.TABLE:
+            if not leading:
+                raise ArgumentError("a table needs an axis of channels, but got only one item")
+            return (*leading[:-1], len(self._request.table))
+        if pairing is Pairing.BY_ITEM and leading[-1:] in ((), (1,)):
+            return (*leading[:-1], len(self._filters))
+        return leading
+
+    def _run_ragged(self, x: Any, out: Array | None) -> Any:
+        if out is not None:
+            raise ArgumentError("ragged results are always new; leave out `out`")
+        traces, restore = as_ragged(x)
+        call, dtype = self._start(traces.values, None)
+        return restore(self._plan(call, dtype).run_ragged(call, traces, dtype))
+
+
+def _item_shape(shape: Any) -> Shape:
+    item = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+    if len(item) not in (1, 2):
+        raise ArgumentError(f"expected samples or (rows, columns) as the shape, but got {shape}")
+    return item

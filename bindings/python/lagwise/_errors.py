@@ -1,0 +1,89 @@
+"""The exceptions, each of which is also the built-in one that callers would expect."""
+
+import os
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+
+class Error(Exception):
+    """The base of Lagwise's own exceptions."""
+
+
+class ArgumentError(Error, ValueError):
+    """A value, shape or layout that the operation does not accept."""
+
+
+class DataError(Error, ValueError):
+    """A file whose content is wrong or ambiguous, or samples that are not finite."""
+
+
+class LinAlgError(Error, np.linalg.LinAlgError):
+    """A matrix that is not symmetric or not positive definite."""
+
+
+class DeviceError(Error, RuntimeError):
+    """A GPU or a vendor library is missing, or has failed."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The host or a GPU has too little memory."""
+
+
+class FileError(Error, OSError):
+    """The operating system refused a read or a write."""
+
+
+class FileWarning(UserWarning):
+    """Something odd about a file that does not stop the work."""
+
+
+# In the order of lagwise::ErrorCode, which starts at 1.
+_BY_CODE = (
+    *[ArgumentError] * 4,
+    OutOfMemoryError,
+    DeviceError,
+    DeviceError,
+    DataError,
+    FileError,
+    LinAlgError,
+)
+
+# Messages about files name the command's flags.
+_KEYWORDS = {
+    "--sample-format": "sample_format",
+    "--byte-order": "byte_order",
+    "--samples": "samples",
+    "--interval": "interval_us",
+    "--overwrite": "overwrite=True",
+}
+_FLAGS = re.compile(rf"(?<= )({'|'.join(_KEYWORDS)})\b")
+
+
+def _reworded(message: bytes) -> str:
+    return _FLAGS.sub(lambda flag: _KEYWORDS[flag[0]], os.fsdecode(message))
+
+
+def from_native(code: int, message: bytes) -> Error:
+    return _BY_CODE[code - 1](_reworded(message))
+
+
+def warn(message: bytes) -> None:
+    warnings.warn(_reworded(message), FileWarning, stacklevel=3)
+
+
+def choice(name: str, value: object, choices: Sequence[str | None]) -> int:
+    """The position of `value` among `choices`, which are in the order of a C++ enum."""
+    if (value is None or isinstance(value, str)) and value in choices:
+        return choices.index(value)
+    listed = ", ".join(map(repr, choices))
+    raise ArgumentError(f"expected {name} to be one of {listed}, but got {value!r}")
+
+
+def item_name(flat_index: int, leading: Sequence[int]) -> str:
+    """An item's place in a batch with these leading axes, such as "3" or "(1, 2)"."""
+    if len(leading) < 2:
+        return str(flat_index)
+    return str(tuple(int(index) for index in np.unravel_index(flat_index, leading)))

@@ -1,0 +1,215 @@
+"""What differs between NumPy, PyTorch, CuPy and JAX. None but NumPy is ever imported here."""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import ArgumentError
+
+Array: TypeAlias = Any
+"""An array of one of those libraries, or anything that NumPy can make one of."""
+
+Dtype: TypeAlias = np.dtype[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+HOST = -1
+_DLPACK_LEGACY_STREAM = 1
+_DLPACK_HOST_DEVICES = (1, 3)
+
+
+class Library:
+    """NumPy, and the base of the others."""
+
+    has_streams = True
+    is_mutable = True
+
+    def dtype(self, array: Array) -> Dtype:
+        dtype: Dtype = array.dtype
+        return dtype
+
+    def supported(self, dtype: Dtype) -> Dtype:
+        """The nearest type that results may have."""
+        return dtype
+
+    def ordinal(self, array: Array) -> int:
+        """Of the GPU that holds the array, or HOST."""
+        return HOST
+
+    def stream(self, array: Array) -> int:
+        """The caller's current stream on that GPU, as a cudaStream_t."""
+        return 0
+
+    def converted(self, array: Array, dtype: Dtype) -> Array:
+        """The array itself if kernels can read it as `dtype`, or else a copy that they can."""
+        if array.dtype != dtype or not array.flags.aligned:
+            return array.astype(dtype)
+        # NumPy calls complex numbers aligned as soon as their parts are.
+        if dtype.kind == "c" and any(
+            offset % dtype.itemsize for offset in (array.ctypes.data, *array.strides)
+        ):
+            return array.copy()
+        return array
+
+    def empty(self, shape: Shape, dtype: Dtype, like: Array) -> Array:
+        return np.empty(shape, dtype)
+
+    def exported(self, array: Array, stream: int | None) -> object:
+        """For DLPack. On a GPU, work queued on `stream` from now on sees the finished array."""
+        return array
+
+    def to_numpy(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array)
+
+    def concatenated(self, arrays: Sequence[Array]) -> Array:
+        return np.concatenate([as_array(array) for array in arrays])
+
+
+def _capsule(array: Array, stream: int | None) -> object:
+    return array.__dlpack__(stream=None if stream is None else stream or _DLPACK_LEGACY_STREAM)
+
+
+class _Torch(Library):
+    def __init__(self) -> None:
+        self._torch = sys.modules["torch"]
+
+    def dtype(self, array: Array) -> Dtype:
+        name = str(array.dtype).removeprefix("torch.")
+        return np.dtype("float32" if name == "bfloat16" else name)
+
+    def ordinal(self, array: Array) -> int:
+        if array.device.type not in ("cpu", "cuda"):
+            raise ArgumentError(f"expected a tensor on the CPU or CUDA, but got {array.device}")
+        return int(array.device.index) if array.is_cuda else HOST
+
+    def stream(self, array: Array) -> int:
+        return int(self._torch.cuda.current_stream(array.device).cuda_stream)
+
+    def converted(self, array: Array, dtype: Dtype) -> Array:
+        # DLPack cannot describe a conjugation or negation that is still pending.
+        return array.to(getattr(self._torch, dtype.name)).resolve_conj().resolve_neg()
+
+    def empty(self, shape: Shape, dtype: Dtype, like: Array) -> Array:
+        return self._torch.empty(shape, dtype=getattr(self._torch, dtype.name), device=like.device)
+
+    def exported(self, array: Array, stream: int | None) -> object:
+        with self._torch.cuda.device(self.ordinal(array)):
+            return _capsule(array, stream)
+
+    def to_numpy(self, array: Array) -> NDArray[Any]:
+        return np.asarray(self.converted(array, self.dtype(array)).cpu().numpy())
+
+    def concatenated(self, arrays: Sequence[Array]) -> Array:
+        return self._torch.cat(list(arrays))
+
+
+class _Cupy(Library):
+    def __init__(self) -> None:
+        self._cupy = sys.modules["cupy"]
+
+    def ordinal(self, array: Array) -> int:
+        return int(array.device.id)
+
+    def stream(self, array: Array) -> int:
+        with array.device:
+            return int(self._cupy.cuda.get_current_stream().ptr)
+
+    def converted(self, array: Array, dtype: Dtype) -> Array:
+        with array.device:
+            return array.astype(dtype, copy=False)
+
+    def empty(self, shape: Shape, dtype: Dtype, like: Array) -> Array:
+        with like.device:
+            return self._cupy.empty(shape, dtype)
+
+    def exported(self, array: Array, stream: int | None) -> object:
+        with array.device:
+            return _capsule(array, stream)
+
+    def to_numpy(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array.get())
+
+    def concatenated(self, arrays: Sequence[Array]) -> Array:
+        return self._cupy.concatenate(arrays)
+
+
+class _Jax(Library):
+    """Results are written into fresh arrays from JAX's own pool, before anyone else sees them."""
+
+    has_streams = False
+    is_mutable = False
+
+    def __init__(self) -> None:
+        self._jax = sys.modules["jax"]
+
+    def dtype(self, array: Array) -> Dtype:
+        return np.dtype("float32" if array.dtype.name == "bfloat16" else array.dtype)
+
+    def supported(self, dtype: Dtype) -> Dtype:
+        nearest: Dtype = self._jax.dtypes.canonicalize_dtype(dtype)
+        return nearest
+
+    def _allowing(self, dtype: Dtype) -> contextlib.AbstractContextManager[object]:
+        if self.supported(dtype) == dtype:
+            return contextlib.nullcontext()
+        allowing: contextlib.AbstractContextManager[object] = self._jax.enable_x64()
+        return allowing
+
+    def ordinal(self, array: Array) -> int:
+        if isinstance(array, self._jax.core.Tracer):
+            raise TypeError("expected an array, but got a JAX tracer; call Lagwise outside jit")
+        kind, ordinal = array.__dlpack_device__()
+        return HOST if kind in _DLPACK_HOST_DEVICES else int(ordinal)
+
+    def converted(self, array: Array, dtype: Dtype) -> Array:
+        with self._allowing(dtype):
+            return array if array.dtype == dtype else array.astype(dtype)
+
+    def empty(self, shape: Shape, dtype: Dtype, like: Array) -> Array:
+        with self._allowing(dtype):
+            return self._jax.numpy.zeros(shape, dtype, device=like.device)
+
+    def exported(self, array: Array, stream: int | None) -> object:
+        return _capsule(array.block_until_ready(), stream)
+
+    def to_numpy(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array, self.dtype(array))
+
+    def concatenated(self, arrays: Sequence[Array]) -> Array:
+        return self._jax.numpy.concatenate(arrays)
+
+
+NUMPY = Library()
+_FOREIGN = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _Cupy), ("jax", "Array", _Jax))
+_known: dict[type, Library] = {np.ndarray: NUMPY}
+
+
+def library_of(array: Array) -> Library:
+    if library := _known.get(type(array)):
+        return library
+    for module, name, adapter in _FOREIGN:
+        if isinstance(array, getattr(sys.modules.get(module), name, ())):
+            return _known.setdefault(type(array), adapter())
+    return NUMPY
+
+
+def as_array(source: Array) -> Array:
+    if type(source) is np.ndarray or library_of(source) is not NUMPY:
+        return source
+    if isinstance(source, np.ma.MaskedArray) and np.ma.is_masked(source):
+        raise ArgumentError("the array has masked samples; say what they are with .filled(0)")
+    if hasattr(source, "__dlpack__") and not hasattr(source, "__array__"):
+        return np.from_dlpack(source)
+    return np.asarray(source)
+
+
+def to_numpy(source: Array) -> NDArray[Any]:
+    array = as_array(source)
+    return library_of(array).to_numpy(array)
+
+
+def dtype_of(array: Array) -> Dtype:
+    return library_of(array).dtype(array)

@@ -1,0 +1,173 @@
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, final
+
+_Pair: TypeAlias = tuple[int, int]
+_Rows: TypeAlias = tuple[list[Tensor], Tensor]
+_Table: TypeAlias = Sequence[Sequence[_Pair]]
+_Path: TypeAlias = str | os.PathLike[str]
+
+version: str
+cuda_major: int
+
+@final
+class Device:
+    def synchronize(self) -> None: ...
+
+def cpu(threads: int, /) -> Device: ...
+def cuda(ordinal: int, stream: int, threads: int, /) -> Device: ...
+def reference() -> Device: ...
+def cuda_count() -> int: ...
+
+@final
+class Tensor:
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def transposed(self, order: Sequence[int], /) -> Tensor: ...
+    def sliced(self, axis: int, begin: int, end: int, /) -> Tensor: ...
+    def item(self, index: int, /) -> Tensor: ...
+    def expanded(self, axis: int, /) -> Tensor: ...
+    def broadcast(self, shape: Sequence[int], /) -> Tensor: ...
+    def merged(self, axes: int, /) -> Tensor | None: ...
+
+def borrow(array: object, /) -> Tensor: ...
+def borrow_writable(array: object, /) -> Tensor: ...
+def check_separate(source: Tensor, target: Tensor, /) -> None: ...
+
+@final
+class Request:
+    def __init__(self, *fields: object) -> None: ...
+
+@final
+class CorrelationPlan:
+    def run(self, device: Device, items: Tensor, results: Tensor, /) -> None: ...
+    def run_ragged(
+        self, device: Device, traces: _Rows, offsets: Tensor, allocate: Callable[[int], Tensor], /
+    ) -> None: ...
+    def lags(self) -> list[_Pair]: ...
+    def explain(self, device: Device, /) -> str: ...
+
+def plan_correlation(device: Device, filters: Tensor, request: Request, /) -> CorrelationPlan: ...
+def fastest_ordinal(filters: Tensor, request: Request, items: int, threads: int, /) -> int: ...
+
+class Matcher:
+    def __init__(self, device: Device, templates: Tensor, samples: int, /) -> None: ...
+    def run(self, device: Device, records: Tensor, scores: Tensor, /) -> None: ...
+    def peaks(
+        self,
+        device: Device,
+        records: Tensor,
+        threshold: float,
+        separation: int,
+        absolute: bool,
+        most: int,
+        /,
+    ) -> bytes: ...
+
+Matcher32 = Matcher
+Matcher64 = Matcher
+
+@final
+class FftPlan:
+    def run(self, device: Device, forward: bool, source: Tensor, target: Tensor, /) -> None: ...
+
+def plan_fft(device: Device, is_double: bool, size: Sequence[int], norm: int, /) -> FftPlan: ...
+def pad(
+    device: Device,
+    source: Tensor,
+    target: Tensor,
+    widths: Sequence[_Pair],
+    fill: int,
+    constant: Tensor,
+    /,
+) -> None: ...
+
+class Factors:
+    def __init__(self, device: Device, a: _Rows, lower: Tensor, triangle: int, /) -> None: ...
+    def status(self, target: Tensor, /) -> None: ...
+    def logdet(self, target: Tensor, /) -> None: ...
+    def residual(self, a: _Rows, target: Tensor, /) -> None: ...
+    def solve(self, b: _Rows, x: Tensor, /) -> None: ...
+
+Factors32 = Factors
+Factors64 = Factors
+
+def deconvolve(
+    device: Device,
+    traces: Tensor,
+    results: Tensor,
+    operators: Tensor | None,
+    status: Tensor,
+    length: int,
+    gap: int,
+    window: _Pair | None,
+    prewhitening: float,
+    /,
+) -> None: ...
+
+class Matching:
+    def __init__(
+        self,
+        device: Device,
+        length: int,
+        table: _Table | None,
+        lag: int,
+        window: _Pair | None,
+        prewhitening: float,
+        /,
+    ) -> None: ...
+    def design(self, x: Tensor, desired: Tensor, filters: Tensor, status: Tensor, /) -> None: ...
+    def subtract(self, x: Tensor, desired: Tensor, left: Tensor, status: Tensor, /) -> None: ...
+    def apply(self, x: Tensor, filters: Tensor, matched: Tensor, /) -> None: ...
+
+Matching32 = Matching
+Matching64 = Matching
+
+@final
+class FileDescription:
+    samples: int
+    interval_us: float | None
+    correlated: bool
+    header_bytes: int
+    sample_format: str
+    preamble: bytes
+
+@final
+class Reader:
+    def __init__(
+        self,
+        path: _Path,
+        file_type: int,
+        sample_format: str | None,
+        big_endian: bool | None,
+        samples: int | None,
+        interval_us: float | None,
+        /,
+    ) -> None: ...
+    def description(self) -> FileDescription: ...
+    def known_traces(self) -> int | None: ...
+    def next(self, most_traces: int, most_samples: int, /) -> tuple[int, int, int] | None: ...
+    def load(self, samples: Tensor, headers: Tensor, /) -> None: ...
+
+@final
+class Writer:
+    def __init__(
+        self,
+        path: _Path,
+        file_type: int,
+        ibm: bool,
+        overwrite: bool,
+        layout: int,
+        like: FileDescription | None,
+        samples: int,
+        one_length: bool,
+        is_double: bool,
+        interval_us: float | None,
+        correlation: int,
+        text: list[str],
+        /,
+    ) -> None: ...
+    def write(self, samples: Tensor, headers: Tensor, /) -> None: ...
+    def finish(self) -> None: ...
+
+def file_type_of(path: _Path, /) -> str: ...

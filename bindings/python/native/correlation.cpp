@@ -1,0 +1,240 @@
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include "batches.hpp"
+#include "lagwise/image_correlator.hpp"
+#include "lagwise/template_matcher.hpp"
+#include "module.hpp"
+#include "ragged_rows.hpp"
+
+namespace lagwise::python {
+namespace {
+
+/// Which filters meet which items.
+enum class Pairing { shared, by_item, bank, table, self };
+
+using LagRange = std::pair<Index, Index>;
+/// Makes the values of a ragged result, given their number.
+using Allocate = std::function<Tensor(Index)>;
+
+/// The fields of `lagwise._plans.Request`.
+struct Request {
+  Pairing pairing;
+  Extents shape;
+  Lags::Window window;
+  std::vector<LagRange> ranges;
+  Operation operation;
+  bool circular;
+  Scale scale;
+  Index per_filter;
+  Method method;
+  Index longest_transform;
+  Table table;
+
+  Lags lags(int axis) const {
+    if (window == Lags::Window::given) return {ranges.at(axis).first, ranges.at(axis).second};
+    if (window == Lags::Window::full) return Lags::full();
+    return window == Lags::Window::same ? Lags::same() : Lags::valid();
+  }
+
+  template <int Rank>
+  auto options() const {
+    if constexpr (Rank == 1) {
+      return CorrelatorOptions{lags(0),    operation, circular,         scale,
+                               per_filter, method,    longest_transform};
+    } else {
+      return ImageOptions{{lags(0), lags(1)}, operation, circular,         scale,
+                          per_filter,         method,    longest_transform};
+    }
+  }
+
+  template <int Rank>
+  Shape<Rank> item() const {
+    Shape<Rank> extents;
+    for (int axis = 0; axis < Rank; ++axis) extents[axis] = shape.at(axis);
+    return extents;
+  }
+};
+
+class CorrelationPlan {
+ public:
+  virtual ~CorrelationPlan() = default;
+
+  virtual void run(const Device& device, const Tensor& items, const Tensor& results) const = 0;
+  virtual void run_ragged(const Device& device, const Rows& traces, const Tensor& result_offsets,
+                          const Allocate& allocate) const = 0;
+  virtual std::vector<LagRange> lags() const = 0;
+  virtual std::string explain(const Device& device) const = 0;
+};
+
+template <class T, int Rank>
+class TypedCorrelationPlan final : public CorrelationPlan {
+  using Plan = Correlator<T, Rank>;
+
+ public:
+  TypedCorrelationPlan(const Device& device, const Tensor& filters, const Request& request)
+      : pairing_(request.pairing), plan_(build(device, filters, request)) {}
+
+  void run(const Device& device, const Tensor& items, const Tensor& results) const override {
+    const Plan plan = plan_.on(device);
+    if (pairing_ == Pairing::bank) return run_as<Rank, Rank + 1>(plan, items, results);
+    if (pairing_ == Pairing::table) return run_as<Rank + 1, Rank + 1>(plan, items, results);
+    if (pairing_ != Pairing::by_item) return run_as<Rank, Rank>(plan, items, results);
+    // The axis that goes with the filters cannot be sliced.
+    for_each_batch({reads<T>(items, Rank + 1), writes<T>(results, Rank + 1)}, [&](Batch batch) {
+      for (Index i = 0; i < batch[0].shape[0]; ++i) {
+        plan(batch[0].as<const T, Rank + 2>()[i], batch[1].as<T, Rank + 2>()[i]);
+      }
+    });
+  }
+
+  void run_ragged(const Device& device, const Rows& traces, const Tensor& result_offsets,
+                  const Allocate& allocate) const override {
+    if constexpr (Rank == 1) {
+      const Ragged<T, 2> results = plan_.on(device)(ragged_of<T, 2>(device, traces));
+      copy(device, results.offsets(0), result_offsets.output<Index, 1>());
+      copy(device, results.values(), allocate(results.values().size()).template output<T, 1>());
+    } else {
+      fail(ErrorCode::shape_mismatch, "expected images, but got a Ragged, which holds traces");
+    }
+  }
+
+  std::vector<LagRange> lags() const override {
+    const auto range = [](Lags lags) { return LagRange(lags.first, lags.last); };
+    if constexpr (Rank == 1) {
+      return {range(plan_.lags())};
+    } else {
+      return {range(plan_.lags().rows), range(plan_.lags().columns)};
+    }
+  }
+
+  std::string explain(const Device& device) const override { return plan_.on(device).explain(); }
+
+ private:
+  static Plan build(const Device& device, const Tensor& filters, const Request& request) {
+    const Shape<Rank> item = request.item<Rank>();
+    const auto options = request.options<Rank>();
+    if (request.pairing == Pairing::self) return Plan::autocorrelation(device, item, options);
+    if (request.pairing == Pairing::shared) {
+      return Plan(device, filters.input<T, Rank>(), item, options);
+    }
+    const View<const T, Rank + 1> several = filters.input<T, Rank + 1>();
+    if (request.pairing == Pairing::bank) return Plan::bank(device, several, item, options);
+    if (request.pairing == Pairing::by_item) return Plan(device, several, item, options);
+    return Plan(device, several, links_of(request.table), item, options);
+  }
+
+  template <int In, int Out>
+  static void run_as(const Plan& plan, const Tensor& items, const Tensor& results) {
+    for_each_batch({reads<T>(items, In), writes<T>(results, Out)}, [&](Batch batch) {
+      plan(batch[0].as<const T, In + 1>(), batch[1].as<T, Out + 1>());
+    });
+  }
+
+  Pairing pairing_;
+  Plan plan_;
+};
+
+template <class T>
+std::unique_ptr<CorrelationPlan> make_plan(const Device& device, const Tensor& filters,
+                                           const Request& request) {
+  if (request.shape.size() == 1) {
+    return std::make_unique<TypedCorrelationPlan<T, 1>>(device, filters, request);
+  }
+  return std::make_unique<TypedCorrelationPlan<T, 2>>(device, filters, request);
+}
+
+/// The GPU's ordinal, or -1 for the CPU.
+template <class T>
+int fastest_ordinal(const Tensor& filters, const Request& request, Index items, int threads) {
+  const Extents& shape = request.shape;
+  const AnyView filter = filters.last_axes(static_cast<int>(shape.size()));
+  const Device device = shape.size() == 1
+                            ? Correlator<T>::fastest_device({items, shape[0]}, filter.shape[0],
+                                                            request.options<1>(), {}, threads)
+                            : Correlator<T, 2>::fastest_device({items, shape.at(0), shape.at(1)},
+                                                               {filter.shape[0], filter.shape[1]},
+                                                               request.options<2>(), {}, threads);
+  return device.memory().ordinal();
+}
+
+template <class T>
+nb::bytes peaks_of(const TemplateMatcher<T>& matcher, const Device& device, const Tensor& records,
+                   double threshold, const PeakOptions& options) {
+  std::vector<Peak<T>> peaks;
+  {
+    const nb::gil_scoped_release unlocked;
+    peaks = matcher.on(device).peaks(records.input<T, 2>(), threshold, options);
+  }
+  return nb::bytes(peaks.data(), peaks.size() * sizeof(Peak<T>));
+}
+
+template <class T>
+void bind_matcher(nb::module_& module, const char* name) {
+  using Matcher = TemplateMatcher<T>;
+  nb::class_<Matcher>(module, name)
+      .def("__init__",
+           [](Matcher* self, const Device& device, const Tensor& templates, Index samples) {
+             const nb::gil_scoped_release unlocked;
+             new (self) Matcher(device, templates.input<T, 2>(), {samples});
+           })
+      .def("run",
+           [](const Matcher& self, const Device& device, const Tensor& records,
+              const Tensor& scores) {
+             const Matcher matcher = self.on(device);
+             for_each_batch({reads<T>(records, 1), writes<T>(scores, 2)}, [&](Batch batch) {
+               matcher(batch[0].as<const T, 2>(), batch[1].as<T, 3>());
+             });
+           })
+      .def("peaks", [](const Matcher& self, const Device& device, const Tensor& records,
+                       double threshold, Index separation, bool absolute, Index most) {
+        return peaks_of(self, device, records, threshold, {separation, absolute, most});
+      });
+}
+
+}  // namespace
+
+void bind_correlation(nb::module_& module) {
+  nb::class_<Request>(module, "Request")
+      .def("__init__", [](Request* self, int pairing, Extents shape, int window,
+                          std::vector<LagRange> ranges, int operation, bool circular, int scale,
+                          Index per_filter, int method, Index longest_transform, Table table) {
+        new (self) Request{static_cast<Pairing>(pairing),
+                           std::move(shape),
+                           static_cast<Lags::Window>(window),
+                           std::move(ranges),
+                           static_cast<Operation>(operation),
+                           circular,
+                           static_cast<Scale>(scale),
+                           per_filter,
+                           static_cast<Method>(method),
+                           longest_transform,
+                           std::move(table)};
+      });
+  nb::class_<CorrelationPlan>(module, "CorrelationPlan")
+      .def("run", &CorrelationPlan::run)
+      .def("run_ragged", &CorrelationPlan::run_ragged, WithoutGil())
+      .def("lags", &CorrelationPlan::lags)
+      .def("explain", &CorrelationPlan::explain);
+  module.def(
+      "plan_correlation",
+      [](const Device& device, const Tensor& filters, const Request& request) {
+        return (filters.is_double() ? make_plan<double> : make_plan<float>)(device, filters,
+                                                                            request);
+      },
+      WithoutGil());
+  module.def(
+      "fastest_ordinal",
+      [](const Tensor& filters, const Request& request, Index items, int threads) {
+        return (filters.is_double() ? fastest_ordinal<double>
+                                    : fastest_ordinal<float>)(filters, request, items, threads);
+      },
+      WithoutGil());
+  bind_matcher<float>(module, "Matcher32");
+  bind_matcher<double>(module, "Matcher64");
+}
+
+}  // namespace lagwise::python
