@@ -1,0 +1,77 @@
+using System.Text;
+
+namespace Lagwise;
+
+/// <param name="Samples">Of the first result.</param>
+/// <param name="NotFiniteTraces">Their input or their result holds a NaN or an infinity.</param>
+/// <param name="SingularTraces">Deconvolution passed them through.</param>
+public sealed record FileSummary(
+    long Traces, long Samples, long DeadTraces, long NotFiniteTraces, long SingularTraces, string[] Warnings);
+
+/// <summary>
+/// Streams one SEG-Y, SU or npy file to another. The properties and the messages follow the flags of the lagwise
+/// command, and 0 leaves one out.
+/// </summary>
+public abstract record FileJob(string Input, string Output)
+{
+    public double IntervalMilliseconds { get; init; }
+    public bool DropAux { get; init; }
+    public bool Ibm { get; init; }
+    public bool Overwrite { get; init; }
+
+    /// <summary>Without a device, it takes the one that should finish first.</summary>
+    public unsafe FileSummary Run(Device? device = null)
+    {
+        fixed (byte* input = Utf8(Input), output = Utf8(Output))
+        {
+            NativeFileSummary done = RunNative(device is null ? DeviceHandle.None : Device.HandleOf(device),
+                new((nint)input, (nint)output, IntervalMilliseconds, DropAux ? 1 : 0, Ibm ? 1 : 0, Overwrite ? 1 : 0));
+            return new(done.Traces, done.Samples, done.DeadTraces, done.NotFiniteTraces, done.SingularTraces,
+                Text(done.Warnings).Split('\n', StringSplitOptions.RemoveEmptyEntries));
+        }
+    }
+
+    private protected abstract NativeFileSummary RunNative(DeviceHandle device, NativeFiles files);
+
+    // GetFullPath refuses a null character, which would cut the name short.
+    private protected static byte[] Utf8(string path) => Encoding.UTF8.GetBytes(Path.GetFullPath(path) + '\0');
+}
+
+/// <summary><c>lagwise correlate</c></summary>
+public sealed record CorrelateJob(string Input, string Output, string Sweep) : FileJob(Input, Output)
+{
+    public IndexRange? Lags { get; init; }
+    public double ListenSeconds { get; init; }
+    public double SweepLengthSeconds { get; init; }
+    public long SweepDelay { get; init; }
+    public Scale Scale { get; init; }
+    public bool Circular { get; init; }
+    public bool Recorrelate { get; init; }
+
+    private protected override unsafe NativeFileSummary RunNative(DeviceHandle device, NativeFiles files)
+    {
+        fixed (byte* sweep = Utf8(Sweep))
+        {
+            var job = new NativeCorrelateJob((nint)sweep, Lags is { } lags ? new(lags.First, lags.Last) : default,
+                ListenSeconds, SweepLengthSeconds, SweepDelay, Scale, Circular ? 1 : 0, Recorrelate ? 1 : 0);
+            Check(lagwise_correlate_file(device, files, job, out NativeFileSummary summary));
+            return summary;
+        }
+    }
+}
+
+/// <summary><c>lagwise decon</c></summary>
+public sealed record DeconJob(string Input, string Output, double LengthSeconds) : FileJob(Input, Output)
+{
+    public double GapSeconds { get; init; }
+    public (double First, double Last)? WindowSeconds { get; init; }
+    public double Prewhitening { get; init; } = 1e-3;
+
+    private protected override NativeFileSummary RunNative(DeviceHandle device, NativeFiles files)
+    {
+        double[]? window = WindowSeconds is var (first, last) ? [first, last] : null;
+        Check(lagwise_deconvolve_file(
+            device, files, LengthSeconds, GapSeconds, Prewhitening, window, out NativeFileSummary summary));
+        return summary;
+    }
+}

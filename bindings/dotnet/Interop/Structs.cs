@@ -1,0 +1,42 @@
+// The twins of the structs in lagwise.h, field for field.
+using System.Runtime.CompilerServices;
+
+namespace Lagwise.Interop;
+
+[InlineArray(Shape.MaxRank)]
+internal struct Extents
+{
+    private long first;
+}
+
+internal struct NativeArray
+{
+    public nint Data;
+    public nuint Bytes;
+    public int Type;
+    public int Memory;
+    public Shape Shape;
+    public int Strided;
+    public Extents Strides;
+    public long Offset;
+}
+
+internal readonly record struct NativeCorrelatorOptions(
+    Lags FirstAxis, Lags SecondAxis, Operation Operation, int Circular, Scale Scale, Method Method,
+    long ItemsPerFilter, long LongestTransform);
+
+internal readonly record struct NativeTable(nint Links, nuint LinkCount, int Outputs);
+
+internal readonly record struct NativePeakOptions(long Separation, long Most, int Absolute);
+
+internal readonly record struct NativeCholeskyOptions(Triangle Triangle, OnFailure OnFailure);
+
+internal readonly record struct NativeFiles(
+    nint Input, nint Output, double Interval, int DropAux, int Ibm, int Overwrite);
+
+internal readonly record struct NativeFileSummary(
+    long Traces, long Samples, long DeadTraces, long NotFiniteTraces, long SingularTraces, nint Warnings);
+
+internal readonly record struct NativeCorrelateJob(
+    nint Sweep, Lags Lags, double Listen, double SweepLength, long SweepDelay, Scale Scale, int Circular,
+    int Recorrelate);
