@@ -1,5 +1,5 @@
-// Tiles that the planner might seldom choose. Buffers have no slack, so compute-sanitizer sees any
-// stray access.
+// Tiles that the planner might seldom choose, and batches too large to take at once. Buffers have
+// no slack, so compute-sanitizer sees any stray access.
 #include <set>
 
 #include "core/backend.hpp"
@@ -24,9 +24,9 @@ void check(const Device& device, const TileTransform& transform, Shape<2> image,
   ASSERT_NE(plan.method, Method::direct);
 
   auto filters = Stack<T>::noise(filter_count, filter, 1);
-  std::vector<detail::Filter> reduced;
+  std::vector<detail::Filter> reduced(filter_count);
   for (Index f = 0; f < filter_count; ++f) {
-    reduced.push_back(geometry.reduce_filter({filters.plane(f).begin(), filters.plane(f).end()}));
+    reduced[f] = geometry.reduce_filter({filters.plane(f).begin(), filters.plane(f).end()});
   }
   const auto kernel = device.backend().engines<T>().images->compile(
       plan, detail::Connections::bank(filter_count), reduced);
@@ -65,6 +65,19 @@ void check_every_length(const Device& device) {
   EXPECT_GT(rows.size() + columns.size(), 20);
 }
 
+View<const float, 3> repeated(const View<const float, 3>& one, Index items) {
+  return View<const float, 3>::unchecked(one.data(), {items, one.shape(1), one.shape(2)},
+                                         {0, one.stride(1), 1}, one.memory());
+}
+
+/// One item, while the others stay on the card.
+Stack<float> fetch(const Device& device, const Array<float, 3>& results, Index item) {
+  const auto all = results.read(device);
+  Stack<float> one({1, 1, all.shape(1), all.shape(2)}, 0.0F);
+  copy(device, all.slice(0, item, item + 1), one.planes());
+  return one;
+}
+
 class ImageTiles : public DeviceTest {};
 
 TEST_P(ImageTiles, EveryLengthInFloat32) { check_every_length<float>(device()); }
@@ -75,6 +88,49 @@ TEST_P(ImageTiles, TwoOuterPassesAlongOneAxis) {
   for (const Shape<2> filter : {Shape<2>(5000, 3), Shape<2>(3, 9000)}) {
     expect_accurate(gpu, Stack<float>::noise(2, {filter[0] + 9, filter[1] + 9}, 3),
                     Stack<float>::noise(1, filter, 4), {});
+  }
+}
+
+TEST_P(ImageTiles, MoreFiltersThanAPlanKeepsTransformed) {
+  constexpr Index kFilters = 5000, kGroup = 2;
+  const ImageOptions options{.images_per_filter = kGroup, .method = Method::one_transform};
+  const auto filters = Stack<float>::noise(kFilters, {9, 9}, 5);
+  const auto image = Stack<float>::noise(1, {120, 120}, 6);
+  const Correlator<float, 2> correlator(device(), filters.planes(), image.image(), options);
+  const Array<float, 3> resident(device(), image.planes());
+  const auto in = resident.read(device());
+  Array<float, 3> results(correlator.result_shape(kFilters * kGroup));
+  correlator(repeated(in, kFilters * kGroup), results);
+  for (const Index item : {Index{0}, Index{4097}, kFilters * kGroup - 1}) {
+    EXPECT_TRUE(within_bound<float>({{image.planes()[0], filters.planes()[item / kGroup]}}, options,
+                                    correlator.lags(), fetch(device(), results, item).planes()[0]));
+  }
+}
+
+TEST_P(ImageTiles, TheLastOfMoreThanTwoBillionLagsIsRight) {
+  constexpr Index kItems = 33'000;
+  const auto image = Stack<float>::noise(1, {256, 256}, 7);
+  const Array<float, 3> resident(device(), image.planes());
+  const auto in = resident.read(device());
+  Array<float, 3> results(Shape<3>(kItems, 256, 256));
+  try {
+    static_cast<void>(results.overwrite(device()));
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::out_of_memory) GTEST_SKIP() << error.what();
+    throw;
+  }
+  for (const auto& [side, method] : {std::pair(3, Method::direct),
+                                     {7, Method::direct},
+                                     {9, Method::overlap_save},
+                                     {140, Method::one_transform}}) {
+    const auto filter = Stack<float>::noise(1, {side, side}, 8);
+    const ImageOptions options{.lags = Lags::same(), .method = method};
+    const Correlator<float, 2> correlator(device(), filter.planes()[0], image.image(), options);
+    correlator(repeated(in, kItems), results);
+    EXPECT_TRUE(within_bound<float>({{image.planes()[0], filter.planes()[0]}}, options,
+                                    correlator.lags(),
+                                    fetch(device(), results, kItems - 1).planes()[0]))
+        << correlator.explain();
   }
 }
 

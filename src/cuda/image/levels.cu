@@ -43,7 +43,7 @@ __global__ void measure_pieces(const __grid_constant__ Task<T> task, Index piece
 
 LAGWISE_DEVICE WideNumber divisor_for(double squares, int exponent, int norm_power) {
   if (squares == 0) return {};
-  if (!isfinite(squares)) return {squares - squares, 0};
+  if (!isfinite(squares)) return {std::numeric_limits<double>::quiet_NaN(), 0};
   int bits = 0;
   const double mantissa = frexp(1 / (norm_power == 1 ? sqrt(squares) : squares), &bits);
   return {mantissa, bits - norm_power * exponent};

@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(kThreads) outer_pass(const __grid_constant__ P
     Patch<T> patch = task.patch(place, channel, 2 * work.rows, work.columns);
     const T* column = patch.column(line.column);
     if (column == nullptr) patch.rows.end = patch.rows.begin;
-    const T scale = ldexp(T{1}, task.input_shift(place.item, channel));
+    const T scale = std::ldexp(T{1}, task.input_shift(place.item, channel));
 #pragma unroll
     for (int j = 0; j < R; ++j) {
       const int row = line.row + j * work.leg;

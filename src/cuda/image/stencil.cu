@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(kThreads)
 
   const Link link = task.links[output];
   const int shift = task.input_shift(item, link.input);
-  const T scale = shift == 0 ? 1 : ldexp(T{1}, shift);
+  const T scale = shift == 0 ? 1 : std::ldexp(T{1}, shift);
   const int height = static_cast<int>(task.y.taps), width = static_cast<int>(task.x.taps);
   const T* filter = task.taps + (task.batch.filter_offset(item) + link.filter) * (height * width);
   T taps[Side][Side];

@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(kThreads)
 
   // Levels come only with norms and autocorrelations, where every link reads input 0.
   const int shift = task.input_shift(item, 0);
-  const T scale = shift == 0 ? 1 : ldexp(T{1}, shift);
+  const T scale = shift == 0 ? 1 : std::ldexp(T{1}, shift);
   const Index first_filter = task.batch.filter_offset(item);
   const Gain<T> gain = task.gain(item, output, shift, 1);
   StripSums<T> sums;

@@ -82,7 +82,7 @@ class TileJob {
     Column<const T> column{pixels + source.rows.start * source.row_stride, source.row_stride,
                            source.rows.begin, source.rows.end};
     if (shift != 0 || source.rows.period != 0) {
-      stage_column(source, pixels, ldexp(T{1}, shift), shape_, cells);
+      stage_column(source, pixels, std::ldexp(T{1}, shift), shape_, cells);
       column.first = nullptr;
     }
     T magnitude = 0;
@@ -112,7 +112,7 @@ class TileJob {
       const int drop = shift - task.input_shift(job_.item, link.input);
       return typename SharedTile<T>::Product{in_global_memory(job_.spectrum) + link.input * cells,
                                              in_global_memory(job_.filter) + link.filter * cells,
-                                             drop == 0 ? 1 : ldexp(T{1}, drop)};
+                                             drop == 0 ? 1 : std::ldexp(T{1}, drop)};
     });
     __syncthreads();
     InnerRadices::with(shape_.inner,
@@ -124,7 +124,7 @@ class TileJob {
     if (!has_column() || own_point() >= target.columns) return;
     Gain<T> gain = job_.gain;
     if (extra_shift != 0) {
-      const T undo = ldexp(T{1}, -extra_shift / 2);
+      const T undo = std::ldexp(T{1}, -extra_shift / 2);
       gain = {gain.first * undo, gain.second * undo};
     }
     const T whole_gain = gain(1);
