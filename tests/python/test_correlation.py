@@ -133,6 +133,8 @@ REFUSALS = [
     (lambda: lagwise.correlate([1], [1, 2], "valid"), lagwise.ArgumentError, "never swapped"),
     (lambda: lagwise.correlate(ONES, [1], "same", lags=(0, 1)), ValueError, "only one"),
     (lambda: lagwise.correlate(ONES, [1], lags=(0.5, 1)), ValueError, "two integers"),
+    (lambda: lagwise.correlate(ONES, [1], lags=(0, 10**30)), ValueError, "within 2"),
+    (lambda: lagwise.correlate([[1, 2], 3], [1]), ValueError, "equally deep"),
     (lambda: lagwise.correlate(ONES, [1], lags=(2, 1)), ValueError, "backwards"),
     (lambda: lagwise.correlate(ONES, [1], scale="unit"), ValueError, "'energy'"),
     (lambda: lagwise.correlate(ONES, [1], device="gpu"), ValueError, "'cuda:N'"),

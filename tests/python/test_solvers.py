@@ -66,7 +66,7 @@ def test_ragged_cholesky(rng, device):
     factors = lagwise.Cholesky(matrices, device=device)
     solutions = factors.solve([np.ones(len(a)) for a in matrices])
     for a, lower, x in zip(matrices, factors.lower, solutions, strict=True):
-        assert_allclose(lower.tolist(), np.linalg.cholesky(a), atol=1e-12)
+        assert_allclose(lower, np.linalg.cholesky(a), atol=1e-12, strict=True)
         assert_allclose(a @ x, 1)
     assert (factors.residual(matrices) < 30).all()
 

@@ -56,6 +56,8 @@ def integer_pair(name: str, pair: object) -> tuple[int, int]:
         first, last = map(operator.index, pair)  # type: ignore[call-overload]
     except (TypeError, ValueError):
         raise ArgumentError(f"expected {name} as two integers, but got {pair!r}") from None
+    if max(abs(first), abs(last)) >> 62:
+        raise ArgumentError(f"expected {name} to lie within 2^62 of 0, but got {pair!r}")
     return first, last
 
 

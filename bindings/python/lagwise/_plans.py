@@ -72,7 +72,7 @@ def make_request(
         if mode != "full":
             raise ArgumentError(f"got both mode={mode!r} and lags={lags!r}; pass only one")
         window = len(_MODES)
-        each_axis = [lags] if len(shape) == 1 else lags
+        each_axis = [lags] if len(shape) == 1 or not np.iterable(lags) else lags
         ranges = tuple(integer_pair("each axis's (first, last) lags", pair) for pair in each_axis)
         if len(ranges) != len(shape):
             raise ArgumentError(f"expected lags for rows and for columns, but got {lags!r}")

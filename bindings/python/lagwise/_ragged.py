@@ -123,7 +123,7 @@ def is_ragged(source: object) -> bool:
     if isinstance(source, list | tuple):
         if not source or not _is_sequence(source[0]):
             return False
-        return library_of(source[0]) is not NUMPY or len(set(map(len, source))) > 1
+        return library_of(source[0]) is not NUMPY or len(set(map(operator.length_hint, source))) > 1
     return isinstance(source, Ragged) or _is_arrow_list(source)
 
 
@@ -131,7 +131,16 @@ def as_ragged(source: Any) -> tuple[Ragged, Callable[[Ragged], Any]]:
     """It as a Ragged, and what turns a result back into its type."""
     if isinstance(source, Ragged):
         return source, lambda result: result
-    return Ragged(source), Ragged.to_arrow if _is_arrow_list(source) else list
+    if _is_arrow_list(source):
+        return Ragged(source), Ragged.to_arrow
+    return Ragged(source), lambda result: list(map(_shaped_like, result, source))
+
+
+def _shaped_like(row: Array, original: Any) -> Array:
+    """The rows of what was a matrix are still equally long."""
+    if getattr(original, "ndim", 0) != 2:
+        return row
+    return row.values.reshape(len(row), len(row.values) // max(len(row), 1))
 
 
 def _frozen(offsets: NDArray[Any]) -> Offsets:
