@@ -33,7 +33,8 @@ std::endian find_byte_order(const Bytes& header, const std::string& name,
   if (options.sample_type) return std::endian::big;
   fail(ErrorCode::bad_data,
        "{0} does not look like SEG-Y: expected a sample format code from 1 to 16 at bytes "
-       "3225-3226, but got {1}. If it is SEG-Y, pass {2}sample-format and {2}byte-order",
+       "3225-3226, but got {1}. If it is SU or npy, pass {2}input-type; if it is SEG-Y, pass "
+       "{2}sample-format and {2}byte-order",
        name, big.get(field::kFormat), options.flag_prefix);
 }
 
@@ -58,6 +59,14 @@ void mend_revision(const HeaderEditor& header) {
   if (header.order() == std::endian::little && minor > major && minor <= 2) {
     header.set(field::kMajorRevision, minor);
     header.set(field::kMinorRevision, major);
+  }
+}
+
+// Before revision 1 the count's bytes were unassigned. It is cleared so that no output repeats it.
+void clear_junk_text_count(ByteInput& input, const HeaderEditor& header) {
+  if (header.get(field::kMajorRevision) == 1 || is_revision_2(header)) return;
+  if (!looks_like_text(input.peek(kFileHeaderBytes, kTextHeaderBytes))) {
+    header.set(field::kExtendedTexts, 0);
   }
 }
 
@@ -176,12 +185,13 @@ void check_ibm_label(ByteInput& input, const ReadOptions& options, const Warn& w
   file.framing.encoding.type = SampleType::float32;
 }
 
-Bytes read_headers(ByteInput& input, Index count) {
+Bytes read_headers(ByteInput& input, const ReadOptions& options, Index count) {
   const auto bytes = input.peek(0, count);
   if (std::ssize(bytes) < count) {
     fail(ErrorCode::bad_data,
-         "{} is cut short, or is not SEG-Y: its file headers need {} bytes, but it has {}",
-         input.name(), count, bytes.size());
+         "{} is cut short, or is not SEG-Y: its file headers need {} bytes, but it has {}. Copy it "
+         "again, or pass {}input-type",
+         input.name(), count, bytes.size(), options.flag_prefix);
   }
   return {bytes.begin(), bytes.end()};
 }
@@ -189,17 +199,20 @@ Bytes read_headers(ByteInput& input, Index count) {
 }  // namespace
 
 FileDescription describe_segy(ByteInput& input, const ReadOptions& options, const Warn& warn) {
-  Bytes start = read_headers(input, kFileHeaderBytes);
+  Bytes start = read_headers(input, options, kFileHeaderBytes);
   const HeaderEditor header(start.data(), find_byte_order(start, input.name(), options));
   mend_revision(header);
+  clear_junk_text_count(input, header);
 
   FileDescription file{.type = FileType::segy};
   Framing& framing = file.framing;
   framing.encoding = {find_sample_type(header, input.name(), options), header.order()};
   framing.first_offset = find_first_trace(input, header);
   framing.usual = {kTraceHeaderBytes, header.get(field::kSamples)};
-  framing.advice = fmt::format("; if its headers are wrong, pass {0}samples or {0}sample-format",
-                               options.flag_prefix);
+  framing.advice = fmt::format(
+      "; if its headers are wrong, pass {0}samples or {0}sample-format, and if it is not SEG-Y, "
+      "{0}input-type",
+      options.flag_prefix);
   if (const int interval = header.get(field::kInterval); interval > 0) file.interval_us = interval;
   if (is_revision_2(header)) apply_revision_2(input, header, file);
 
@@ -213,7 +226,7 @@ FileDescription describe_segy(ByteInput& input, const ReadOptions& options, cons
 
   file.correlated = header.get(field::kCorrelation) == kCorrelated;
   file.sweep = SweepFields::read(header, field::kSweep);
-  file.preamble = read_headers(input, framing.first_offset);
+  file.preamble = read_headers(input, options, framing.first_offset);
   std::ranges::copy(start, file.preamble.begin());
   if (framing.encoding.type == SampleType::ibm32 && !options.sample_type) {
     check_ibm_label(input, options, warn, file);

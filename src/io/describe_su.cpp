@@ -3,6 +3,7 @@
 
 #include "core/fail.hpp"
 #include "io/file_description.hpp"
+#include "io/text_header.hpp"
 
 namespace lagwise::io {
 namespace {
@@ -75,23 +76,43 @@ std::endian find_byte_order(ByteInput& input, const ReadOptions& options) {
   };
   if (is_far_smoother(big, little)) return std::endian::big;
   if (is_far_smoother(little, big)) return std::endian::little;
-  fail(ErrorCode::bad_data, "{0} {1}; pass {2}byte-order big or {2}byte-order little", input.name(),
-       big.chain_holds ? "reads as SU in both byte orders"
-                       : "is cut short or is not SU: its trace lengths fit in neither byte order",
-       options.flag_prefix);
+  if (big.chain_holds) {
+    fail(ErrorCode::bad_data,
+         "{0} reads as SU in both byte orders; pass {1}byte-order big or {1}byte-order little",
+         input.name(), options.flag_prefix);
+  }
+  fail(ErrorCode::bad_data,
+       "{0} is cut short or is not SU: its trace lengths fit in neither byte order; pass "
+       "{1}input-type if it is SEG-Y or npy, and else {1}byte-order big or {1}byte-order little",
+       input.name(), options.flag_prefix);
+}
+
+void check_is_not_segy(ByteInput& input, const ReadOptions& options) {
+  // An SU file starts with a trace header, which is never text.
+  if (input.available(0, kFileHeaderBytes) < kFileHeaderBytes ||
+      !looks_like_text(input.peek(0, kTextHeaderBytes)) ||
+      !looks_like_text(input.peek(0, kTraceHeaderBytes))) {
+    return;
+  }
+  fail(ErrorCode::bad_data,
+       "{} does not look like SU: it starts with text, as SEG-Y does; pass {}input-type segy",
+       input.name(), options.flag_prefix);
 }
 
 }  // namespace
 
 FileDescription describe_su(ByteInput& input, const ReadOptions& options) {
+  check_is_not_segy(input, options);
   FileDescription file{.type = FileType::su};
   Framing& framing = file.framing;
   framing.encoding = {options.sample_type.value_or(SampleType::float32),
                       find_byte_order(input, options)};
   framing.usual = {kTraceHeaderBytes, options.samples.value_or(0)};
   framing.lengths = options.samples ? Framing::Lengths::fixed : Framing::Lengths::chained;
-  framing.advice = fmt::format("; if its headers are wrong, pass {0}samples or {0}byte-order",
-                               options.flag_prefix);
+  framing.advice = fmt::format(
+      "; if its headers are wrong, pass {0}samples or {0}byte-order, and if it is not SU, "
+      "{0}input-type",
+      options.flag_prefix);
   return file;
 }
 

@@ -33,7 +33,7 @@ SweepFields SweepFields::read(const HeaderReader& header, const Positions& posit
 
 void SweepFields::write(const HeaderEditor& header, const Positions& positions) const {
   for (int i = 0; i < kCount; ++i) {
-    if (values[i] != 0) header.set(Field<std::uint16_t>{positions[i]}, values[i]);
+    if (is_complete || values[i] != 0) header.set(Field<std::uint16_t>{positions[i]}, values[i]);
   }
 }
 

@@ -68,11 +68,13 @@ struct SweepFields {
   using Positions = std::array<int, kCount>;
 
   static SweepFields read(const HeaderReader& header, const Positions& positions);
-  /// Writes the known ones.
+  /// Writes the known ones, which is all if the sweep is complete.
   void write(const HeaderEditor& header, const Positions& positions) const;
   int length_ms() const { return values[2]; }
 
   std::array<std::uint16_t, kCount> values = {};
+  /// The sweep is known in full, so a 0 replaces what a header said of another sweep.
+  bool is_complete = false;
 };
 
 inline constexpr std::int16_t kUncorrelated = 1;

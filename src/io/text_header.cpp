@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 
@@ -42,6 +43,19 @@ bool mentions(std::span<const std::byte> text, std::string_view phrase) {
     if (squeezed.find(phrase) != std::string::npos) return true;
   }
   return false;
+}
+
+bool looks_like_text(std::span<const std::byte> block) {
+  while (!block.empty() && block.back() == std::byte{}) block = block.first(block.size() - 1);
+  Index ascii = 0;
+  Index ebcdic = 0;
+  for (const std::byte stored : block) {
+    constexpr std::array<unsigned char, 3> kEbcdicLineEnds = {0x0D, 0x15, 0x25};
+    const auto code = std::to_integer<unsigned char>(stored);
+    ascii += (code >= ' ' && code <= '~') || (code >= '\t' && code <= '\r') ? 1 : 0;
+    ebcdic += std::ranges::count(kEbcdic, code) + std::ranges::count(kEbcdicLineEnds, code);
+  }
+  return 10 * std::max(ascii, ebcdic) > 9 * std::ssize(block);
 }
 
 Bytes make_text_header(const std::vector<std::string>& lines, int revision) {

@@ -14,6 +14,9 @@ namespace lagwise::io {
 /// `phrase` is in capitals, without spaces.
 bool mentions(std::span<const std::byte> text, std::string_view phrase);
 
+/// Whether nearly all of the block is ASCII or EBCDIC text, apart from zeros that pad its end.
+bool looks_like_text(std::span<const std::byte> block);
+
 /// Forty EBCDIC cards, of which the first hold `lines`.
 Bytes make_text_header(const std::vector<std::string>& lines, int revision);
 

@@ -30,6 +30,12 @@ std::optional<Index> first_uneven_row(const TextTable& table, Index column) {
 
 TextSignal from_one_column(TextTable table, const std::string& name) {
   constexpr Index kShortestRamp = 10;
+  if (table.empty_row_line > 0) {
+    fail(ErrorCode::bad_data,
+         "{}, line {}: expected a number, but the value is missing; fill it in, or delete the line "
+         "if it is no sample",
+         name, table.empty_row_line);
+  }
   if (table.heading_line > 0 && table.rows() >= kShortestRamp && !first_uneven_row(table, 0)) {
     fail(ErrorCode::bad_data,
          "{}: its only column rises evenly, as times do; add the amplitudes, or delete the heading "

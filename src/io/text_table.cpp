@@ -92,15 +92,29 @@ bool is_title(string_view line) {
   return (word != first_cell.end() && !is_pair) || line == ",0";  // pandas's unnamed column
 }
 
-std::vector<Line> data_lines(string_view text, Line& heading) {
+// For a line without a value. Separators or quotes mark cells, unlike a blank line or a comment.
+bool has_empty_cells(string_view whole, string_view row_above) {
+  const string_view marks = trim(without_comment(whole), " \t");
+  if (marks.empty())
+    return whole.ends_with('\t') && row_above.ends_with('\t') && trim(whole, " \t").empty();
+  return marks != "\"";  // opens a quoted comment
+}
+
+std::vector<Line> data_lines(string_view text, Line& heading, Index& empty_row_line) {
   std::vector<Line> lines;
+  string_view row_above;
   for (Index number = 1; !text.empty(); ++number) {
     const string_view whole = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), whole.size() + 1));
     const string_view line = trim(without_comment(whole), " \t");
-    if (trim(line, kPadding).empty()) continue;
-    (lines.empty() && is_title(line) ? heading : lines.emplace_back()) = {number, line};
+    if (!trim(line, kPadding).empty()) {
+      (lines.empty() && is_title(line) ? heading : lines.emplace_back()) = {number, line};
+      row_above = whole;
+    } else if (!lines.empty() && empty_row_line == 0 && has_empty_cells(whole, row_above)) {
+      empty_row_line = number;
+    }
   }
+  if (!lines.empty() && empty_row_line > lines.back().number) empty_row_line = 0;
   return lines;
 }
 
@@ -185,7 +199,8 @@ class CommaCheck {
 TextTable parse_text_table(string_view text, const std::string& name) {
   const std::string plain = simplify(text);
   Line heading{};
-  const std::vector<Line> lines = data_lines(plain, heading);
+  Index empty_row_line = 0;
+  const std::vector<Line> lines = data_lines(plain, heading, empty_row_line);
   if (lines.empty()) {
     fail(ErrorCode::bad_data, "{} is empty of numbers: expected one value on each line", name);
   }
@@ -195,7 +210,8 @@ TextTable parse_text_table(string_view text, const std::string& name) {
 
   const std::vector<string_view> names = split(heading.text, kSeparators);
   TextTable table{.heading_line = heading.number,
-                  .heading_ends_in_number = !names.empty() && to_number(names.back())};
+                  .heading_ends_in_number = !names.empty() && to_number(names.back()),
+                  .empty_row_line = empty_row_line};
   CommaCheck commas;
   for (const Line& line : lines) {
     const std::vector<string_view> cells = split(trim(line.text, ","), separators);

@@ -16,6 +16,8 @@ struct TextTable {
   /// The last title or header line above the numbers, or 0 if there is none.
   Index heading_line = 0;
   bool heading_ends_in_number = false;
+  /// The first line between rows that holds only empty cells, or 0 if there is none.
+  Index empty_row_line = 0;
 
   Index rows() const { return std::ssize(lines); }
   double at(Index row, Index column) const { return cells[row * columns + column]; }

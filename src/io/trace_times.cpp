@@ -1,5 +1,6 @@
 #include "io/trace_times.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -8,7 +9,13 @@ namespace {
 
 constexpr double kExactMs = 1e-7;
 
-double unit_ms(int scalar) { return scalar < 0 ? -1.0 / scalar : std::max(scalar, 1); }
+// In order of preference. Any other value is junk from before the field was defined.
+constexpr std::array kScalars = {1, -10, -100, -1000, -10000, 10, 100, 1000, 10000};
+
+double unit_ms(int scalar) {
+  if (std::ranges::find(kScalars, scalar) == kScalars.end()) return 1;
+  return scalar < 0 ? -1.0 / scalar : scalar;
+}
 
 }  // namespace
 
@@ -31,7 +38,7 @@ double TraceTimes::rounding_error(int scalar) const {
 TraceTimes::Fit TraceTimes::write(const HeaderEditor& header, bool has_scalar) const {
   int scalar = has_scalar ? header.get(trace_field::kTimeScalar) : 0;
   double error = rounding_error(scalar);
-  for (const int other : {1, -10, -100, -1000, -10000, 10, 100, 1000, 10000}) {
+  for (const int other : kScalars) {
     if (!has_scalar || error < kExactMs) break;
     if (const double other_error = rounding_error(other); other_error < error - kExactMs) {
       scalar = other;

@@ -1,5 +1,7 @@
 #include "seismic/correlate_job.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "seismic/correlation_step.hpp"
 #include "seismic/pilot.hpp"
@@ -13,6 +15,7 @@ struct Settings {
   CorrelatorOptions options;
   Index result_samples = 0;
   double delay_shift_ms = 0;
+  std::optional<double> interval_us;
 };
 
 void check_pilot_path(const CorrelateJob& job) {
@@ -30,12 +33,61 @@ void check_pilot_path(const CorrelateJob& job) {
        "{} is already correlated, by its header; pass --recorrelate to correlate it again", what);
 }
 
-Settings settle(const CorrelateJob& job, const io::TraceReader& reader, const io::Warn& warn) {
+// Whether the number of lags is whatever the pilot leaves of the record.
+bool listens_after_pilot(const CorrelateJob& job, const io::TraceReader& reader) {
+  const bool is_valid = job.lags ? *job.lags == Lags::valid() : !job.circular;
+  return is_valid && !job.listen_seconds && !reader.is_empty();
+}
+
+Pilot find_pilot(const CorrelateJob& job, const io::TraceReader& reader, const io::Warn& warn) {
   const io::FileDescription& file = reader.description();
   const Sweep* sweep = std::get_if<Sweep>(&job.pilot);
-  Pilot pilot = sweep != nullptr
-                    ? make_pilot(*sweep, require_interval(file.interval_us, "--sweep-linear"))
-                    : read_pilot(std::get<io::ReadOptions>(job.pilot), file.interval_us, warn);
+  if (sweep == nullptr) {
+    return read_pilot(std::get<io::ReadOptions>(job.pilot), file.interval_us, warn);
+  }
+  const double interval_us = require_interval(file.interval_us, "--sweep-linear");
+  const Index taps = samples_in(sweep->seconds, interval_us, "a sweep length");
+  if (listens_after_pilot(job, reader) && !job.sweep_seconds && taps >= file.samples) {
+    refuse_long_pilot(fmt::format("the sweep of {:g} s", sweep->seconds), taps, file.samples);
+  }
+  return make_pilot(*sweep, interval_us);
+}
+
+void cut_pilot(Pilot& pilot, const CorrelateJob& job, const io::TraceReader& reader,
+               std::optional<double> interval_us) {
+  const io::FileDescription& file = reader.description();
+  const bool must_shrink =
+      listens_after_pilot(job, reader) && fills_record(pilot, file, interval_us);
+  if (!job.sweep_seconds) {
+    if (must_shrink) cut_to_sweep(pilot, file, interval_us);
+    return;
+  }
+  cut_to_length(pilot, *job.sweep_seconds, require_interval(interval_us, "--sweep-length"));
+  if (must_shrink && leaves_no_time(std::ssize(pilot.samples), file.samples)) {
+    refuse_long_pilot(fmt::format("{}, cut to {:g} s,", pilot.name, *job.sweep_seconds),
+                      std::ssize(pilot.samples), file.samples);
+  }
+}
+
+void warn_of_useless_lags(const Lags& lags, Index taps, Index samples, const io::Warn& warn) {
+  if (lags == Lags::valid() && taps <= samples && leaves_no_time(taps, samples)) {
+    warn(fmt::format(
+        "the pilot's {} samples leave only lags 0 to {} of the traces' {}; pass --sweep-length "
+        "SECONDS if the sweep ends earlier, or choose the lags with --listen or --lags",
+        taps, samples - taps, samples));
+  }
+  if (lags.window != Lags::Window::given) return;
+  const Index overlapping = std::min(lags.last, samples - 1) - std::max(lags.first, 1 - taps) + 1;
+  if (2 * overlapping >= lags.count()) return;
+  warn(fmt::format(
+      "{} of the {} lags will be zeros, since the pilot overlaps the traces only at lags {} to {}; "
+      "--listen is in seconds and --lags in samples",
+      lags.count() - std::max<Index>(overlapping, 0), lags.count(), 1 - taps, samples - 1));
+}
+
+Settings settle(const CorrelateJob& job, const io::TraceReader& reader, const io::Warn& warn) {
+  const io::FileDescription& file = reader.description();
+  Pilot pilot = find_pilot(job, reader, warn);
   const std::optional<double> interval_us = file.interval_us ? file.interval_us : pilot.interval_us;
 
   Lags lags = job.lags.value_or(job.circular ? Lags::full() : Lags::valid());
@@ -43,15 +95,11 @@ Settings settle(const CorrelateJob& job, const io::TraceReader& reader, const io
     const double interval = require_interval(interval_us, "--listen");
     lags = {0, samples_in(*job.listen_seconds, interval, "a listening time") - 1};
   }
-  const Index taps = std::ssize(pilot.samples);
-  if (job.sweep_seconds) {
-    const double interval = require_interval(interval_us, "--sweep-length");
-    pilot.samples.resize(
-        std::min(taps, samples_in(*job.sweep_seconds, interval, "a sweep length")));
-  } else if (lags == Lags::valid() && taps >= file.samples && taps > 1 && !reader.is_empty()) {
-    cut_to_sweep(pilot, file, interval_us);
-  }
+  cut_pilot(pilot, job, reader, interval_us);
   apply_delay(pilot, job.sweep_delay);
+  if (!job.circular && !reader.is_empty()) {
+    warn_of_useless_lags(lags, std::ssize(pilot.samples), file.samples, warn);
+  }
 
   Index result_samples = lags.window == Lags::Window::given ? lags.count() : file.samples;
   if (lags == Lags::valid()) {
@@ -67,13 +115,15 @@ Settings settle(const CorrelateJob& job, const io::TraceReader& reader, const io
   return {std::move(pilot),
           {.lags = lags, .circular = job.circular, .scale = job.scale},
           result_samples,
-          delay_shift_ms};
+          delay_shift_ms,
+          interval_us};
 }
 
 io::OutputDescription describe_output(const CorrelateJob& job, const io::TraceReader& reader,
                                       const Settings& settings) {
   io::OutputDescription output = describe_like_input(reader, job.drop_auxiliary);
   output.samples = settings.result_samples;
+  output.interval_us = settings.interval_us;
   output.one_length |= settings.options.lags.window == Lags::Window::given;
   output.correlation = io::kCorrelated;
   output.sweep = settings.pilot.sweep;

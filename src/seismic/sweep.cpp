@@ -126,6 +126,7 @@ io::SweepFields header_fields(const Sweep& sweep) {
   if (sweep.start_taper_seconds + sweep.end_taper_seconds > 0) {
     fields.values.back() = sweep.taper_shape == TaperShape::linear ? kLinear : kCosineSquared;
   }
+  fields.is_complete = true;
   return fields;
 }
 

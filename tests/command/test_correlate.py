@@ -48,6 +48,15 @@ def test_lags(traces, pilot, flags, first, last):
     assert_correlation(np.load("out.npy"), traces, pilot, first, last)
 
 
+def test_lags_far_beyond_the_overlap_are_a_warning(traces):
+    job = JOB + "--overwrite --quiet "
+    assert "1701 of the 2001 lags will be zeros" in lagwise(job + "--listen 4").stderr
+    assert "only at lags -39 to 299" in lagwise(job + "--lags 500:600").stderr
+    assert "101 of the 101" in lagwise(job + "--lags=-200:-100").stderr
+    for flags in ("--lags=-39:299", "--listen 0.7", "--listen 4 --circular"):
+        assert lagwise(job + flags).stderr == ""
+
+
 def test_sweep_delay_moves_events_by_its_sign(traces, pilot):
     lagwise(JOB + "--sweep-delay 6")
     assert_correlation(np.load("out.npy"), traces, pilot[6:])
@@ -73,7 +82,7 @@ def test_scales(traces, pilot, scale):
 
 
 def test_a_pilot_that_fills_the_record_is_cut_to_its_sweep(traces, pilot):
-    noisy = np.concatenate([pilot, noise(260)])
+    noisy = np.concatenate([pilot, 0.1 * noise(260)])
     job = "correlate in.sgy --sweep pilot.su -o out.npy --overwrite "
     for samples, fields, flags in [
         (np.pad(pilot, (0, 260)), {}, ""),

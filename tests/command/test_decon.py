@@ -105,6 +105,20 @@ def test_headers_and_lengths_are_kept():
     assert [field(header, 29, order="=") for header in load("out.su").headers] == [1, 1, 1, 1]
 
 
+def test_a_correlated_flag_in_the_binary_header_reaches_su():
+    save("in.sgy", segy_bytes(ringing(2, 300), binary={3249: 2}))
+    lagwise("decon in.sgy -o out.su --length 0.02")
+    assert [field(header, 125, order="=") for header in load("out.su").headers] == [2, 2]
+
+
+def test_a_window_too_short_for_the_operator_is_a_warning():
+    save("in.su", su_bytes(ringing(2, 300), interval=4000))
+    job = "decon in.su -o out.su --length 0.16 --overwrite --quiet --window "
+    assert "6 samples, too few for an operator of 40 lags" in lagwise(job + "1:1.02").stderr
+    assert "50 samples" in lagwise(job + "1:9").stderr
+    assert lagwise(job + "0:1").stderr == ""
+
+
 def test_threads_and_pipes_give_the_same_bytes():
     content = segy_bytes(ringing(2000, 211))
     save("in.sgy", content)

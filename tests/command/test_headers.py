@@ -91,6 +91,8 @@ def test_segyio_and_obspy_read_the_output(pilot, sample_format):
     [
         (2000, {109: 100}, -10, {109: 74, 215: 0}),
         (2000, {109: 1000, 215: -10}, 5, {109: 1040, 215: -10}),
+        (2000, {109: 100, 215: 37}, 0, {109: 94}),
+        (500, {109: 100, 215: -37}, 1, {109: 945, 215: -10}),
         (500, {109: 0, 111: 7}, -1, {109: -65, 111: 70, 215: -10}),
         (2000, {109: 6}, -20000, {109: -4000, 215: 10}),
     ],
@@ -142,6 +144,23 @@ def test_the_sweep_is_recorded():
     expected = [10, 80, 1000, 1, 100, 200, 1]
     assert [field(out.start, at) for at in (3233, 3235, 3237, 3239, 3243, 3245, 3247)] == expected
     assert [field(out.headers[0], at) for at in range(127, 141, 2)] == expected
+
+
+def test_a_synthesised_sweep_replaces_the_tapers_of_another():
+    binary, fields = {3243: 500, 3245: 500, 3247: 2}, {135: 500, 137: 500, 139: 2}
+    save("in.sgy", segy_bytes(noise(1, 900), fields=fields, binary=binary))
+    lagwise("correlate in.sgy --sweep-linear 10:80:1 -o out.sgy")
+    out = load("out.sgy")
+    assert [field(out.start, at) for at in binary] == [0, 0, 0]
+    assert [field(out.headers[0], at) for at in fields] == [0, 0, 0]
+
+
+def test_the_interval_of_the_pilot_is_written_if_the_traces_have_none(pilot):
+    np.save("in.npy", noise(2, 300))
+    save("pilot.su", su_bytes([pilot]))
+    lagwise("correlate in.npy --sweep pilot.su --listen 0.1 -o out.sgy")
+    out = load("out.sgy")
+    assert (field(out.start, 3217), field(out.headers[1], 117)) == (2000, 2000)
 
 
 def test_no_interval_is_invented(pilot):

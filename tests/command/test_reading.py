@@ -165,6 +165,32 @@ def test_revision_2_parts_are_carried_over(pilot, order, counts):
         assert info("-", "--input-type", "segy", input=out)["traces"] == 2
 
 
+@pytest.mark.parametrize("count", [1, 16448, -1])
+def test_revision_0_may_hold_junk_for_its_count_of_extended_texts(pilot, count):
+    traces = noise(6, 740)  # each as long as a block of text
+    assert_reads_as("in.sgy", segy_bytes(traces, binary={3501: 0, 3503: 0, 3505: count}), traces)
+    lagwise("correlate in.sgy --sweep pilot.npy -o out.sgy")
+    assert field(load("out.sgy").start, 3505) == 0
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp037"])
+@pytest.mark.parametrize("padding", " \0")
+def test_revision_0_may_have_extended_text(encoding, padding):
+    traces, text = noise(6, 740), "C 1 more\r\n".ljust(3200, padding).encode(encoding)
+    content = segy_bytes(traces, binary={3501: 0, 3505: 1})
+    assert_reads_as("in.sgy", content[:3600] + text + content[3600:], traces)
+
+
+@pytest.mark.parametrize("length", [50, 3001])
+def test_a_wrong_extension_is_named(length):
+    traces = noise(4, length)
+    for text in (b"", "C 1".ljust(3200).encode("cp037")):
+        assert_refused("in.su", segy_bytes(traces, text=text), "SEG-Y", "--input-type segy")
+    assert_refused("in.su", segy_bytes(traces, text=bytes(3200)), "--input-type")
+    assert_refused("in.sgy", su_bytes(traces), "--input-type")
+    assert info("in.sgy", "--input-type", "su")["traces"] == 4
+
+
 def test_files_cut_short():
     traces = noise(3, 100)
     assert_refused("in.sgy", segy_bytes(traces)[:-100], "trace 3", "missing 100 bytes")
