@@ -134,10 +134,11 @@ class Correlator:
         self._dtype = None if dtype is None else real_working_type(np.dtype(dtype))
         self._device, self._threads = device, threads
         self._plans: dict[tuple[int, Dtype], Plan] = {}
+        self._on_cpu: dict[tuple[Dtype, Dtype | None], tuple[Call, Dtype, Plan]] = {}
         self._usual()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_plans": {}}
+        return {**self.__dict__, "_plans": {}, "_on_cpu": {}}
 
     def __call__(self, x: Array, *, out: Array | None = None) -> Array:
         """The lags of each item. Ragged traces may have any lengths up to the planned one."""
@@ -153,8 +154,7 @@ class Correlator:
                 f"this correlator takes items of shape {request.shape} on the last axes, "
                 f"but got the shape {shape}"
             )
-        call, dtype = self._start(x, out)
-        plan = self._plan(call, dtype)
+        call, dtype, plan = self._prepared(x, out)
         items = call.read(x, dtype)
         leading = shape[:-rank]
         if request.pairing is not Pairing.SHARED:
@@ -185,7 +185,17 @@ class Correlator:
         usual = self._filters.dtype if self._dtype is None else self._dtype
         return call, self._plan(call, real_working_type(usual))
 
-    def _start(self, x: Array, out: Array | None) -> tuple[Call, Dtype]:
+    def _prepared(self, x: Array, out: Array | None) -> tuple[Call, Dtype, Plan]:
+        """For NumPy on the CPU this depends only on the types, and would dominate a tiny call."""
+        is_numpy = type(x) is np.ndarray and (out is None or type(out) is np.ndarray)
+        if not is_numpy or self._device not in (None, "cpu"):
+            return self._start(x, out)
+        key = x.dtype, None if out is None else out.dtype
+        if not (prepared := self._on_cpu.get(key)):
+            prepared = self._on_cpu[key] = self._start(np.empty(0, x.dtype), out)
+        return prepared
+
+    def _start(self, x: Array, out: Array | None) -> tuple[Call, Dtype, Plan]:
         if self._request.pairing is Pairing.SELF:
             dtype = real_working_type(dtype_of(x))
         else:
@@ -198,7 +208,8 @@ class Correlator:
         if device == "auto":
             device = fastest_device(x, self._filters.astype(dtype), self._request, self._threads)
         call = Call(x, device, self._threads)
-        return call, call.library.supported(dtype)
+        dtype = call.library.supported(dtype)
+        return call, dtype, self._plan(call, dtype)
 
     def _plan(self, call: Call, dtype: Dtype) -> Plan:
         key = call.place, dtype
@@ -222,8 +233,8 @@ class Correlator:
         if out is not None:
             raise ArgumentError("ragged results are always new; leave out `out`")
         traces, restore = as_ragged(x)
-        call, dtype = self._start(traces.values, None)
-        return restore(self._plan(call, dtype).run_ragged(call, traces, dtype))
+        call, dtype, plan = self._start(traces.values, None)
+        return restore(plan.run_ragged(call, traces, dtype))
 
 
 def _item_shape(shape: Any) -> Shape:
