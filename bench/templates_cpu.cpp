@@ -24,7 +24,7 @@ bool run(bool troubled, Array<float, 3>& scores, const char* folder) {
   const std::vector<double> seconds =
       race({[&] { matcher(day.record(), scores); },
             [&] { peaks = matcher.peaks(day.record(), Day::kThreshold); }},
-           3);
+           troubled ? 1 : 3);
   const auto values = scores.read();
   const bool right = day.agrees_with(matcher.device(), values) && Day::are_the_buried(peaks);
   std::printf("%s%s day: scores %.4f s, peaks %.4f s; %s\n", right ? "" : "WRONG ",

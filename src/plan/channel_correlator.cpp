@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "core/backend.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
 #include "core/run_batch.hpp"
 #include "plan/channel_costs.hpp"
 #include "plan/connections.hpp"
 #include "plan/cost_model.hpp"
+#include "plan/filter_by_filter.hpp"
 #include "plan/filter_rows.hpp"
 #include "plan/trace_correlator.hpp"
 
@@ -38,13 +40,8 @@ ChannelCorrelator<T>::ChannelCorrelator(const Device& device, const Operand& fil
   lags_ = resolve_lags(samples, taps, options);
 
   const Reduction reduction = reduce(samples, taps, options);
-  std::vector<Filter> reduced = rows.reduce(reduction, options, device.threads());
-  for (Filter& filter : reduced) {
-    const bool silent = std::ranges::all_of(filter.taps, [](double tap) { return tap == 0; });
-    if (silent) filter.exponent = kSilentExponent;
-  }
   plan_.norm_power = options.scale == Scale::coefficient ? 1 : 0;
-  compile(device, reduction.problem, reduced, options);
+  compile(device, reduction.problem, rows.reduce(reduction, options, device.threads()), options);
 }
 
 template <class T>
@@ -78,8 +75,7 @@ void ChannelCorrelator<T>::check_options(Index samples, Index taps,
 
 template <class T>
 void ChannelCorrelator<T>::compile(const Device& device, const CorrelationProblem& problem,
-                                   std::span<const Filter> filters,
-                                   const CorrelatorOptions& options) {
+                                   std::vector<Filter> filters, const CorrelatorOptions& options) {
   const ChannelEngine<T>& engine = channel_engine_of<T>(device);
   const Wiring wiring(table_);
   const ChannelLoad load{std::ssize(wiring.inputs) + (plan_.filter_from_item ? 1 : 0),
@@ -88,7 +84,28 @@ void ChannelCorrelator<T>::compile(const Device& device, const CorrelationProble
   if (table_.links.empty()) live.lags = 0;
   static_cast<CorrelationPlan&>(plan_) = choose_channel_plan(live, engine.tariff(), load, options);
   plan_.threads = device.threads();
+  if (kind_ == Kind::bank && compile_plain_if_faster(device, filters, options)) return;
+  for (Filter& filter : filters) {
+    const bool silent = std::ranges::all_of(filter.taps, [](double tap) { return tap == 0; });
+    if (silent) filter.exponent = kSilentExponent;
+  }
   kernel_ = engine.compile(plan_, wiring, filters);
+}
+
+template <class T>
+bool ChannelCorrelator<T>::compile_plain_if_faster(const Device& device,
+                                                   std::span<const Filter> filters,
+                                                   const CorrelatorOptions& options) {
+  if (options.method != Method::automatic) return false;
+  const CorrelationEngine<T>& engine = *device.backend().engines<T>().correlation;
+  CorrelationPlan plain = choose_plan(plan_, prices_of(engine), options);
+  // Many filters mean many starts, which a small batch would feel.
+  const double margin = filters.size() <= 16 ? 1 : 2;
+  if (margin * plain.nanoseconds * std::ssize(filters) >= plan_.nanoseconds) return false;
+  plain.threads = plan_.threads;
+  static_cast<CorrelationPlan&>(plan_) = plain;
+  kernel_ = std::make_unique<FilterByFilter<T>>(engine.compile(plain, filters));
+  return true;
 }
 
 template <class T>

@@ -32,8 +32,10 @@ class ChannelCorrelator {
   int input_rank() const { return kind_ == Kind::table ? 3 : 2; }
   int output_rank() const { return kind_ == Kind::autocorrelation ? 2 : 3; }
   void check_options(Index samples, Index taps, const CorrelatorOptions& options) const;
-  void compile(const Device& device, const CorrelationProblem& problem,
-               std::span<const Filter> filters, const CorrelatorOptions& options);
+  void compile(const Device& device, const CorrelationProblem& problem, std::vector<Filter> filters,
+               const CorrelatorOptions& options);
+  bool compile_plain_if_faster(const Device& device, std::span<const Filter> filters,
+                               const CorrelatorOptions& options);
   void check_call(const AnyView& traces, const AnyView& results) const;
 
   Kind kind_;

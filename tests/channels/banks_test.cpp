@@ -177,6 +177,7 @@ TEST_P(Banks, LongFiltersAndLongTraces) {
   check_bank(device(), Signals<float>(2, 22001, 1), Signals<float>(2, 16001, 2),
              {.lags = {0, 6000}});
   check_bank(device(), Signals<float>(1, 300'001, 3), Signals<float>(3, 77, 4), {});
+  check_bank(device(), Signals<float>(2, 900, 7), Signals<float>(3, 2, 8), {});
   check_autocorrelation(device(), Signals<float>(2, 100'003, 5), {.lags = {-50, 50}});
   check_autocorrelation(device(), Signals<double>(1, 30'001, 6), {.scale = Scale::energy});
 }
@@ -266,7 +267,7 @@ TEST_P(Banks, BitsDoNotDependOnBatchLayoutOrThreads) {
   Signals<float> traces(kTraces, kSamples, 1);
   traces.amplify(6, 1e8F);
   const Signals<float> filters(5, 60, 2);
-  for (const Method method : {Method::direct, Method::overlap_save}) {
+  for (const Method method : {Method::automatic, Method::direct, Method::overlap_save}) {
     const auto bank = Correlator<float>::bank(device(), filters.view(), {kSamples},
                                               {.lags = {-70, 5010}, .method = method});
     Array<float, 3> all(bank.channels_shape(kTraces));

@@ -128,6 +128,20 @@ TEST_P(Templates, EveryMethodAndRecordLength) {
   }
 }
 
+TEST_P(Templates, ManyTemplatesOnManySegments) {
+  constexpr Index kSamples = 2'200'000, kTaps = 400, kCount = 33;
+  const std::vector<float> record = noise<float>(kSamples, 1);
+  std::vector<float> templates;
+  for (Index i = 0; i < kCount; ++i) {
+    templates.insert(templates.end(), &record[i * 66'001], &record[i * 66'001 + kTaps]);
+  }
+  const TemplateMatcher<float> matcher(device(), View<const float, 2>(templates, {kCount, kTaps}),
+                                       {kSamples});
+  const auto peaks = matcher.peaks(View<const float, 2>(record, {1, kSamples}), 0.9);
+  ASSERT_EQ(peaks.size(), kCount);
+  for (const Peak<float>& peak : peaks) EXPECT_EQ(peak.lag, peak.filter * 66'001);
+}
+
 TEST_P(Templates, FlatWindowsAndFlatTemplatesScoreZero) {
   for (const Index taps : {3, 200}) {
     std::vector<float> record = noise<float>(3000, 1);

@@ -175,13 +175,13 @@ ChannelClass<T> channel_class(double nanoseconds) {
 
 template <>
 std::vector<ChannelClass<float>> channel_classes() {
-  return {channel_class<float, 4, 8, 16>(2.4), channel_class<float, 4, 16, 8>(7.5),
-          channel_class<float, 8, 16, 4>(14.5), channel_class<float, 16, 16, 2>(30.0)};
+  return {channel_class<float, 4, 8, 16>(3.0), channel_class<float, 4, 16, 8>(10.0),
+          channel_class<float, 8, 16, 4>(19.0), channel_class<float, 16, 16, 2>(38.0)};
 }
 
 template <>
 std::vector<ChannelClass<double>> channel_classes() {
-  return {channel_class<double, 4, 8, 12>(4.5), channel_class<double, 8, 16, 2>(32.0)};
+  return {channel_class<double, 4, 8, 12>(5.5), channel_class<double, 8, 16, 2>(40.0)};
 }
 
 }  // namespace lagwise::cuda
