@@ -7,7 +7,6 @@ namespace lagwise::cuda::image {
 namespace {
 
 constexpr int kThreads = 128;
-constexpr int kLongestBand = 72;
 
 /// The rows of pixels under one column of lags, one after another. They are Plain if their pixels
 /// are adjacent and nothing wraps round.
@@ -107,7 +106,7 @@ class StencilKernel final : public Sums<T> {
   void run(const Task<T>& task, cudaStream_t stream) const override {
     const Index columns = task.items() * task.outputs * task.x.lags;
     const Index longest =
-        std::clamp<Index>(columns * task.y.lags / busy_threads_, 2 * Side, kLongestBand);
+        std::clamp<Index>(columns * task.y.lags / busy_threads_, 2 * Side, Index{kLongestBand});
     const Index bands = divide_up(task.y.lags, longest);
     const Index band = divide_up(task.y.lags, bands);
     const bool plain = task.batch.images.stride(3) == 1 && !task.x.periodic;
@@ -119,6 +118,9 @@ class StencilKernel final : public Sums<T> {
   std::string describe() const override { return "taps in registers; 1 pass over memory"; }
 
  private:
+  // Short bands visit memory more nearly in order. Long ones share the setting up of more taps.
+  static constexpr Index kLongestBand = Side <= 3 ? 19 : 72;
+
   Index busy_threads_;
 };
 
