@@ -85,7 +85,8 @@ class Array {
       : Array(shape, detail::make_storage(shape.extents, sizeof(T))) {}
   /// Without this, `Array({size})` could also mean a move from another array.
   template <std::integral Extent>
-  requires(Rank == 1) explicit Array(const Extent (&size)[1]) : Array(Shape<1>(size[0])) {}
+    requires(Rank == 1)
+  explicit Array(const Extent (&size)[1]) : Array(Shape<1>(size[0])) {}
 
   /// A copy of `source` that starts out current on `device`, and only there.
   Array(const Device& device, const Input<T, Rank>& source)

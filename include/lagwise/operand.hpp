@@ -60,8 +60,8 @@ struct Operand {
 template <class T, int Rank>
 struct Input : detail::Operand {
   template <class Viewable>
-  requires std::is_convertible_v<const Viewable&, View<const T, Rank>> Input(const Viewable& source)
-      : Operand{View<const T, Rank>(source)} {}
+    requires std::is_convertible_v<const Viewable&, View<const T, Rank>>
+  Input(const Viewable& source) : Operand{View<const T, Rank>(source)} {}
   Input(const Array<T, Rank>& array) : Operand(array.operand()) {}
 };
 

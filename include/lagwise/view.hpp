@@ -1,8 +1,8 @@
 #pragma once
 
-#include <ranges>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "lagwise/shape.hpp"
 
@@ -52,7 +52,7 @@ class View {
   /// The whole of a vector, array or span in host memory.
   template <class Range>
     requires(Rank == 1 && std::is_convertible_v<Range, std::span<T>>)
-  View(Range&& elements) : View(std::span<T>(elements), Shape<1>(std::ranges::size(elements))) {}
+  View(Range&& elements) : View(std::span<T>(elements), Shape<1>(std::span<T>(elements).size())) {}
 
   /// A read-only view of a writable one.
   template <class Writable>

@@ -28,7 +28,7 @@ inline Grid grid_for(const Card& card, Index items, int team, int threads = 256)
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream,
             std::type_identity_t<Parameters>... arguments) {
-  void* addresses[] = {&arguments...};
+  void* addresses[] = {static_cast<void*>(&arguments)...};
   check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(grid.blocks),
                          dim3(grid.threads), addresses, grid.shared_bytes, stream),
         "starting a kernel");
