@@ -63,15 +63,10 @@ Device Deconvolver<T>::fastest_device(Shape<2> traces, Index length, int threads
   const double cpu_nanoseconds = (2 * samples * std::min(lags, 200.0) + 3 * lags * lags) / 40;
   const double gpu_nanoseconds = (2 * samples * lags + 6 * lags * lags) / 5000;
 
-  Device cpu = Device::cpu(threads);
-  const HostJob job{static_cast<double>(traces[0]), 2 * samples * sizeof(T), cpu.threads()};
-  if (seconds_on_cpu(job, cpu_nanoseconds) <= seconds_on_gpu(job, gpu_nanoseconds)) return cpu;
-  try {
-    return Device::cuda(0, nullptr, threads);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::device_unavailable) throw;
-  }
-  return cpu;
+  return fastest_for_host_data(
+      traces[0], 2 * traces[1] * sizeof(T), threads, [&](const Device& device) {
+        return device.memory().is_host() ? cpu_nanoseconds : gpu_nanoseconds;
+      });
 }
 
 template class Deconvolver<float>;
