@@ -73,7 +73,9 @@ struct Rotation {
   }
 };
 
-struct Unweighted {};
+struct Unweighted {
+  static constexpr bool kFirstIsOne = true;
+};
 
 /// Factors for the inputs of a DFT: `of(n)` belongs to input n. Merged into the first butterflies
 /// they cost three instructions a point, not four.
@@ -96,9 +98,7 @@ LAGWISE_DEVICE Weights<true, F> twiddle_weights(F of) {
 
 template <int N, class T, class W>
 LAGWISE_DEVICE Complex<T> weighted(const Complex<T>* in, const W& weights) {
-  if constexpr (std::is_same_v<W, Unweighted>) {
-    return in[N];
-  } else if constexpr (N == 0 && W::kFirstIsOne) {
+  if constexpr (std::is_same_v<W, Unweighted> || (N == 0 && W::kFirstIsOne)) {
     return in[N];
   } else {
     return times(in[N], weights.of(N));
