@@ -86,7 +86,7 @@ TEST(GpuWindows, AddUpToTheDefiningSum) {
     cuda::Rows<double> rows{plan, 1, trace.data(), result.data()};
     rows.filter_exponents = &exponent;
     for (Index segment = 0; segment < plan.segments; ++segment) {
-      for (Index term = 0; term < cuda::plan.most_live_partitions(); ++term) {
+      for (Index term = 0; term < plan.most_live_partitions(); ++term) {
         add_window(cuda::window_of(rows, 0, segment, term, 0), plan, taps);
       }
     }
