@@ -29,6 +29,11 @@ file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_F
 set_property(TARGET lagwise_shared APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 set_property(TARGET lagwise_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
 set_target_properties(lagwise_shared lagwise_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the built files' search path with empty entries, which mean the working
+# folder. A fetched oneTBB lies in the build tree, and needs the build's own path.
+if(TBB_FOUND)
+  set_target_properties(lagwise_shared lagwise_command PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lagwise)
 set(version_file ${PROJECT_BINARY_DIR}/lagwise-config-version.cmake)

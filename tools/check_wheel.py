@@ -48,6 +48,7 @@ def build_wheel(build: Path, folder: Path) -> Path:
         run(*pip, *(f"--config-settings={setting}" for setting in settings), "-w", folder, ROOT)
     finally:
         run("cmake", "-U", "SKBUILD*", "-U", "CMAKE_INSTALL_PREFIX", build)
+        run("cmake", "--build", build)  # links again what the wheel's settings changed
     shutil.rmtree(build / "wheel", ignore_errors=True)
     run(sys.executable, "-m", "auditwheel", "repair", "-w", build / "wheel", *folder.glob("*.whl"))
     return next((build / "wheel").glob("*.whl"))

@@ -49,7 +49,7 @@ def main() -> int:
         entry["file"]: entry
         for entry in json.loads((build / "compile_commands.json").read_text())
         if any(Path(entry["file"]).is_relative_to(path) for path in wanted)
-        and not Path(entry["file"]).is_relative_to(build)
+        and not Path(entry["file"]).is_relative_to(build.parent)
     }
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         findings = [text for text in pool.map(findings_in, entries.values()) if text]

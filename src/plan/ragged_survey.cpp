@@ -74,7 +74,7 @@ SharedLayout RaggedSurvey::result_layout() const {
 
 void RaggedSurvey::check_results(const Device& device, const SharedLayout& layout) const {
   const std::scoped_lock lock(mutex_);
-  if (result_layout_.lock() == layout) return;
+  if (result_layout_.lock() == layout || last_checked_.lock() == layout) return;
   const std::vector<Index>& expected = result_offsets_;
   const std::vector<Index> given = layout->fetch_offsets(device, 0);
   constexpr const char* kAdvice = "call the correlator without an output to have one made";
@@ -87,7 +87,7 @@ void RaggedSurvey::check_results(const Device& device, const SharedLayout& layou
     fail(ErrorCode::shape_mismatch, "trace {} gives {} lags, but its row of the output has {}; {}",
          want - expected.begin() - 1, want[0] - want[-1], got[0] - got[-1], kAdvice);
   }
-  result_layout_ = layout;
+  last_checked_ = layout;
 }
 
 void RaggedSurvey::clear_results_of_empty_traces(const Device& device,

@@ -52,6 +52,7 @@ class RaggedSurvey {
   mutable std::mutex mutex_;
   // A layout owns its surveys. If this owned it back, a chain of calls would keep every link alive.
   mutable std::weak_ptr<const RaggedLayout> result_layout_;
+  mutable std::weak_ptr<const RaggedLayout> last_checked_;
 };
 
 std::shared_ptr<const RaggedSurvey> survey_of(const Device& device, const RaggedLayout& traces,

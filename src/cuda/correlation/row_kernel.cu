@@ -84,7 +84,8 @@ LAGWISE_DEVICE WideNumber inverse_norm(const Squares& squares) {
     bits = Squares::kBits;
   }
   if (sum == 0) return {};
-  if (!(sum <= std::numeric_limits<double>::max())) return {sum - sum, 0};
+  if (!(sum <= std::numeric_limits<double>::max()))
+    return {std::numeric_limits<double>::quiet_NaN(), 0};
   int exponent = 0;
   const double mantissa = frexp(1 / sqrt(sum), &exponent);
   return {mantissa, exponent + bits};
