@@ -83,6 +83,22 @@ class ImageTiles : public DeviceTest {};
 TEST_P(ImageTiles, EveryLengthInFloat32) { check_every_length<float>(device()); }
 TEST_P(ImageTiles, EveryLengthInFloat64) { check_every_length<double>(device()); }
 
+TEST_P(ImageTiles, SmallImagesUnderTheSmallestFilters) {
+  for (const Shape<2> image : {Shape<2>(64, 64), Shape<2>(37, 140), Shape<2>(301, 11)}) {
+    for (const Shape<2> filter : {Shape<2>(3, 3), Shape<2>(1, 2), Shape<2>(2, 3)}) {
+      for (const Lags lags : {Lags::full(), Lags::valid(), Lags(-5, 60), Lags(3, 80)}) {
+        const ImageOptions options{
+            .lags = lags, .scale = Scale::coefficient, .method = Method::direct};
+        expect_accurate(device(), Stack<float>::noise(3, image, 1),
+                        Stack<float>::noise(1, filter, 2), options);
+        expect_accurate(device(), Stack<double>::noise(3, image, 1),
+                        Stack<double>::noise(1, filter, 2),
+                        {.lags = lags, .method = Method::direct});
+      }
+    }
+  }
+}
+
 TEST_P(ImageTiles, TwoOuterPassesAlongOneAxis) {
   const Device& gpu = device();
   for (const Shape<2> filter : {Shape<2>(5000, 3), Shape<2>(3, 9000)}) {

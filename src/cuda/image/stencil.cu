@@ -50,6 +50,81 @@ LAGWISE_DEVICE T add_row(const T (&pixels)[Side], const T (&taps)[Side][Side], T
   return open[Side - 1];
 }
 
+template <class T, int Side>
+LAGWISE_DEVICE void load_taps(const Task<T>& task, Index item, Link link, int shift,
+                              T (&taps)[Side][Side]) {
+  const T scale = shift == 0 ? 1 : std::ldexp(T{1}, shift);
+  const int height = static_cast<int>(task.y.taps), width = static_cast<int>(task.x.taps);
+  const T* filter = task.taps + (task.batch.filter_offset(item) + link.filter) * (height * width);
+#pragma unroll
+  for (int i = 0; i < Side; ++i) {
+#pragma unroll
+    for (int j = 0; j < Side; ++j) {
+      taps[i][j] = i < height && j < width ? filter[i * width + j] * scale : 0;
+    }
+  }
+}
+
+constexpr int kWholeThreads = 288;
+
+/// Sliding down narrow images visits memory in scraps. So a block takes a small image whole,
+/// through shared memory, and reads and writes several consecutive rows at a time.
+template <class T>
+__global__ void __launch_bounds__(kWholeThreads)
+    whole_image_3x3(const __grid_constant__ Task<T> task) {
+  constexpr int kLoadsInFlight = 9;
+  T* tile = &shared_memory<T>();
+  const int thread = static_cast<int>(threadIdx.x);
+  const Place place{blockIdx.x / task.outputs, 0, 0};
+  const int output = static_cast<int>(blockIdx.x % task.outputs);
+  const Link link = task.links[output];
+  const int rows = static_cast<int>(task.y.lags), columns = static_cast<int>(task.x.lags);
+  const int pitch = columns + 2;
+
+  const Patch<T> patch = task.patch(place, link.input, rows + 2, pitch);
+  const int rows_loaded = kWholeThreads / pitch;
+  if (thread < rows_loaded * pitch) {
+    const int column = thread % pitch;
+    const bool held = patch.columns.holds(column);
+    int row = thread / pitch;
+    const T* pixel = patch.pixels + (patch.rows.start + row) * patch.row_stride +
+                     (patch.columns.start + column) * patch.column_stride;
+    for (; row < rows + 2; row += kLoadsInFlight * rows_loaded) {
+      T pixels[kLoadsInFlight];
+#pragma unroll
+      for (int i = 0; i < kLoadsInFlight; ++i, pixel += rows_loaded * patch.row_stride) {
+        pixels[i] = held && patch.rows.holds(row + i * rows_loaded) ? __ldg(pixel) : 0;
+      }
+#pragma unroll
+      for (int i = 0; i < kLoadsInFlight; ++i) {
+        const int at = row + i * rows_loaded;
+        if (at < rows + 2) tile[at * pitch + column] = pixels[i];
+      }
+    }
+  }
+  const int shift = task.input_shift(place.item, link.input);
+  T taps[3][3];
+  load_taps(task, place.item, link, shift, taps);
+  const Gain<T> gain = task.gain(place.item, output, shift, 1);
+  __syncthreads();
+
+  const int rows_stored = kWholeThreads / columns;
+  if (thread >= rows_stored * columns) return;
+  const int first_row = thread / columns, column = thread % columns;
+  const Index stride = task.batch.results.stride(2);
+  T* result = task.lag_address({place.item, first_row, column}, output);
+  const T* corner = tile + first_row * pitch + column;
+#pragma unroll 2
+  for (int row = first_row; row < rows; row += rows_stored) {
+    T sum = 0;
+#pragma unroll
+    for (int i = 0; i < 9; ++i) sum = fma(taps[i / 3][i % 3], corner[i / 3 * pitch + i % 3], sum);
+    *result = gain(sum);
+    result += rows_stored * stride;
+    corner += rows_stored * pitch;
+  }
+}
+
 template <class T, int Side, bool Plain>
 __global__ void __launch_bounds__(kThreads)
     slide_stencil(const __grid_constant__ Task<T> task, int band, Index bands, Index threads) {
@@ -64,17 +139,9 @@ __global__ void __launch_bounds__(kThreads)
 
   const Link link = task.links[output];
   const int shift = task.input_shift(item, link.input);
-  const T scale = shift == 0 ? 1 : std::ldexp(T{1}, shift);
   const int height = static_cast<int>(task.y.taps), width = static_cast<int>(task.x.taps);
-  const T* filter = task.taps + (task.batch.filter_offset(item) + link.filter) * (height * width);
   T taps[Side][Side];
-#pragma unroll
-  for (int i = 0; i < Side; ++i) {
-#pragma unroll
-    for (int j = 0; j < Side; ++j) {
-      taps[i][j] = i < height && j < width ? filter[i * width + j] * scale : 0;
-    }
-  }
+  load_taps(task, item, link, shift, taps);
 
   const int lags = static_cast<int>(std::min<Index>(band, task.y.lags - place.row));
   const Gain<T> gain = task.gain(item, output, shift, 1);
@@ -104,6 +171,11 @@ class StencilKernel final : public Sums<T> {
 
   /// Bands are shorter where that fills the card. No lag's bits depend on them.
   void run(const Task<T>& task, cudaStream_t stream) const override {
+    if (const Index bytes = whole_image_bytes(task); Side == 3 && bytes > 0) {
+      const Grid grid{static_cast<int>(task.items() * task.outputs), kWholeThreads,
+                      static_cast<std::size_t>(bytes)};
+      return launch(whole_image_3x3<T>, grid, stream, task);
+    }
     const Index columns = task.items() * task.outputs * task.x.lags;
     const Index longest =
         std::clamp<Index>(columns * task.y.lags / busy_threads_, 2 * Side, Index{kLongestBand});
@@ -118,6 +190,15 @@ class StencilKernel final : public Sums<T> {
   std::string describe() const override { return "taps in registers; 1 pass over memory"; }
 
  private:
+  /// 0 unless an image fills a block's threads, and several fit a multiprocessor.
+  static Index whole_image_bytes(const Task<T>& task) {
+    const Index pitch = task.x.lags + 2;
+    const Index bytes = (task.y.lags + 2) * pitch * sizeof(T);
+    const bool suits = !task.x.periodic && pitch <= kWholeThreads / 2 &&
+                       task.y.lags * task.x.lags >= 8 * kWholeThreads && bytes <= (40 << 10);
+    return suits ? bytes : 0;
+  }
+
   // Short bands visit memory more nearly in order. Long ones share the setting up of more taps.
   static constexpr Index kLongestBand = Side <= 3 ? 19 : 72;
 
