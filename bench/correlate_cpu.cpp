@@ -5,24 +5,16 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <random>
 #include <string_view>
 
 #include "lagwise/lagwise.hpp"
 #include "support/fftw_correlator.hpp"
+#include "support/noise.hpp"
 
 namespace lagwise::bench {
 namespace {
 
 constexpr double kTargetOverFftw = 2.0;
-
-std::vector<float> noise(Index count) {
-  std::minstd_rand generator(count);
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  std::vector<float> values(count);
-  for (float& value : values) value = uniform(generator);
-  return values;
-}
 
 struct Batch {
   Batch(const Workload& workload, std::span<const float> samples)

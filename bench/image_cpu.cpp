@@ -5,11 +5,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <random>
 #include <string_view>
 
 #include "lagwise/lagwise.hpp"
 #include "support/fftw_correlator.hpp"
+#include "support/noise.hpp"
 
 namespace lagwise::bench {
 namespace {
@@ -22,14 +22,6 @@ struct ImageWorkload {
 
 constexpr ImageWorkload kStandard[] = {
     {64, 3, 1.0}, {64, 15, 1.5}, {64, 63, 1.5}, {256, 31, 1.5}, {1024, 65, 1.5}};
-
-std::vector<float> noise(Index count) {
-  std::minstd_rand generator(count);
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  std::vector<float> values(count);
-  for (float& value : values) value = uniform(generator);
-  return values;
-}
 
 struct Batch {
   Batch(const ImageWorkload& workload, std::span<const float> pixels)

@@ -105,7 +105,7 @@ class Correlator<T, 1> {
   Correlator(const Device& device, const Input<T, 2>& filters, const Ragged<Link, 2>& table,
              Shape<1> trace, const CorrelatorOptions& options = {});
 
-  /// Every filter on every trace, which is transformed once: [B, N] gives [B, F, lags].
+  /// Every filter on every trace: [B, N] gives [B, F, lags].
   static Correlator bank(const Device& device, const Input<T, 2>& filters, Shape<1> trace,
                          const CorrelatorOptions& options = {});
 

@@ -12,6 +12,8 @@ namespace {
 // A handler may not allocate or lock, so the path has a fixed home.
 char unfinished_path[PATH_MAX];
 std::atomic<bool> has_unfinished_path{false};
+// Only the command, which has one output, sets this. A library may write many at once.
+std::atomic<bool> has_handlers{false};
 
 void remove_and_end(int signal) {
   if (has_unfinished_path) ::unlink(unfinished_path);
@@ -22,6 +24,7 @@ void remove_and_end(int signal) {
 }  // namespace
 
 void install_signal_handlers() {
+  has_handlers = true;
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU}) {
@@ -32,7 +35,7 @@ void install_signal_handlers() {
 
 void remove_on_signal(const std::string& path) {
   has_unfinished_path = false;
-  if (path.empty() || path.size() >= sizeof(unfinished_path)) return;
+  if (!has_handlers || path.empty() || path.size() >= sizeof(unfinished_path)) return;
   unfinished_path[path.copy(unfinished_path, path.size())] = '\0';
   has_unfinished_path = true;
 }
