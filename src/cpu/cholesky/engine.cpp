@@ -21,8 +21,6 @@ constexpr Index kHighestOrderInCache = 512;
 
 constexpr Index kElementsPerTask = Index{1} << 15;
 constexpr Index kLapackColumns = 256;
-// OpenBLAS's lower triangle is the faster on 2 threads, and its upper one on 16.
-constexpr int kThreadsForUpperTriangle = 8;
 
 // Room for a column-major matrix. An odd number of cache lines in each column spreads a row over
 // all of the cache's sets.
@@ -223,36 +221,16 @@ class Engine final : public CholeskyEngine<T> {
       if (kernels_.gather({a, both_triangles ? slack.data() : nullptr, matrix}, rows)) return;
       status = kNotSymmetric;
     });
-    if (status == 0 && large) status = factor_large(threads, matrix, lower);
-    if (status == 0 && !large) {
-      status = kernels_.factor_one(matrix, order);
-      if (status == 0) kernels_.scatter(matrix, lower, {0, order});
+    if (status == 0) {
+      status =
+          large ? factor_with_lapack(threads, matrix, order) : kernels_.factor_one(matrix, order);
     }
-    if (status != 0) fill(lower, [](Index i, Index j) { return j <= i ? kNotANumber<T> : T{0}; });
+    if (status == 0) {
+      for_bands(threads, order, [&](IndexRange rows) { kernels_.scatter(matrix, lower, rows); });
+    } else {
+      fill(lower, [](Index i, Index j) { return j <= i ? kNotANumber<T> : T{0}; });
+    }
     return status;
-  }
-
-  // LAPACK's upper triangle is the lower one stored by rows, so with it a row-major factor is
-  // finished where it lies.
-  CholeskyStatus factor_large(int threads, ColumnMajor<T> matrix, const View<T, 2>& lower) const {
-    const Index order = lower.shape(0);
-    const auto scatter_to = [&](const View<T, 2>& to) {
-      for_bands(threads, order, [&](IndexRange rows) { kernels_.scatter(matrix, to, rows); });
-    };
-    const auto by_rows = View<T, 2>::unchecked(matrix.data, {order, order}, {matrix.pitch, 1});
-    const bool upper = threads >= kThreadsForUpperTriangle;
-    if (upper) scatter_to(by_rows);
-    const CholeskyStatus status =
-        factor_with_lapack<T>(threads, {matrix.data, matrix.pitch, upper}, order);
-    const bool in_place =
-        upper && lower.data() == by_rows.data() && lower.strides() == by_rows.strides();
-    if (status != 0 || in_place) return status;
-    if (upper) {
-      for_bands(threads, order,
-                [&](IndexRange rows) { kernels_.gather({by_rows, nullptr, matrix}, rows); });
-    }
-    scatter_to(lower);
-    return 0;
   }
 
   void solve_one(int threads, const View<const T, 2>& lower, const View<const T, 2>& b,

@@ -82,7 +82,7 @@ CholeskyStatus Lapack::factor(const ColumnMajor<T>& matrix, Index order) const {
   const auto n = static_cast<int>(order);
   const auto pitch = static_cast<int>(matrix.pitch);
   int info = 0;
-  routines<T>().potrf(matrix.transposed ? "U" : "L", &n, matrix.data, &pitch, &info, 1);
+  routines<T>().potrf("L", &n, matrix.data, &pitch, &info, 1);
   return info;
 }
 

@@ -18,8 +18,7 @@ class Lapack {
   Lapack& operator=(const Lapack&) = delete;
   ~Lapack();
 
-  /// Factors the lower triangle, or if `transposed` the upper, in place.
-  /// Returns the order that failed, or 0, which may be wrong.
+  /// Factors the lower triangle in place. Returns the order that failed, or 0, which may be wrong.
   template <class T>
   CholeskyStatus factor(const detail::ColumnMajor<T>& matrix, Index order) const;
 
