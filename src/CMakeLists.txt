@@ -36,3 +36,11 @@ target_link_libraries(lagwise_internal INTERFACE lagwise fmt::fmt)
 if(LAGWISE_HAS_CUDA)
   target_compile_definitions(lagwise_internal INTERFACE LAGWISE_HAS_CUDA)
 endif()
+
+# The file job, with the layers under it.
+file(GLOB_RECURSE job_sources CONFIGURE_DEPENDS
+  options/*.cpp formats/*.cpp survey/*.cpp steps/*.cpp qc/*.cpp job/*.cpp)
+add_library(lagwise_job STATIC ${job_sources})
+target_compile_definitions(lagwise_job PUBLIC LAGWISE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lagwise_job PUBLIC lagwise_internal PRIVATE PNG::PNG)
+lagwise_precompile(lagwise_job)
