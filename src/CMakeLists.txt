@@ -42,5 +42,5 @@ file(GLOB_RECURSE job_sources CONFIGURE_DEPENDS
   options/*.cpp formats/*.cpp survey/*.cpp steps/*.cpp qc/*.cpp job/*.cpp)
 add_library(lagwise_job STATIC ${job_sources})
 target_compile_definitions(lagwise_job PUBLIC LAGWISE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(lagwise_job PUBLIC lagwise_internal PRIVATE PNG::PNG)
+target_link_libraries(lagwise_job PUBLIC lagwise_internal PRIVATE PNG::PNG utf8::cpp)
 lagwise_precompile(lagwise_job)
