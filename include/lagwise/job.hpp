@@ -69,6 +69,8 @@ struct StepSummary {
   /// "correlated"
   std::string done;
   Facts settings;
+  /// What the user should know even without the settings, such as which pilot was used.
+  std::string note;
   /// The outputs that the spot check recomputed in float64, and their largest error as a fraction
   /// of its bound.
   Index checked_outputs = 0;

@@ -44,8 +44,8 @@ struct Option {
   std::string_view default_value;
   /// "none|norm|energy". A number may have words too, which stand in its place.
   std::string_view words;
-  /// The names of other options, joined by "|". One of `needs` must be given, and none of
-  /// `excludes`.
+  /// The names of other options, joined by "|". One of `needs` must be given, if the command has
+  /// any of them, and none of `excludes`.
   std::string_view needs;
   std::string_view excludes;
   bool is_required = false;

@@ -80,8 +80,6 @@ Index edit_distance(std::string_view one, std::string_view other) {
   return row.back();
 }
 
-using Declared = std::map<std::string, const Option*>;
-
 [[noreturn]] void refuse_unknown(const std::string& given, const std::string& name,
                                  const Declared& declared) {
   constexpr Index kMostSlips = 2;
@@ -160,19 +158,18 @@ Settings::Settings(std::span<const OptionGroup> groups, const Texts& given) {
       fail(error.code(), "`{}`: {}", name, error.what());
     }
   }
-  for (const OptionGroup& group : groups) {
-    for (const Option* option : group.options) check_company(group, *option);
-  }
+  for (const auto& [name, option] : declared) check_company(name, declared);
 }
 
-void Settings::check_company(const OptionGroup& group, const Option& option) const {
-  const std::string name = group.prefix + std::string(option.name);
+void Settings::check_company(const std::string& name, const Declared& declared) const {
+  const Option& option = *declared.at(name);
   const auto is_given = [this](std::string_view other) { return values_.contains(other); };
   if (!is_given(name)) {
     if (option.is_required) fail(ErrorCode::invalid_argument, "`{}` is required", name);
     return;
   }
-  const std::vector<std::string_view> needs = split(option.needs, '|');
+  std::vector<std::string_view> needs = split(option.needs, '|');
+  std::erase_if(needs, [&](std::string_view other) { return !declared.contains(other); });
   if (!needs.empty() && std::ranges::none_of(needs, is_given)) {
     std::string others;
     for (const std::string_view other : needs) {

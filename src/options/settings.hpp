@@ -21,6 +21,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 [[noreturn]] void refuse_value(std::string_view expected, std::string_view text);
 Index to_integer(std::string_view text, Index lowest, Index highest);
 
+using Declared = std::map<std::string, const Option*, std::less<>>;
+
 /// The options that a user gave, checked against their declarations.
 class Settings {
  public:
@@ -56,7 +58,7 @@ class Settings {
 
   static Value parse(const Option& option, std::string_view text);
   std::optional<Value> find(const Option& option) const;
-  void check_company(const OptionGroup& group, const Option& option) const;
+  void check_company(const std::string& name, const Declared& declared) const;
 
   std::map<std::string, Value, std::less<>> values_;
 };

@@ -13,8 +13,13 @@ namespace lagwise::survey {
 
 using formats::TraceInfo;
 
-/// What was found of a trace's input. A trace that is not live has been counted and named.
-enum class Health { live, dead, not_finite };
+/// What was found of a trace's input.
+enum class Health {
+  live,
+  dead,  ///< By its header, or all zeros.
+  not_finite,
+  missing,  ///< Its record lacks a trace that others of the stack have. Its samples are zeros.
+};
 
 /// Decoded traces of one length: what a source gives, each step changes and a writer takes. Its
 /// buffers are reused from one filling to the next.
@@ -34,6 +39,7 @@ class TraceBatch {
     formats::room_for(infos_, traces);
     formats::room_for(headers_, traces);
     std::ranges::fill(formats::room_for(health_, traces), Health::live);
+    std::ranges::fill(formats::room_for(shares_, traces), 1.0);
     view_of(current_, samples);
   }
 
@@ -44,6 +50,8 @@ class TraceBatch {
   Index& position(Index row) { return positions_[row]; }
   TraceInfo& info(Index row) { return infos_[row]; }
   Health& health(Index row) { return health_[row]; }
+  /// In the sum of only some of a stack's records: their share of its live traces.
+  double& share(Index row) { return shares_[row]; }
   std::span<TraceInfo> infos() { return std::span(infos_).first(traces_); }
   std::span<formats::OriginalHeader> headers() { return std::span(headers_).first(traces_); }
 
@@ -115,6 +123,7 @@ class TraceBatch {
   std::vector<TraceInfo> infos_;
   std::vector<formats::OriginalHeader> headers_;
   std::vector<Health> health_;
+  std::vector<double> shares_;
   std::array<std::optional<Access<T, 1>>, 4> buffers_;  // each keeps its array's memory alive
   int current_ = 0;
 };
