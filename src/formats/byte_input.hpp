@@ -38,6 +38,8 @@ class ByteInput {
   std::span<const std::byte> peek(Index offset, Index count);
   /// Promises that nothing before `offset` will be asked for again.
   void release(Index offset);
+  /// Frees what `peek` holds. A source calls it before it may lie idle among thousands of others.
+  void shrink();
 
   /// Bytes that are known to exist.
   void read_at(Index offset, std::span<std::byte> bytes) const;

@@ -56,14 +56,20 @@ inline constexpr options::Option kSalvage{
 inline constexpr options::Option kOverwrite{.name = "overwrite",
                                             .help = "Replace outputs that exist"};
 
-/// input-type, sample-format, byte-order, samples, interval, salvage and the like.
+/// input-type, sample-format, byte-order, samples, interval, salvage and the like. With a prefix
+/// they are a pilot's, whose type may be text.
 options::OptionGroup reading_options(std::string title, std::string prefix = "");
 /// output-type, output-format, overwrite and the like.
-options::OptionGroup writing_options();
+options::OptionGroup writing_options(bool with_text = false);
 
 /// Takes the format from the user's word, else the content, else the extension. Throws if it is
 /// none of ours, and names it if it is well known.
 std::unique_ptr<Source> open_source(const ReadOptions& options, const Warn& warn);
+
+/// The two halves of that. The format is null if it is none of ours, or if the user says text.
+const Format* find_format(ByteInput& input, const ReadOptions& options);
+std::unique_ptr<Source> open_source(std::unique_ptr<ByteInput> input, const ReadOptions& options,
+                                    const Warn& warn);
 
 /// A pilot's file: as `open_source`, but what is in none of the formats is read as text, and gives
 /// one trace. `trace_interval_us` settles the unit of a time column that has no title.
@@ -73,5 +79,12 @@ std::unique_ptr<Source> open_pilot_source(const ReadOptions& options,
 
 /// Throws a usage error for what is wrong with an output's name or options, without opening it.
 void check_output(const WriteOptions& options);
+
+/// By the user's word, else the extension. A stream with neither takes the format of `source`, or
+/// SEG-Y if that cannot be written.
+const Format& output_format(const WriteOptions& options, const Description* source);
+
+/// The path's extension in small letters, with its dot.
+std::string extension_of(const std::string& path);
 
 }  // namespace lagwise::formats
