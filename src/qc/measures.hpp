@@ -1,0 +1,55 @@
+// The arithmetic on single traces.
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "lagwise/fft.hpp"
+#include "qc/digest.hpp"
+
+namespace lagwise::qc {
+
+/// Exactly 0 for zeros, and NaN if a sample is not finite. Nothing overflows on the way.
+template <class T>
+double rms_of(std::span<const T> trace);
+
+/// Whichever is larger in size, or is NaN.
+template <class T>
+T stronger(T one, T other) {
+  return std::abs(other) > std::abs(one) || std::isnan(other) ? other : one;
+}
+
+/// Fills in the column's samples, step, cells and unit.
+template <class T>
+void reduce_to_cells(std::span<const T> trace, Column& column);
+
+/// Estimates power spectra from windows that overlap by half, which weigh all samples alike but
+/// for a short taper at the trace's ends.
+class SpectrumMeter {
+ public:
+  /// The windows last about a second.
+  explicit SpectrumMeter(std::optional<double> interval_us);
+
+  /// From 0 to the Nyquist frequency, without the trace's mean, and summing to 1. Empty for a
+  /// constant trace. `rms` is finite and positive.
+  template <class T>
+  std::vector<float> measure(std::span<const T> trace, double rms) const;
+
+ private:
+  std::vector<float> window_;
+  Fft<float> fft_;
+};
+
+/// Both are 1 at their peak.
+struct PilotMeasures {
+  /// From 0 to the Nyquist frequency.
+  std::vector<double> power;
+  /// From lag 0 to the last.
+  std::vector<double> autocorrelation;
+};
+
+/// Empty unless the samples are finite, and not all zero.
+PilotMeasures measure_pilot(std::span<const double> pilot);
+
+}  // namespace lagwise::qc
