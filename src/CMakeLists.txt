@@ -44,3 +44,16 @@ add_library(lagwise_job STATIC ${job_sources})
 target_compile_definitions(lagwise_job PUBLIC LAGWISE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lagwise_job PUBLIC lagwise_internal PRIVATE PNG::PNG utf8::cpp)
 lagwise_precompile(lagwise_job)
+
+# The QC page's templates are compiled in.
+foreach(kind html css)
+  file(READ qc/templates/page.${kind} page_${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS qc/templates/page.${kind})
+endforeach()
+configure_file(qc/templates/templates.cpp.in qc_templates.cpp @ONLY)
+target_sources(lagwise_job PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/qc_templates.cpp)
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  # These run once, and optimising their formatting takes most of their build.
+  file(GLOB page_sources CONFIGURE_DEPENDS qc/chart.cpp qc/render.cpp qc/*_section*.cpp)
+  set_source_files_properties(${page_sources} PROPERTIES COMPILE_OPTIONS -Og)
+endif()

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-
 namespace lagwise::qc {
 namespace {
 
@@ -59,8 +58,9 @@ Collector::Collector(std::optional<std::int32_t> wanted_shot)
     : evidence_{.wanted_shot = wanted_shot} {}
 
 void Collector::begin(const Job& job) {
-  evidence_.format = fmt::format("{}, {} samples, {} endian", job.input.format, job.input.sample_format,
-                                 job.input.byte_order == std::endian::big ? "big" : "little");
+  evidence_.format =
+      fmt::format("{}, {} samples, {} endian", job.input.format, job.input.sample_format,
+                  job.input.byte_order == std::endian::big ? "big" : "little");
   evidence_.text_header = job.input.text;
   evidence_.before.interval_us = job.interval_us;
   evidence_.after.interval_us = job.output_interval_us;

@@ -5,7 +5,6 @@
 
 #include <cstdint>
 
-
 namespace lagwise::qc {
 
 std::string escaped(std::string_view text) {

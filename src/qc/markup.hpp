@@ -18,7 +18,8 @@ std::string element(std::string_view tag, std::string_view text);
 std::string section(std::string_view id, std::string_view heading_text, std::string_view html);
 
 /// A headline figure. `style` is "good", "warn", "bad" or nothing.
-std::string tile(std::string_view value_text, std::string_view label_text, std::string_view style = "");
+std::string tile(std::string_view value_text, std::string_view label_text,
+                 std::string_view style = "");
 
 std::string fact_table(std::string_view caption_text, const Facts& facts);
 

@@ -37,7 +37,8 @@ std::optional<std::string> missing_shot(const Evidence& evidence) {
   const ShotRank& drawn = (input_lacks_it ? evidence.before : evidence.after).drawn_shot;
   if (!drawn.unwanted) return std::nullopt;
   return fmt::format("there is no shot {} in the {}, so the page draws shot {}",
-                     evidence.wanted_shot.value_or(0), input_lacks_it ? "input" : "output", drawn.shot);
+                     evidence.wanted_shot.value_or(0), input_lacks_it ? "input" : "output",
+                     drawn.shot);
 }
 
 }  // namespace
@@ -59,10 +60,12 @@ void Page::check(const options::Settings& settings, bool overwrite) {
   std::string extension = std::filesystem::path(path).extension().string();
   for (char& letter : extension) letter = std::tolower(static_cast<unsigned char>(letter));
   if (extension != ".html" && extension != ".htm") {
-    fail(ErrorCode::invalid_argument, "`qc` expects a name that ends in .html, but got \"{}\"", path);
+    fail(ErrorCode::invalid_argument, "`qc` expects a name that ends in .html, but got \"{}\"",
+         path);
   }
   if (formats::is_stream(path)) {
-    fail(ErrorCode::invalid_argument, "`qc` expects a file, but {} is a folder, pipe or device", path);
+    fail(ErrorCode::invalid_argument, "`qc` expects a file, but {} is a folder, pipe or device",
+         path);
   }
   // Dropped again at once, so that a job that is killed leaves no unfinished page.
   const formats::OutputFile trial(path, overwrite);

@@ -60,8 +60,9 @@ std::string trace_tiles(const Evidence& evidence, bool has_output) {
   std::string interval = "an unknown interval";
   if (before.interval_us) {
     const auto in_ms = [](double us) { return fmt::format("{:g}", us / 1000); };
-    interval = change(in_ms(*before.interval_us),
-                      in_ms(after.interval_us.value_or(*before.interval_us))) + " ms";
+    interval =
+        change(in_ms(*before.interval_us), in_ms(after.interval_us.value_or(*before.interval_us))) +
+        " ms";
   }
   const Index dead = before.count_of(Health::marked_dead) + before.count_of(Health::all_zero);
   const Index spoilt = before.count_of(Health::not_finite);
@@ -69,7 +70,8 @@ std::string trace_tiles(const Evidence& evidence, bool has_output) {
   return tile(change(grouped(before.traces), grouped(after.traces)),
               (before.traces == 1 ? "Trace" : "Traces") + shots) +
          tile(change(lengths_of(before), lengths_of(after)), "Samples, at " + interval) +
-         tile(grouped(dead), has_output ? "Dead or all-zero input traces" : "Dead or all-zero traces",
+         tile(grouped(dead),
+              has_output ? "Dead or all-zero input traces" : "Dead or all-zero traces",
               dead > 0 ? "warn" : "good") +
          tile(change(grouped(spoilt), grouped(spoilt_after)), "Traces with NaN or infinity",
               spoilt + spoilt_after > 0 ? "bad" : "good");
@@ -79,10 +81,11 @@ std::string trace_tiles(const Evidence& evidence, bool has_output) {
 std::string spot_check_tile(const JobSummary& summary) {
   if (summary.steps.empty()) return "";
   if (summary.checked_outputs() == 0) return tile("Not made", "Spot check: no output to recompute");
-  return tile("Passed",
-              fmt::format("Spot check of {} in float64: worst error {:.2g}% of its bound",
-                          counted(summary.checked_outputs(), "output"), 100 * summary.worst_error()),
-              "good");
+  return tile(
+      "Passed",
+      fmt::format("Spot check of {} in float64: worst error {:.2g}% of its bound",
+                  counted(summary.checked_outputs(), "output"), 100 * summary.worst_error()),
+      "good");
 }
 
 std::string warning_section(const JobSummary& summary) {
@@ -137,7 +140,8 @@ std::string render(const Evidence& evidence, const Account& account, const JobSu
   if (evidence.before.traces > 0) {
     sections += shot_section(sides) + spectrum_sections(evidence, sides) + trace_section(sides);
   }
-  const Facts parameters = has_output ? parameters_of(evidence, account, summary) : account.parameters;
+  const Facts parameters =
+      has_output ? parameters_of(evidence, account, summary) : account.parameters;
   const std::string text_header =
       evidence.text_header.empty()
           ? ""
