@@ -70,8 +70,8 @@ TEST_P(CholeskyPromises, LowerMeansRowAtLeastColumnInEitherStorageOrder) {
 }
 
 TEST_P(CholeskyPromises, SymmetryIsJudgedAgainstEachElementsOwnScale) {
-  const Stack<double> a({2, 3, 3}, {1e20, 0, 0, 0, 1, 0.5, 0, 0.5 + 1e-9, 1,  //
-                                    1e20, 1, 0, 1 + 1e-9, 1, 0.5, 0, 0.5 + 1e-15, 1});
+  const Stack<double> a({2, 3, 3}, {1e20, 0, 0, 0, 1, 0.5, 0, 0.5 + 1.6e-8, 1,  //
+                                    1e20, 1, 0, 100, 1, 0.5, 0, 0.5 + 1.4e-8, 1});
   EXPECT_EQ(values_of(Cholesky<double>(device(), a.view(), kReport).status()),
             (Statuses{kNotSymmetric, 0}));
 }

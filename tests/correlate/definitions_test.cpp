@@ -74,8 +74,9 @@ TEST_P(Definitions, Scales) {
   EXPECT_THAT(at_lag_0({6, 8}, Scale::coefficient), near({1}));
   EXPECT_THAT(at_lag_0({6, 8, 24}, Scale::coefficient), near({10.0F / 26}));
   EXPECT_EQ(at_lag_0({0, 0}, Scale::coefficient), Floats{0});
-  EXPECT_TRUE(throws([&] { run({1, 2}, {0, 0}, {.scale = Scale::norm}); },
-                     ErrorCode::invalid_argument, {"all zeros"}));
+  for (const Scale scale : {Scale::norm, Scale::energy, Scale::coefficient}) {
+    EXPECT_EQ(run({1, 2}, {0, 0}, {.scale = scale}), Floats(3, 0));
+  }
 }
 
 TEST_P(Definitions, NotFiniteStaysInItsRow) {

@@ -134,3 +134,21 @@ def test_what_would_break_a_library_is_refused(gpu_library):
         jax.jit(lambda traced: lagwise.correlate(traced, [1]))(x)
     with pytest.raises(BufferError, match="detach"):
         lagwise.correlate(torch.ones(8, requires_grad=True), [1])
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, out: lagwise.correlate(x, [2.0], out=out),
+        lambda x, out: lagwise.convolve2d(x, [[2.0]], out=out),
+        lambda x, out: lagwise.Correlator([2.0], 8)(x, out=out),
+        lambda x, out: lagwise.match_template(x.repeat(1, 2)[:, :9], [1.0, 2.0], out=out),
+    ],
+)
+def test_autograd_notices_that_out_was_written(write):
+    torch = pytest.importorskip("torch")
+    saved = torch.ones(2, 8)
+    loss = (torch.ones(8, requires_grad=True) * saved).sum()
+    write(torch.rand(2, 8), saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

@@ -52,6 +52,19 @@ def test_the_triangle_is_that_of_the_indices(order):
         lagwise.Cholesky(a)
 
 
+@pytest.mark.parametrize(("dtype", "condition"), [("f8", 1e7), ("f4", 1e2)])
+@pytest.mark.parametrize("order", [8, 50, 100, 600])
+def test_a_computed_inverse_counts_as_symmetric(dtype, condition, order, rng, device):
+    basis = np.linalg.qr(rng.standard_normal((order, order)))[0]
+    a = (basis * np.geomspace(1, condition, order) @ basis.T).astype(dtype)
+    a = linalg.lu_solve(linalg.lu_factor(a), np.eye(order, dtype=dtype))
+    assert not np.array_equal(a, a.T)
+    assert lagwise.Cholesky(a, device=device).residual((a + a.T) / 2) < 30
+    a[-1, 0] += 1.2 * np.sqrt(np.finfo(dtype).eps * a[0, 0] * a[-1, -1])
+    with pytest.raises(lagwise.LinAlgError, match="triangle="):
+        lagwise.cholesky(a, device=device)
+
+
 def test_cholesky_refuses_wrong_shapes_and_types():
     with pytest.raises(ValueError, match=r"square.*\(2, 3\)"):
         lagwise.cholesky(np.ones((2, 3)))

@@ -3,7 +3,7 @@
 import functools
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 
@@ -51,7 +51,28 @@ def ending_with(axes: Sequence[int], ndim: int) -> list[int]:
     return [axis for axis in range(ndim) if axis not in axes] + list(axes)
 
 
+def result_order(axes: Sequence[int], ndim: int, result_ndim: int) -> list[int]:
+    """`ending_with` for a result. An axis of filters that the input lacks precedes `axes`."""
+    if result_ndim > ndim:
+        axes = [min(axes), *(axis + 1 for axis in axes)]
+    return ending_with(axes, result_ndim)
+
+
+def first_and_last(name: str, ends: object) -> tuple[int, int]:
+    """Of a pair with both ends included, or of a `range`."""
+    if isinstance(ends, range):
+        if ends.step != 1 or not ends:
+            raise ArgumentError(
+                f"expected {name} to be consecutive, but got {ends!r}; pass (first, last), and "
+                "slice the result"
+            )
+        ends = ends[0], ends[-1]
+    return integer_pair(f"{name} (first, last)", ends)
+
+
 def integer_pair(name: str, pair: object) -> tuple[int, int]:
+    if isinstance(pair, Set | Mapping):
+        raise ArgumentError(f"expected {name} as two integers in order, but got {pair!r}")
     try:
         first, last = map(operator.index, pair)  # type: ignore[call-overload]
     except (TypeError, ValueError):
@@ -108,12 +129,29 @@ class Call:
         array = self.library.empty(shape, dtype, self._like)
         return array, self._borrow(array, True)
 
-    def result(self, out: Array | None, shape: Shape, dtype: Dtype) -> tuple[Array, Tensor]:
-        """The caller's `out` once it is checked, or else a new array."""
+    def result(
+        self,
+        out: Array | None,
+        shape: Shape,
+        dtype: Dtype,
+        inputs: Sequence[Tensor],
+        order: Sequence[int] | None = None,
+    ) -> tuple[Array, Tensor]:
+        """The caller's `out`, which must not overlap the inputs, or else a new array.
+
+        The tensor has `shape`, and is the array with its axes in `order`.
+        """
+        if order is not None:
+            shape = tuple(shape[order.index(axis)] for axis in range(len(shape)))
         if out is None:
-            return self.empty(shape, dtype)
-        check_out(out, shape, dtype)
-        return out, self._borrow(out, True)
+            out, tensor = self.empty(shape, dtype)
+        else:
+            check_out(out, shape, dtype)
+            tensor = self._borrow(out, True)
+            for source in inputs:
+                _native.check_separate(source, tensor)
+            library_of(out).mark_changed(out)
+        return out, tensor if order is None else tensor.transposed(order)
 
     def finish(self) -> None:
         """Waits for the GPU if an array's own library would not order its next use after ours."""
@@ -146,6 +184,8 @@ def check_out(out: Array, shape: Shape, dtype: Dtype) -> None:
     library = library_of(out)
     if not library.is_mutable or (isinstance(out, np.ndarray) and not out.flags.writeable):
         raise ArgumentError("out cannot be written; pass a writable array, or leave it out")
+    if isinstance(out, np.ma.MaskedArray) and np.ma.is_masked(out):
+        raise ArgumentError("out has a mask, which would hide results; pass out.data")
     if tuple(out.shape) != shape:
         raise ArgumentError(f"the result has shape {shape}, but out has shape {tuple(out.shape)}")
     if library.converted(out, dtype) is not out:

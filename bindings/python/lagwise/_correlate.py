@@ -14,11 +14,12 @@ from ._errors import ArgumentError
 from ._libraries import NUMPY, Array, Dtype, as_array, dtype_of, library_of, to_numpy
 from ._native import Tensor
 from ._plans import (
-    Lags,
+    ImageLags,
     Mode,
     Pairing,
     Request,
     Scale,
+    TraceLags,
     fastest_device,
     make_request,
     plan_for,
@@ -35,7 +36,7 @@ def correlate(
     h: Array,
     mode: Mode = "full",
     *,
-    lags: Lags | None = None,
+    lags: TraceLags | None = None,
     circular: bool = False,
     scale: Scale = None,
     axis: int = -1,
@@ -49,11 +50,12 @@ def correlate(
         x: The traces: an array, a `Ragged`, a list of arrays or an Arrow list array.
         h: One filter, or filters that broadcast against `x`. The two are never swapped.
         mode: "full", "same" or "valid", as in scipy.signal.fftconvolve.
-        lags: (first, last) values of k, both included, in place of a mode.
+        lags: (first, last) values of k, both included, in place of a mode. 5 is (-5, 5).
         circular: Takes k + j modulo the trace's length. "full" is then lags 0 to N - 1.
         scale: With E the sum of the filter's squares, "norm" divides by sqrt(E), "energy" by E,
-            and "coefficient" by sqrt(E) and the trace's own norm.
-        out: Receives the result, and its type becomes the working type. It must not overlap `x`.
+            and "coefficient" by sqrt(E) and the trace's own norm. Zeros give zeros.
+        out: Receives the result, and its type becomes the working type. It must not overlap `x`
+            or `h`.
         device: "cpu", "cuda", "cuda:N", "auto" for whichever should finish first, or "reference"
             for slow float64 sums. By default the work runs where `x` lives.
         threads: The most cores to use. By default all.
@@ -72,7 +74,7 @@ def convolve(
     h: Array,
     mode: Mode = "full",
     *,
-    lags: Lags | None = None,
+    lags: TraceLags | None = None,
     circular: bool = False,
     scale: Scale = None,
     axis: int = -1,
@@ -95,7 +97,7 @@ def correlate2d(
     h: Array,
     mode: Mode = "full",
     *,
-    lags: tuple[Lags, Lags] | None = None,
+    lags: ImageLags | None = None,
     circular: bool = False,
     scale: Scale = None,
     axes: tuple[int, int] = (-2, -1),
@@ -103,7 +105,7 @@ def correlate2d(
     device: str | None = None,
     threads: int | None = None,
 ) -> Array:
-    """`correlate` along two axes at once. `lags` has a (first, last) for each.
+    """`correlate` along two axes at once. `lags` has a (first, last) for each, or is one number.
 
     >>> lagwise.correlate2d([[1, 2, 3], [4, 5, 6]], [[1, 0], [0, 10]], "valid")
     array([[51., 62.]])
@@ -117,7 +119,7 @@ def convolve2d(
     h: Array,
     mode: Mode = "full",
     *,
-    lags: tuple[Lags, Lags] | None = None,
+    lags: ImageLags | None = None,
     circular: bool = False,
     scale: Scale = None,
     axes: tuple[int, int] = (-2, -1),
@@ -125,7 +127,7 @@ def convolve2d(
     device: str | None = None,
     threads: int | None = None,
 ) -> Array:
-    """`convolve` along two axes at once. `lags` has a (first, last) for each.
+    """`convolve` along two axes at once. `lags` has a (first, last) for each, or is one number.
 
     >>> lagwise.convolve2d([[1, 2, 3], [4, 5, 6]], [[1, 0], [0, 10]], "valid")
     array([[15., 26.]])
@@ -223,12 +225,9 @@ def _filter_real(
     )
     plan = plan_for(call, first, request)
     shape = leading + plan.extents
-    result, results = call.result(out, tuple(shape[order.index(i)] for i in range(ndim)), dtype)
     items = call.read(x, dtype)
-    if out is not None:
-        _native.check_separate(items, results)
+    result, results = call.result(out, shape, dtype, [items, _native.borrow(filters)], order)
     items = items.broadcast(_padded(x.shape, ndim)).transposed(x_order)
-    results = results.transposed(order)
 
     varying = [axis for axis in range(ndim - rank) if filters.shape[axis] != 1]
     if not varying:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _native
-from ._call import Call, out_type, real_working_type
-from ._errors import ArgumentError
+from ._call import Call, ending_with, normalized_axes, out_type, real_working_type, result_order
+from ._errors import ArgumentError, check_keywords
 from ._libraries import Array, Dtype, Shape, as_array, dtype_of, to_numpy
 from ._plans import (
+    ImageLags,
     Lags,
     Method,
     Mode,
@@ -22,6 +22,7 @@ from ._plans import (
     Plan,
     Scale,
     Table,
+    TraceLags,
     fastest_device,
     make_request,
     plan_for,
@@ -32,8 +33,12 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+Axis: TypeAlias = int | tuple[int, int] | None
+
+
 class Options(TypedDict, total=False):
-    lags: Lags | tuple[Lags, Lags] | None
+    lags: TraceLags | ImageLags | None
+    axis: Axis
     operation: Operation
     circular: bool
     scale: Scale
@@ -59,6 +64,9 @@ class Correlator:
     "convolve". `dtype` fixes the working type, which otherwise follows each call's input and `h`.
     `method` and `longest_transform` override the planner.
 
+    `axis`, here or in a call, says where the samples lie if not at the end; for images it is a
+    pair. The lags take their place, and a bank's axis of filters comes just before them.
+
     >>> correlator = lagwise.Correlator([1, 10], 3, "valid")
     >>> correlator([[1, 2, 3], [0, 1, 0]])
     array([[21., 32.],
@@ -66,6 +74,8 @@ class Correlator:
     >>> correlator.lags
     (0, 1)
     """
+
+    _axis: Axis = None  # The pickles of version 0.1 have none.
 
     def __init__(
         self,
@@ -77,6 +87,7 @@ class Correlator:
         per_filter: int = 1,
         **options: Unpack[Options],
     ) -> None:
+        check_keywords("Correlator", options, [*Options.__annotations__, "table", "per_filter"])
         filters, item = to_numpy(h), _item_shape(shape)
         pairing = Pairing.BY_ITEM if filters.ndim > len(item) else Pairing.SHARED
         if table is not None:
@@ -94,6 +105,7 @@ class Correlator:
         array([[ 3.,  6.],
                [-1., -2.]])
         """
+        check_keywords("Correlator.bank", options, Options.__annotations__)
         made = cls.__new__(cls)
         made._set_up(Pairing.BANK, to_numpy(h), _item_shape(shape), mode, **options)
         return made
@@ -107,6 +119,7 @@ class Correlator:
         >>> lagwise.Correlator.autocorrelation(3, lags=(0, 2))([1, 2, 3]).round(6)
         array([14.,  8.,  3.])
         """
+        check_keywords("Correlator.autocorrelation", options, Options.__annotations__)
         made = cls.__new__(cls)
         made._set_up(Pairing.SELF, np.empty(0), _item_shape(shape), mode, **options)
         return made
@@ -118,6 +131,7 @@ class Correlator:
         shape: Shape,
         mode: Mode,
         *,
+        axis: Axis = None,
         dtype: DTypeLike | None = None,
         device: str | None = None,
         threads: int | None = None,
@@ -132,7 +146,7 @@ class Correlator:
         self._request = make_request(pairing, shape, mode, **options)
         self._filters = filters.copy()
         self._dtype = None if dtype is None else real_working_type(np.dtype(dtype))
-        self._device, self._threads = device, threads
+        self._axis, self._device, self._threads = axis, device, threads
         self._plans: dict[tuple[int, Dtype], Plan] = {}
         self._on_cpu: dict[tuple[Dtype, Dtype | None], tuple[Call, Dtype, Plan]] = {}
         self._usual()
@@ -140,28 +154,37 @@ class Correlator:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_plans": {}, "_on_cpu": {}}
 
-    def __call__(self, x: Array, *, out: Array | None = None) -> Array:
+    def __call__(self, x: Array, *, axis: Axis = None, out: Array | None = None) -> Array:
         """The lags of each item. Ragged traces may have any lengths up to the planned one."""
+        if axis is None:
+            axis = self._axis
         if type(x) is not np.ndarray:
             if is_ragged(x):
-                return self._run_ragged(x, out)
+                return self._run_ragged(x, axis, out)
             x = as_array(x)
         request = self._request
         rank = len(request.shape)
         shape = tuple(x.shape)
+        if axis is not None:
+            axes = _item_axes(axis, rank, x.ndim)
+            x_order = ending_with(axes, x.ndim)
+            shape = tuple(shape[each] for each in x_order)
         if shape[-rank:] != request.shape:
             raise ArgumentError(
-                f"this correlator takes items of shape {request.shape} on the last axes, "
-                f"but got the shape {shape}"
+                f"this correlator takes items of shape {request.shape} on "
+                f"{'the last axes' if axis is None else f'axis {axis}'}, "
+                f"but got the shape {tuple(x.shape)}"
             )
         call, dtype, plan = self._prepared(x, out)
         items = call.read(x, dtype)
         leading = shape[:-rank]
         if request.pairing is not Pairing.SHARED:
             leading = self._result_axes(leading)
-        result, results = call.result(out, leading + plan.extents, dtype)
-        if out is not None:
-            _native.check_separate(items, results)
+        order = None
+        if axis is not None:
+            items = items.transposed(x_order)
+            order = result_order(axes, x.ndim, len(leading) + rank)
+        result, results = call.result(out, leading + plan.extents, dtype, (items,), order)
         if request.pairing is Pairing.BY_ITEM and len(shape) == rank:
             items = items.expanded(0)
         plan.native.run(call.device, items, results)
@@ -229,12 +252,22 @@ class Correlator:
             return (*leading[:-1], len(self._filters))
         return leading
 
-    def _run_ragged(self, x: Any, out: Array | None) -> Any:
+    def _run_ragged(self, x: Any, axis: Axis, out: Array | None) -> Any:
+        if axis not in (None, -1):
+            raise ArgumentError("ragged traces lie along their last axis; leave out `axis`")
         if out is not None:
             raise ArgumentError("ragged results are always new; leave out `out`")
         traces, restore = as_ragged(x)
         call, dtype, plan = self._start(traces.values, None)
         return restore(plan.run_ragged(call, traces, dtype))
+
+
+def _item_axes(axis: Any, rank: int, ndim: int) -> list[int]:
+    axes = normalized_axes(list(axis) if np.iterable(axis) else [axis], ndim)
+    if len(axes) != rank:
+        wanted = "one axis for traces" if rank == 1 else "a pair of axes for images"
+        raise ArgumentError(f"expected {wanted}, but got axis={axis!r}")
+    return axes
 
 
 def _item_shape(shape: Any) -> Shape:

@@ -1,9 +1,10 @@
 """The exceptions, each of which is also the built-in one that callers would expect."""
 
+import difflib
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -80,6 +81,15 @@ def choice(name: str, value: object, choices: Sequence[str | None]) -> int:
         return choices.index(value)
     listed = ", ".join(map(repr, choices))
     raise ArgumentError(f"expected {name} to be one of {listed}, but got {value!r}")
+
+
+def check_keywords(function: str, given: Iterable[str], known: Collection[str]) -> None:
+    """For a function that takes **options."""
+    for name in given:
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, 1)
+            hint = f"did you mean {nearest[0]!r}?" if nearest else f"it has {', '.join(known)}"
+            raise TypeError(f"{function}() has no option {name!r}; {hint}")
 
 
 def item_name(flat_index: int, leading: Sequence[int]) -> str:

@@ -13,7 +13,7 @@ from ._call import (
     INT32,
     Call,
     ending_with,
-    integer_pair,
+    first_and_last,
     normalized_axes,
     real_working_type,
 )
@@ -22,7 +22,7 @@ from ._libraries import Array, Dtype, as_array, dtype_of, to_numpy
 from ._native import Tensor
 from ._plans import Table, links_of
 
-Window = tuple[int, int] | None
+Window = tuple[int, int] | range | None
 
 
 class TraceStatus(enum.IntEnum):
@@ -257,8 +257,8 @@ def _channels(tensor: Tensor, has_them: bool) -> Tensor:
     return tensor if has_them else tensor.expanded(len(tensor.shape) - 1)
 
 
-def _window(window: Window) -> Window:
-    return None if window is None else integer_pair("the window (first, last)", window)
+def _window(window: Window) -> tuple[int, int] | None:
+    return None if window is None else first_and_last("the window", window)
 
 
 def _raise_failures(status: Array, way_round: str) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,6 +20,7 @@ Shape: TypeAlias = tuple[int, ...]
 HOST = -1
 _DLPACK_LEGACY_STREAM = 1
 _DLPACK_HOST_DEVICES = (1, 3)
+_LISTS = (list, tuple, deque)
 
 
 class Stream(NamedTuple):
@@ -71,6 +73,9 @@ class Library:
         """For DLPack. On a GPU, work queued on `stream` from now on sees the finished array."""
         return array
 
+    def mark_changed(self, array: Array) -> None:
+        """Tells the library that a kernel writes to the array."""
+
     def to_numpy(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)
 
@@ -111,6 +116,10 @@ class _Torch(Library):
     def exported(self, array: Array, stream: int | None) -> object:
         with self._torch.cuda.device(self.ordinal(array)):
             return _capsule(array, stream)
+
+    def mark_changed(self, array: Array) -> None:
+        # Autograd may have saved the old values, and would compute wrong gradients from the new.
+        self._torch.autograd.graph.increment_version(array)
 
     def to_numpy(self, array: Array) -> NDArray[Any]:
         return np.asarray(self.converted(array, self.dtype(array)).cpu().numpy())
@@ -213,11 +222,24 @@ def library_of(array: Array) -> Library:
 def as_array(source: Array) -> Array:
     if type(source) is np.ndarray or library_of(source) is not NUMPY:
         return source
-    if isinstance(source, np.ma.MaskedArray) and np.ma.is_masked(source):
-        raise ArgumentError("the array has masked samples; say what they are with .filled(0)")
-    if hasattr(source, "__dlpack__") and not hasattr(source, "__array__"):
+    if hasattr(source, "__array__"):
+        source = np.asanyarray(source)  # which keeps the mask of a netCDF variable, for one
+    elif hasattr(source, "__dlpack__"):
         return np.from_dlpack(source)
+    if _has_masked_samples(source):
+        raise ArgumentError("the array has masked samples; say what they are with .filled(0)")
     return np.asarray(source)
+
+
+def _has_masked_samples(source: object) -> bool:
+    """NumPy drops the masks of the arrays in a list when it stacks them."""
+    if isinstance(source, np.ma.MaskedArray):
+        return bool(np.ma.is_masked(source))
+    if not isinstance(source, _LISTS):
+        return False
+    # A look at the types spares a call for each plain number.
+    nests = any(issubclass(kind, (np.ma.MaskedArray, *_LISTS)) for kind in set(map(type, source)))
+    return nests and any(map(_has_masked_samples, source))
 
 
 def to_numpy(source: Array) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._cache import cached
-from ._call import Call, integer_pair
+from ._call import Call, first_and_last, integer_pair
 from ._errors import ArgumentError, choice
 from ._libraries import HOST, Array, Shape, library_of
 from ._ragged import Ragged, assembled, native_rows
@@ -21,6 +21,8 @@ Scale: TypeAlias = Literal["none", "norm", "energy", "coefficient"] | None
 Method: TypeAlias = Literal["auto", "direct", "one_transform", "overlap_save", "partitioned"]
 Operation: TypeAlias = Literal["correlate", "convolve"]
 Lags: TypeAlias = tuple[int, int]
+TraceLags: TypeAlias = Lags | range | int
+ImageLags: TypeAlias = tuple[Lags | range, Lags | range] | int
 Table: TypeAlias = Iterable[Iterable[tuple[int, int]]]
 
 _MODES = ("full", "same", "valid")
@@ -57,7 +59,7 @@ def make_request(
     shape: Shape,
     mode: Mode,
     *,
-    lags: Lags | tuple[Lags, Lags] | None = None,
+    lags: TraceLags | ImageLags | None = None,
     operation: Operation = "correlate",
     circular: bool = False,
     scale: Scale = None,
@@ -72,10 +74,7 @@ def make_request(
         if mode != "full":
             raise ArgumentError(f"got both mode={mode!r} and lags={lags!r}; pass only one")
         window = len(_MODES)
-        each_axis = [lags] if len(shape) == 1 or not np.iterable(lags) else lags
-        ranges = tuple(integer_pair("each axis's (first, last) lags", pair) for pair in each_axis)
-        if len(ranges) != len(shape):
-            raise ArgumentError(f"expected lags for rows and for columns, but got {lags!r}")
+        ranges = _lag_ranges(lags, len(shape))
     return Request(
         pairing,
         shape,
@@ -91,6 +90,21 @@ def make_request(
         operator.index(longest_transform),
         links_of(table),
     )
+
+
+def _lag_ranges(lags: Any, rank: int) -> tuple[Lags, ...]:
+    if not np.iterable(lags):
+        if isinstance(lags, bool) or not hasattr(lags, "__index__") or lags < 0:
+            raise ArgumentError(
+                f"expected lags as (first, last), or an integer n >= 0 for (-n, n); got {lags!r}"
+            )
+        most = operator.index(lags)
+        return (first_and_last("the lags", (-most, most)),) * rank
+    each_axis = [lags] if rank == 1 else lags
+    ranges = tuple(first_and_last("each axis's lags", ends) for ends in each_axis)
+    if len(ranges) != rank:
+        raise ArgumentError(f"expected lags for rows and for columns, but got {lags!r}")
+    return ranges
 
 
 def links_of(table: Table) -> tuple[tuple[tuple[int, int], ...], ...]:

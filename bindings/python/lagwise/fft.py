@@ -172,7 +172,7 @@ def _integers(name: str, values: Any) -> list[int]:
 
 
 def _axes_and_lengths(
-    shape: Sequence[int], s: Integers, axes: Integers, from_half: bool
+    shape: Sequence[int], s: Integers, axes: Integers, name: str
 ) -> tuple[list[int], list[int]]:
     ndim = len(shape)
     given = None if s is None else _integers("the lengths", s)
@@ -181,8 +181,9 @@ def _axes_and_lengths(
     chosen = normalized_axes(_integers("the axes", axes), ndim)
     if given is None:
         lengths = [shape[axis] for axis in chosen]
-        if from_half and lengths:
-            lengths[-1] = 2 * (lengths[-1] - 1)
+        if name.startswith("irfft") and lengths:
+            # SciPy refuses one bin in irfft, but gives one point for it in irfft2 and irfftn.
+            lengths[-1] = 1 if lengths[-1] == 1 and name != "irfft" else 2 * (lengths[-1] - 1)
     elif len(given) == len(chosen):
         lengths = [shape[a] if n == -1 else n for a, n in zip(chosen, given, strict=True)]
     else:
@@ -222,7 +223,7 @@ def _transform(
     given = call.library.supported(working_type(dtype_of(x)))
     if real and forward and given.kind == "c":
         raise TypeError(f"{name} needs a real signal, but got {given}; use {name[1:]}")
-    chosen, lengths = _axes_and_lengths(x.shape, s, axes, real and not forward)
+    chosen, lengths = _axes_and_lengths(x.shape, s, axes, name)
     if not chosen:
         if real:
             raise ArgumentError("at least 1 axis must be transformed")

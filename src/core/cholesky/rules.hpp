@@ -18,9 +18,10 @@ LAGWISE_HOST_DEVICE bool is_good_pivot(T pivot) {
 }
 
 /// a[i][j] and a[j][i] may differ by this times sqrt(|a[i][i] a[j][j]|), which bounds both and does
-/// not change when rows and columns are scaled.
+/// not change when rows and columns are scaled. It is sqrt(eps), since a computed inverse is only
+/// symmetric to eps times its condition number.
 template <class T>
-inline constexpr T kSymmetryTolerance = 128 * std::numeric_limits<T>::epsilon();
+inline constexpr T kSymmetryTolerance = static_cast<T>(sizeof(T) == 4 ? 3.4526698e-4 : 0x1p-26);
 
 /// A row's share of that allowance.
 template <class T>

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/compensated_sum.hpp"
-#include "core/fail.hpp"
 
 namespace lagwise::detail {
 namespace {
@@ -31,10 +30,7 @@ void apply_scale(Filter& filter, Scale scale) {
   CompensatedSum squares;
   for (const double tap : filter.taps) squares.add(tap * tap);
   const double energy = squares.value();
-  if (energy == 0) {
-    fail(ErrorCode::invalid_argument,
-         "cannot scale by the energy of a filter that is all zeros; use a live filter or no scale");
-  }
+  if (energy == 0) return;  // A dead filter gives zeros, as a dead trace does.
   const double divisor = scale == Scale::energy ? energy : std::sqrt(energy);
   for (double& tap : filter.taps) tap /= divisor;
   filter.exponent = scale == Scale::energy ? -filter.exponent : 0;
