@@ -122,9 +122,8 @@ void check_none_missing(const TextTable& table, const Columns& columns) {
   }
   const Index last = std::ssize(rows) - 1;
   const bool is_double_spaced =
-      last > 1 && std::ranges::adjacent_find(rows, [](Index one, Index next) {
-                    return next != one + 2;
-                  }) == rows.end();
+      last > 1 && std::ranges::adjacent_find(
+                      rows, [](Index one, Index next) { return next != one + 2; }) == rows.end();
   for (Index row = rows[0]; row < rows[last]; ++row) {
     const string_view line = table.line(row);
     if (trim(line, kPadding).empty() && !(is_double_spaced && line.empty())) {
@@ -152,7 +151,8 @@ void check_title(const TextTable& table, const Columns& columns, Index row) {
   if (!Row(line, columns.separators).numbers.empty() || is_missing || has_wide_digit ||
       (has_digit && !has_word && !is_letter(small[0])) || is_fraction(words.front()) ||
       is_fraction(words.back())) {
-    table.refuse(row, "this may be a heading or a damaged first row; correct it, or put # before it");
+    table.refuse(row,
+                 "this may be a heading or a damaged first row; correct it, or put # before it");
   }
 }
 
@@ -239,9 +239,10 @@ void set_times(TextSignal& signal, const std::vector<double>& times, std::option
          "pass `resample-pilot`",
          name, step, *expected_us / 1000);
   } else if (has_delay) {
-    fail(ErrorCode::bad_data,
-         "the time column of {} starts at {:g}, in an unknown unit; give it a title such as time_ms",
-         name, times[0]);
+    fail(
+        ErrorCode::bad_data,
+        "the time column of {} starts at {:g}, in an unknown unit; give it a title such as time_ms",
+        name, times[0]);
   }
 }
 

@@ -15,7 +15,8 @@ namespace {
 
 class TextSource final : public Source {
  public:
-  TextSource(ByteInput& input, const ReadOptions& options, std::optional<double> trace_interval_us) {
+  TextSource(ByteInput& input, const ReadOptions& options,
+             std::optional<double> trace_interval_us) {
     const std::optional<double> given_us = given_interval_us(options);
     signal_ = read_text_signal(input, given_us ? given_us : trace_interval_us);
     description_ = {.name = input.name(),
@@ -67,8 +68,8 @@ std::unique_ptr<Source> open_pilot_source(const ReadOptions& options,
     const auto start = input->peek(0, 4096);
     if (std::ranges::count(start, std::byte{0}) == 0) throw;
     fail(error.code(), "{}",
-         foreign_format_message(*input).value_or(
-             fmt::format("{}, or pass `{}input-type` segy, su or npy", error.what(), options.prefix)));
+         foreign_format_message(*input).value_or(fmt::format(
+             "{}, or pass `{}input-type` segy, su or npy", error.what(), options.prefix)));
   }
 }
 

@@ -1,0 +1,15 @@
+// A short filter whose taps change from trace to trace. This header needs no Highway.
+#pragma once
+
+#include <span>
+
+#include "cpu/instruction_set.hpp"
+
+namespace lagwise::cpu {
+
+/// results[k] = sum over j of taps[j] samples[k + j]. The samples must reach as far as that needs.
+template <class T>
+void apply_short_filter(const T* samples, std::span<const T> taps, std::span<T> results,
+                        InstructionSet set = default_instruction_set());
+
+}  // namespace lagwise::cpu

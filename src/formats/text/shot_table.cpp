@@ -1,0 +1,72 @@
+#include "formats/text/shot_table.hpp"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "formats/text/clock.hpp"
+#include "formats/text/station_table.hpp"
+#include "formats/text/titled_table.hpp"
+
+namespace lagwise::formats {
+namespace {
+
+constexpr std::string_view kExpected = "columns titled shot, and time or gps_seconds";
+
+Time time_of(const TextTable& text, TitledTable& table, Index row) {
+  const auto parse = [&](std::string_view title, auto* parser, std::string_view expected) {
+    if (!table.has(title)) return std::optional<Time>();
+    const std::string_view cell = table.text(row, title);
+    const std::optional<Time> time = parser(cell);
+    if (!time) text.refuse(row, "expected {}, but got {:?}", expected, cell.substr(0, 40));
+    return time;
+  };
+  const auto utc = parse("time", parse_time, "a time such as 2024-03-05T10:00:12.250 (ISO 8601)");
+  const auto gps = parse("gps_seconds", parse_gps_seconds,
+                         "seconds since 1980-01-06 with all their digits, such as 1393668030.250");
+  if (utc && gps) {
+    // A time in whole seconds is only for people to read.
+    const bool is_whole = std::chrono::floor<std::chrono::seconds>(*utc) == *utc;
+    if (std::chrono::abs(*utc - *gps) >= std::chrono::milliseconds(is_whole ? 1000 : 1)) {
+      text.refuse(row, "its time is {}, but its gps_seconds are {}; delete the wrong column",
+                  iso_time(*utc), iso_time(*gps));
+    }
+  }
+  return gps ? *gps : utc.value_or(Time());
+}
+
+}  // namespace
+
+std::vector<TimedShot> read_shot_table(const std::string& path) {
+  ByteInput input(path);
+  TextTable text(input);
+  if (is_sps(text)) {
+    fail(ErrorCode::bad_data,
+         "{} is SPS, whose times are whole seconds and cannot time a shot; give `shots` a table "
+         "with {}, and pass this as `source-coordinates`",
+         text.name(), kExpected);
+  }
+  TitledTable table(text, "shot|time|gps_seconds", kExpected);
+  if (!table.has("shot") || !(table.has("time") || table.has("gps_seconds"))) {
+    fail(ErrorCode::bad_data, "{} has no values in a column titled {}; expected {}", text.name(),
+         table.has("shot") ? "time" : "shot", kExpected);
+  }
+  std::vector<TimedShot> shots;
+  std::unordered_map<std::int32_t, Index> rows;
+  for (const Index row : table.rows()) {
+    shots.push_back({table.integer(row, "shot", 0), time_of(text, table, row), table.station(row),
+                     table.integer(row, "sweep", 1)});
+    const auto [earlier, is_new] = rows.try_emplace(shots.back().number, row);
+    if (!is_new) {
+      text.refuse(row,
+                  "shot {} is on line {} too; give each sweep its own number, and those of one "
+                  "place the same point",
+                  earlier->first, earlier->second + 1);
+    }
+  }
+  text.check_commas();
+  return shots;
+}
+
+}  // namespace lagwise::formats
