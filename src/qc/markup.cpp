@@ -63,12 +63,6 @@ std::string png_address(std::string_view png) {
   return address;
 }
 
-std::string grouped(Index number) {
-  std::string digits = std::to_string(number);
-  for (Index at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return digits;
-}
-
 std::string counted(Index count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "lagwise/job.hpp"
+#include "survey/findings.hpp"
 
 namespace lagwise::qc {
 
@@ -25,8 +25,7 @@ std::string fact_table(std::string_view caption_text, const Facts& facts);
 
 std::string png_address(std::string_view png);
 
-/// 1234567 as "1,234,567".
-std::string grouped(Index number);
+using survey::grouped;
 /// "1 trace" or "1,200 traces".
 std::string counted(Index count, std::string_view noun);
 

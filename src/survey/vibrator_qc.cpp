@@ -232,7 +232,8 @@ std::optional<VibratorQuality> VibratorMeter::measure(std::span<const double> fo
     quality.windows.push_back(result);
     row += kTerms;
   }
-  quality.phase_degrees = summarise(quality.windows, &VibratorWindow::phase_degrees).value_or(MeanAndPeak{});
+  quality.phase_degrees =
+      summarise(quality.windows, &VibratorWindow::phase_degrees).value_or(MeanAndPeak{});
   quality.force = summarise(quality.windows, &VibratorWindow::force).value_or(MeanAndPeak{});
   quality.distortion = summarise(quality.windows, &VibratorWindow::distortion);
   return quality;

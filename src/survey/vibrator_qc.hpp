@@ -36,8 +36,8 @@ struct VibratorQuality {
   std::optional<MeanAndPeak> distortion;
 };
 
-/// With the reference's analytic signal a exp(i phi), fits a cos(k phi) and a sin(k phi) to the force
-/// in each window, by least squares. So it needs no law of the sweep, and follows the tapers.
+/// With the reference's analytic signal a exp(i phi), fits a cos(k phi) and a sin(k phi) to the
+/// force in each window, by least squares. So it needs no law of the sweep, and follows the tapers.
 class VibratorMeter {
  public:
   static constexpr double kWindowSeconds = 0.5;
