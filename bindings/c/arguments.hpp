@@ -77,6 +77,14 @@ void with_precision(lagwise_type type, const char* owner, const Work& work) {
   is_float32(type, owner) ? work(float{}) : work(double{});
 }
 
+/// Calls `work` with a float, a double, or a complex number of either.
+template <class Work>
+void with_real_or_complex(lagwise_type type, const char* owner, const Work& work) {
+  if (type == LAGWISE_COMPLEX64) return work(std::complex<float>{});
+  if (type == LAGWISE_COMPLEX128) return work(std::complex<double>{});
+  with_precision(type, owner, work);
+}
+
 /// Throws unless the rank is in that range and the extents are possible.
 std::span<const Index> extents_of(const lagwise_shape* shape, const char* name, int lowest_rank = 1,
                                   int highest_rank = kMaxRank);

@@ -10,6 +10,9 @@ namespace {
 constexpr const char* kKind = "a Cholesky factorisation";
 
 template <class T>
+using Real = typename Cholesky<T>::Real;
+
+template <class T>
 struct Factors {
   template <class Source, class Target>
   void copy_out(const Source& source, const Target& target) const {
@@ -27,7 +30,10 @@ lagwise_plan* hold(const Device& device, Cholesky<T> cholesky) {
 
 template <class Handle, class Work>
 lagwise_status with_factors(Handle* plan, const Work& work) {
-  return guarded([&] { with_plan<Factors<float>, Factors<double>>(plan, kKind, work); });
+  return guarded([&] {
+    with_plan<Factors<float>, Factors<double>, Factors<std::complex<float>>,
+              Factors<std::complex<double>>>(plan, kKind, work);
+  });
 }
 
 /// Calls `work` with a view of one matrix or of a batch.
@@ -51,7 +57,7 @@ lagwise_status lagwise_cholesky_create(const lagwise_device* device, const lagwi
   return guarded([&] {
     auto& made = cleared(plan, "plan");
     const Device& owner = to_device(device);
-    with_precision(required(matrices, "matrices").type, "matrices", [&]<class T>(T) {
+    with_real_or_complex(required(matrices, "matrices").type, "matrices", [&]<class T>(T) {
       with_matrices<T>(matrices, [&](const auto& input) {
         made = hold(owner, Cholesky<T>(owner, input, to_options(options)));
       });
@@ -67,7 +73,7 @@ lagwise_status lagwise_cholesky_create_into(const lagwise_device* device,
   return guarded([&] {
     auto& made = cleared(plan, "plan");
     const Device& owner = to_device(device);
-    with_precision(required(matrices, "matrices").type, "matrices", [&]<class T>(T) {
+    with_real_or_complex(required(matrices, "matrices").type, "matrices", [&]<class T>(T) {
       with_matrices<T>(matrices, [&]<int Rank>(const View<T, Rank>& input) {
         const auto output = view<T, Rank>(lower, "lower");
         made = hold(owner, Cholesky<T>::into(owner, input, output, to_options(options)));
@@ -111,7 +117,7 @@ lagwise_status lagwise_cholesky_status(const lagwise_plan* plan, const lagwise_a
 
 lagwise_status lagwise_cholesky_logdet(const lagwise_plan* plan, const lagwise_array* logdets) {
   return with_factors(plan, [&]<class T>(const Factors<T>& factors) {
-    factors.copy_out(factors.cholesky.logdet(), view<T, 1>(logdets, "logdets"));
+    factors.copy_out(factors.cholesky.logdet(), view<Real<T>, 1>(logdets, "logdets"));
   });
 }
 
@@ -119,7 +125,7 @@ lagwise_status lagwise_cholesky_residual(const lagwise_plan* plan, const lagwise
                                          const lagwise_array* residuals) {
   return with_factors(plan, [&]<class T>(const Factors<T>& factors) {
     with_matrices<T>(matrices, [&](const auto& input) {
-      factors.copy_out(factors.cholesky.residual(input), view<T, 1>(residuals, "residuals"));
+      factors.copy_out(factors.cholesky.residual(input), view<Real<T>, 1>(residuals, "residuals"));
     });
   });
 }
@@ -131,7 +137,7 @@ lagwise_status lagwise_cholesky_create_ragged(const lagwise_device* device,
   return guarded([&] {
     auto& made = cleared(plan, "plan");
     const Device& owner = to_device(device);
-    with_precision(type_of(required(matrices, "matrices")), "matrices", [&]<class T>(T) {
+    with_real_or_complex(type_of(required(matrices, "matrices")), "matrices", [&]<class T>(T) {
       made =
           hold(owner, Cholesky<T>(owner, rows_of<T, 3>(matrices, "matrices"), to_options(options)));
     });
@@ -167,6 +173,6 @@ lagwise_status lagwise_cholesky_residual_ragged(const lagwise_plan* plan,
                                                 const lagwise_array* residuals) {
   return with_factors(plan, [&]<class T>(const Factors<T>& factors) {
     factors.copy_out(factors.cholesky.residual(rows_of<T, 3>(matrices, "matrices")),
-                     view<T, 1>(residuals, "residuals"));
+                     view<Real<T>, 1>(residuals, "residuals"));
   });
 }

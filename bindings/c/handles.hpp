@@ -17,7 +17,9 @@ struct lagwise_device {
 struct lagwise_ragged {
   lagwise::Device device;
   std::variant<lagwise::Ragged<float, 2>, lagwise::Ragged<double, 2>, lagwise::Ragged<float, 3>,
-               lagwise::Ragged<double, 3>>
+               lagwise::Ragged<double, 3>, lagwise::Ragged<std::complex<float>, 2>,
+               lagwise::Ragged<std::complex<double>, 2>, lagwise::Ragged<std::complex<float>, 3>,
+               lagwise::Ragged<std::complex<double>, 3>>
       rows;
 };
 

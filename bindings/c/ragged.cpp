@@ -47,7 +47,7 @@ lagwise_status lagwise_ragged_create(const lagwise_device* device,
     const Device& owner = to_device(device);
     const auto inner = view<Index, 1>(offsets, "offsets");
     const Argument elements(values, "values");
-    with_precision(elements.type(), "values", [&]<class T>(T) {
+    with_real_or_complex(elements.type(), "values", [&]<class T>(T) {
       const auto flat = elements.as<T, 1>();
       if (Argument::is_given(outer_offsets)) {
         const auto outer = view<Index, 1>(outer_offsets, "outer_offsets");

@@ -7,8 +7,8 @@ public enum Triangle { Both, Lower, Upper }
 public enum OnFailure { Throw, Report }
 
 /// <summary>
-/// The factors A = L L^T of [n, n], [B, n, n] or ragged matrices. T is float or double. Refactor must not run beside
-/// another call.
+/// The factors A = L L^T of [n, n], [B, n, n] or ragged matrices. T is float or double, or a Complex for Hermitian
+/// matrices, A = L L^H. Refactor must not run beside another call.
 /// </summary>
 public sealed class Cholesky<T> : Plan where T : unmanaged
 {
@@ -52,10 +52,21 @@ public sealed class Cholesky<T> : Plan where T : unmanaged
     /// <summary>The natural logarithm of each determinant.</summary>
     public void LogDet(View<T> logDets) => Check(lagwise_cholesky_logdet(Handle, logDets.Operand));
 
+    /// <summary>The same for complex matrices, where TReal is the type of their parts.</summary>
+    public void LogDet<TReal>(View<TReal> logDets) where TReal : unmanaged =>
+        Check(lagwise_cholesky_logdet(Handle, logDets.Operand));
+
     /// <summary>|A - L L^T| / (n eps |A|) for each matrix. A right factor gives less than 30.</summary>
     public void Residual(ReadOnlyView<T> matrices, View<T> residuals) =>
         Check(lagwise_cholesky_residual(Handle, matrices.Operand, residuals.Operand));
 
     public void Residual(Ragged<T> matrices, View<T> residuals) =>
+        Check(lagwise_cholesky_residual_ragged(Handle, Ragged<T>.HandleOf(matrices), residuals.Operand));
+
+    /// <summary>The same for complex matrices, where TReal is the type of their parts.</summary>
+    public void Residual<TReal>(ReadOnlyView<T> matrices, View<TReal> residuals) where TReal : unmanaged =>
+        Check(lagwise_cholesky_residual(Handle, matrices.Operand, residuals.Operand));
+
+    public void Residual<TReal>(Ragged<T> matrices, View<TReal> residuals) where TReal : unmanaged =>
         Check(lagwise_cholesky_residual_ragged(Handle, Ragged<T>.HandleOf(matrices), residuals.Operand));
 }

@@ -1,6 +1,6 @@
 namespace Lagwise;
 
-/// <summary>Rows of different lengths, or matrices of different sizes, in native memory. T is float or double.</summary>
+/// <summary>Rows of different lengths, or matrices of different sizes, in native memory. T is float, double or a Complex.</summary>
 public sealed class Ragged<T> : IDisposable where T : unmanaged
 {
     private readonly RaggedHandle handle;

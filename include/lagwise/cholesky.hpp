@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <memory>
 
@@ -37,7 +38,8 @@ template <class T>
 class Factorization;
 }
 
-/// The factors A = L L^T of one matrix, a batch or a ragged batch. T is float or double.
+/// The factors A = L L^T of one matrix, a batch or a ragged batch. T is float or double,
+/// or a std::complex of those: then A is Hermitian, and every transpose also conjugates.
 ///
 /// Operands may have any strides and live in any memory. A failed matrix harms no other: its
 /// factor, `logdet` and `residual` are NaN, and its solutions are zeros. Any number of threads may
@@ -45,6 +47,8 @@ class Factorization;
 template <class T>
 class Cholesky {
  public:
+  using Real = decltype(std::real(T()));
+
   /// The input is left untouched, and this object owns the factors.
   Cholesky(const Device& device, const Input<T, 2>& matrix, const CholeskyOptions& options = {});
   Cholesky(const Device& device, const Input<T, 3>& matrices, const CholeskyOptions& options = {});
@@ -90,12 +94,12 @@ class Cholesky {
   void solve(const Ragged<T, 3>& b, Ragged<T, 3>& x) const;
 
   /// The natural logarithm of each determinant.
-  Array<T, 1> logdet() const;
+  Array<Real, 1> logdet() const;
 
   /// |A - L L^T| / (n eps |A|) for each matrix, in the Frobenius norm, from the same triangles.
-  Array<T, 1> residual(const Input<T, 2>& matrix) const;
-  Array<T, 1> residual(const Input<T, 3>& matrices) const;
-  Array<T, 1> residual(const Ragged<T, 3>& matrices) const;
+  Array<Real, 1> residual(const Input<T, 2>& matrix) const;
+  Array<Real, 1> residual(const Input<T, 3>& matrices) const;
+  Array<Real, 1> residual(const Ragged<T, 3>& matrices) const;
 
  private:
   explicit Cholesky(std::unique_ptr<detail::Factorization<T>> state);
@@ -105,5 +109,7 @@ class Cholesky {
 
 extern template class Cholesky<float>;
 extern template class Cholesky<double>;
+extern template class Cholesky<std::complex<float>>;
+extern template class Cholesky<std::complex<double>>;
 
 }  // namespace lagwise

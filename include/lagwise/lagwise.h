@@ -326,7 +326,8 @@ typedef struct lagwise_cholesky_options {
   int32_t on_failure; /* With LAGWISE_REPORT, look at lagwise_cholesky_status. */
 } lagwise_cholesky_options;
 
-/* Factors [n, n] or [B, n, n] as L L^T. The plan owns the factors. */
+/* Factors [n, n] or [B, n, n] as L L^T, or complex Hermitian matrices as L L^H. The plan owns the
+ * factors. */
 lagwise_status lagwise_cholesky_create(const lagwise_device* device, const lagwise_array* matrices,
                                        const lagwise_cholesky_options* options,
                                        lagwise_plan** plan);
@@ -346,7 +347,7 @@ lagwise_status lagwise_cholesky_lower(const lagwise_plan* plan, const lagwise_ar
 
 /* These write one value for each matrix. A status is an int32: 0, the order of the first leading
  * minor that is not positive definite, or -1 if the matrix is not symmetric. A right factor has a
- * residual below 30. */
+ * residual below 30. Log-determinants and residuals are real, in the matrices' precision. */
 lagwise_status lagwise_cholesky_status(const lagwise_plan* plan, const lagwise_array* statuses);
 lagwise_status lagwise_cholesky_logdet(const lagwise_plan* plan, const lagwise_array* logdets);
 lagwise_status lagwise_cholesky_residual(const lagwise_plan* plan, const lagwise_array* matrices,

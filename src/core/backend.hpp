@@ -25,6 +25,7 @@ struct Engines {
   std::unique_ptr<ImageEngine<T>> images;
   std::unique_ptr<ChannelEngine<T>> channels;
   std::unique_ptr<CholeskyEngine<T>> cholesky;
+  std::unique_ptr<HermitianEngine<T>> hermitian;
   std::unique_ptr<PredictionEngine<T>> prediction;
 };
 

@@ -17,9 +17,9 @@ namespace {
 
 template <class T>
 detail::Engines<T> make_engines(InstructionSet set) {
-  return {make_correlation_engine<T>(set), make_fft_engine<T>(set),
-          make_image_engine<T>(set),       make_channel_engine<T>(set),
-          make_cholesky_engine<T>(set),    make_prediction_engine<T>(set)};
+  return {make_correlation_engine<T>(set), make_fft_engine<T>(set),      make_image_engine<T>(set),
+          make_channel_engine<T>(set),     make_cholesky_engine<T>(set), make_hermitian_engine<T>(),
+          make_prediction_engine<T>(set)};
 }
 
 class CpuBackend final : public detail::Backend {

@@ -26,7 +26,8 @@ template <class T>
 detail::Engines<T> make_engines(const Card& card) {
   return {make_correlation_engine<T>(card), make_fft_engine<T>(card),
           make_image_engine<T>(card),       make_channel_engine<T>(card),
-          make_cholesky_engine<T>(card),    make_prediction_engine<T>(card)};
+          make_cholesky_engine<T>(card),    make_hermitian_engine<T>(card),
+          make_prediction_engine<T>(card)};
 }
 
 class CudaBackend final : public detail::Backend {

@@ -13,8 +13,10 @@ namespace {
 
 template <class T>
 detail::Engines<T> make_engines() {
-  return {make_correlation_engine<T>(), make_fft_engine<T>(),      make_image_engine<T>(),
-          make_channel_engine<T>(),     make_cholesky_engine<T>(), make_prediction_engine<T>()};
+  return {make_correlation_engine<T>(), make_fft_engine<T>(),
+          make_image_engine<T>(),       make_channel_engine<T>(),
+          make_cholesky_engine<T>(),    make_cholesky_engine<std::complex<T>>(),
+          make_prediction_engine<T>()};
 }
 
 class ReferenceBackend final : public detail::Backend {

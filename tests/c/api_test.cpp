@@ -196,6 +196,18 @@ TEST_F(CApi, FactorsInPlace) {
   EXPECT_THAT(b.values, testing::Pointwise(testing::DoubleEq(), {1, 2}));
 }
 
+TEST_F(CApi, FactorsComplexMatricesWithARealLogDeterminant) {
+  using Complex = std::complex<float>;
+  Data<Complex> matrix{{4, {2, -2}, {2, 2}, 6}, {2, {2, 2}}};
+  Data<Complex> b{{{6, 2}, {2, 8}}, {1, {2}}};
+  Data<float> logdet{{0}, {1, {1}}};
+  ASSERT_OK(lagwise_cholesky_create(&cpu, &matrix.array, nullptr, &plan));
+  ASSERT_OK(lagwise_cholesky_solve(plan, &b.array, &b.array));
+  EXPECT_THAT(b.values, ElementsAre(Complex(1), Complex(0, 1)));
+  ASSERT_OK(lagwise_cholesky_logdet(plan, &logdet.array));
+  EXPECT_FLOAT_EQ(logdet.values[0], std::log(16.0F));
+}
+
 class CBuffers : public test::DeviceTest {};
 LAGWISE_TEST_ON(CBuffers, test::kinds_of_device());
 

@@ -143,6 +143,22 @@ static class OperationTests
         Near(statuses, 0, 2);
     }
 
+    public static void HermitianFactorisation()
+    {
+        System.Numerics.Complex[,] a = { { 4, new(2, -2) }, { new(2, 2), 6 } };
+        System.Numerics.Complex[] x = [new(6, 2), new(2, 8)];
+        using var factor = new Cholesky<System.Numerics.Complex>(Cpu, a);
+        factor.Solve(x, x);
+        That(x.SequenceEqual([1, new(0, 1)]), "the solution");
+        double[] one = [99];
+        factor.LogDet<double>(one);
+        Near(one, Math.Log(16));
+        factor.Residual<double>(a, one);
+        Near(one, 0);
+        using var matrices = Ragged<System.Numerics.Complex>.FromMatrices(Cpu, [[[9]], [[4, new(2, 2)], [new(2, 2), 6]]]);
+        Fails(ErrorCode.InvalidArgument, "not Hermitian", () => new Cholesky<System.Numerics.Complex>(Cpu, matrices));
+    }
+
     public static void RaggedFactorisation()
     {
         using var matrices = Ragged<double>.FromMatrices(Cpu, [[[9]], [[4, 2], [2, 10]]]);

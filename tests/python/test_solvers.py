@@ -71,7 +71,9 @@ def test_cholesky_refuses_wrong_shapes_and_types():
     with pytest.raises(ValueError, match=r"\(2,\).*\(3,\)"):
         lagwise.Cholesky(np.eye(2)).solve([1, 2, 3])
     with pytest.raises(TypeError, match="real"):
-        lagwise.cholesky(np.eye(2, dtype=complex))
+        lagwise.Cholesky(np.eye(2)).solve([1j, 2])
+    with pytest.raises(TypeError, match="real"):
+        lagwise.Cholesky(np.eye(2)).residual(np.eye(2) + 1j)
 
 
 def test_ragged_cholesky(rng, device):

@@ -5,8 +5,10 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
+import numpy as np
+
 from . import _native
-from ._call import FLOAT64, INT32, Call, real_working_type
+from ._call import INT32, Call, working_type
 from ._errors import ArgumentError, LinAlgError, choice, item_name
 from ._libraries import HOST, Array, as_array, dtype_of, to_numpy
 from ._native import Tensor
@@ -15,6 +17,12 @@ from ._ragged import Ragged, as_ragged, assembled, is_ragged, native_rows
 Triangle = Literal["lower", "upper"] | None
 
 _NOT_SYMMETRIC = -1
+_FACTORS = {
+    "float32": _native.Factors32,
+    "float64": _native.Factors64,
+    "complex64": _native.ComplexFactors64,
+    "complex128": _native.ComplexFactors128,
+}
 
 
 def cholesky(
@@ -24,6 +32,7 @@ def cholesky(
 
     `triangle` names the only half of `a` to read, where "lower" is row >= column whatever the
     storage. Without it, `a` must be symmetric to rounding. Any failure raises `LinAlgError`.
+    A complex matrix must be Hermitian, and is L L^H.
 
     >>> lagwise.cholesky([[4, 2], [2, 5]])
     array([[2., 0.],
@@ -65,7 +74,7 @@ class Cholesky:
             )
         self._leading = (len(matrices),) if self._is_ragged else tuple(values.shape[:-2])
         call = Call(values, device, threads)
-        self._dtype = call.library.supported(real_working_type(dtype_of(values)))
+        self._dtype = call.library.supported(working_type(dtype_of(values)))
         self._own_device, self._own_stream = call.device, call.stream
         self._device, self._threads = device, threads
         if call.place >= 0 or device is None:
@@ -73,7 +82,7 @@ class Cholesky:
 
         self._values, lower = call.empty(tuple(values.shape), self._dtype)
         self._lower = restore(_with_values(matrices, self._values))
-        build = _native.Factors64 if self._dtype == FLOAT64 else _native.Factors32
+        build = _FACTORS[self._dtype.name]
         self._target = lower if self._is_ragged else _flat(lower, 2)
         self._factors = build(call.device, self._matrices(call, matrices), self._target, half)
         self._status = self._per_matrix(INT32, lambda _, status: self._factors.status(status))
@@ -81,8 +90,9 @@ class Cholesky:
 
         codes = to_numpy(self._status).reshape(-1)
         if (codes == _NOT_SYMMETRIC).any():
+            shape = "Hermitian" if self._dtype.kind == "c" else "symmetric"
             raise LinAlgError(
-                f"{self._first_of(codes == _NOT_SYMMETRIC)} is not symmetric to rounding; if only "
+                f"{self._first_of(codes == _NOT_SYMMETRIC)} is not {shape} to rounding; if only "
                 "one half is filled in, pass triangle='lower' (row >= column) or triangle='upper'"
             )
         self._unseen_failure = ""
@@ -114,7 +124,7 @@ class Cholesky:
         self._check()
         sides, restore = self._operand(b)
         values = _values(sides)
-        real_working_type(dtype_of(values))
+        self._check_type(values)
         with self._call(values) as call:
             if self._is_ragged:
                 result, target = call.empty(tuple(values.shape), self._dtype)
@@ -129,7 +139,9 @@ class Cholesky:
     def logdet(self) -> Array:
         """The natural logarithm of each determinant."""
         self._check()
-        return self._per_matrix(self._dtype, lambda _, logs: self._factors.logdet(logs))
+        return self._per_matrix(
+            np.finfo(self._dtype).dtype, lambda _, logs: self._factors.logdet(logs)
+        )
 
     def residual(self, a: Array) -> Array:
         """|A - L L^T| / (n eps |A|) for each of the original matrices. Under 30 is right."""
@@ -140,11 +152,18 @@ class Cholesky:
             self._order_after(call)
             self._factors.residual(matrices, residuals)
 
-        return self._per_matrix(self._dtype, measure)
+        return self._per_matrix(np.finfo(self._dtype).dtype, measure)
 
     def _check(self) -> None:
         if self._unseen_failure:
             raise LinAlgError(self._unseen_failure)
+
+    def _check_type(self, values: Array) -> None:
+        if working_type(dtype_of(values)).kind == "c" and self._dtype.kind != "c":
+            raise TypeError(
+                f"expected real numbers for real factors, but got the type {dtype_of(values)}; "
+                "pass .real and .imag in turn, or factor the matrices as complex"
+            )
 
     def _first_of(self, failed: Any) -> str:
         if not self._leading:
@@ -156,6 +175,7 @@ class Cholesky:
         return as_ragged(source) if self._is_ragged else (as_array(source), lambda result: result)
 
     def _matrices(self, call: Call, matrices: Any) -> tuple[list[Tensor], Tensor]:
+        self._check_type(_values(matrices))
         if self._is_ragged:
             return native_rows(call, matrices.offsets, matrices.values, self._dtype)
         if matrices.shape != self._values.shape:

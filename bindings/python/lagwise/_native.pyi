@@ -91,6 +91,8 @@ class Factors:
 
 Factors32 = Factors
 Factors64 = Factors
+ComplexFactors64 = Factors
+ComplexFactors128 = Factors
 
 def deconvolve(
     device: Device,

@@ -21,6 +21,8 @@ std::optional<DesignWindow> design_window(const Window& window) {
 /// `status`.
 template <class T>
 class Factors {
+  using Real = typename Cholesky<T>::Real;
+
  public:
   Factors(const Device& device, const Rows& matrices, const Tensor& lower, int triangle)
       : device_(device),
@@ -32,14 +34,14 @@ class Factors {
   }
 
   void logdet(const Tensor& target) const {
-    copy(device_, factors_.logdet(), target.output<T, 1>());
+    copy(device_, factors_.logdet(), target.output<Real, 1>());
   }
 
   void residual(const Rows& matrices, const Tensor& target) const {
     copy(device_,
          matrices.first.empty() ? factors_.residual(matrices.second.input<T, 3>())
                                 : factors_.residual(ragged_of<T, 3>(device_, matrices)),
-         target.output<T, 1>());
+         target.output<Real, 1>());
   }
 
   void solve(const Rows& sides, const Tensor& solutions) const {
@@ -152,6 +154,8 @@ void bind_matching(nb::module_& module, const char* name) {
 void bind_solvers(nb::module_& module) {
   bind_factors<float>(module, "Factors32");
   bind_factors<double>(module, "Factors64");
+  bind_factors<std::complex<float>>(module, "ComplexFactors64");
+  bind_factors<std::complex<double>>(module, "ComplexFactors128");
   bind_matching<float>(module, "Matching32");
   bind_matching<double>(module, "Matching64");
   module.def("deconvolve", [](const Device& device, const Tensor& traces, const Tensor& results,

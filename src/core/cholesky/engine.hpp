@@ -59,6 +59,8 @@ template <class T>
 struct SymmetricInput {
   View<const T, 3> squares;
   bool both_triangles = false;
+  /// If so, complex elements are the conjugates of the lower triangle's.
+  bool transposed = false;
 };
 
 /// `lower` may be the memory of the input, transposed or not. It gets zeros above the diagonal,
@@ -85,6 +87,8 @@ struct Factors {
 template <class T>
 class CholeskyEngine {
  public:
+  using Real = typename Cholesky<T>::Real;
+
   virtual ~CholeskyEngine() = default;
 
   virtual void factor(const Device& device, const Factoring<T>& job) const = 0;
@@ -92,9 +96,9 @@ class CholeskyEngine {
   virtual void solve(const Device& device, const Factors<T>& factors, View<const T, 3> b,
                      View<T, 3> x) const = 0;
   /// In both, a failed matrix gives NaN.
-  virtual void logdet(const Device& device, const Factors<T>& factors, T* results) const = 0;
+  virtual void logdet(const Device& device, const Factors<T>& factors, Real* results) const = 0;
   virtual void residual(const Device& device, const Factors<T>& factors,
-                        const SymmetricInput<T>& input, T* results) const = 0;
+                        const SymmetricInput<T>& input, Real* results) const = 0;
 
   /// Waits for the device.
   virtual bool any_failed(const Device& /*device*/, const CholeskyStatus* status,
@@ -102,5 +106,8 @@ class CholeskyEngine {
     return std::any_of(status, status + count, [](CholeskyStatus each) { return each != 0; });
   }
 };
+
+template <class T>
+using HermitianEngine = CholeskyEngine<std::complex<T>>;
 
 }  // namespace lagwise::detail

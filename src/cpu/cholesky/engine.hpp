@@ -10,4 +10,7 @@ namespace lagwise::cpu {
 template <class T>
 std::unique_ptr<detail::CholeskyEngine<T>> make_cholesky_engine(InstructionSet set);
 
+template <class T>
+std::unique_ptr<detail::HermitianEngine<T>> make_hermitian_engine();
+
 }  // namespace lagwise::cpu

@@ -10,4 +10,7 @@ namespace lagwise::cuda {
 template <class T>
 std::unique_ptr<detail::CholeskyEngine<T>> make_cholesky_engine(const Card& card);
 
+template <class T>
+std::unique_ptr<detail::HermitianEngine<T>> make_hermitian_engine(const Card& card);
+
 }  // namespace lagwise::cuda

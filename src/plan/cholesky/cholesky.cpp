@@ -17,6 +17,7 @@ namespace detail {
 template <class T>
 class Factorization {
  public:
+  using Real = typename Cholesky<T>::Real;
   using Views = std::span<const AnyView>;
 
   /// Without `lower`, it makes room of its own.
@@ -65,15 +66,15 @@ class Factorization {
     solve_sides(sides, solutions);
   }
 
-  Array<T, 1> logdet() const {
+  Array<Real, 1> logdet() const {
     const Operand inputs[] = {lower_, layout_.per_matrix(status_.operand())};
-    return measure(inputs,
-                   [&](const Device& device, const MatrixBatch& batch, Views in, Views out) {
-                     engine().logdet(device, factors_of(batch, in), static_cast<T*>(out[0].data));
-                   });
+    return measure(
+        inputs, [&](const Device& device, const MatrixBatch& batch, Views in, Views out) {
+          engine().logdet(device, factors_of(batch, in), static_cast<Real*>(out[0].data));
+        });
   }
 
-  Array<T, 1> residual(const Operand& matrices) const {
+  Array<Real, 1> residual(const Operand& matrices) const {
     if (overlaps_factors(matrices)) {
       fail(ErrorCode::access_conflict,
            "the residual needs the original matrices, but these now hold the factors; keep a "
@@ -83,7 +84,7 @@ class Factorization {
     return measure(inputs,
                    [&](const Device& device, const MatrixBatch& batch, Views in, Views out) {
                      engine().residual(device, factors_of(batch, in), input_of(in[2]),
-                                       static_cast<T*>(out[0].data));
+                                       static_cast<Real*>(out[0].data));
                    });
   }
 
@@ -95,7 +96,16 @@ class Factorization {
   const Ragged<T, 3>& ragged_lower() const { return owned_or_fail(owned_ragged_); }
 
  private:
-  const CholeskyEngine<T>& engine() const { return *device_.backend().engines<T>().cholesky; }
+  static constexpr bool kIsReal = std::is_same_v<T, Real>;
+
+  const CholeskyEngine<T>& engine() const {
+    const Engines<Real>& engines = device_.backend().engines<Real>();
+    if constexpr (kIsReal) {
+      return *engines.cholesky;
+    } else {
+      return *engines.hermitian;
+    }
+  }
 
   void check_whole() const {
     if (!half_written_) return;
@@ -122,8 +132,8 @@ class Factorization {
 
   SymmetricInput<T> input_of(const AnyView& view) const {
     const View<const T, 3> squares = view.as<const T, 3>();
-    return {options_.triangle == Triangle::upper ? squares.transposed() : squares,
-            options_.triangle == Triangle::both};
+    const bool upper = options_.triangle == Triangle::upper;
+    return {upper ? squares.transposed() : squares, options_.triangle == Triangle::both, upper};
   }
 
   static Factors<T> factors_of(const MatrixBatch& batch, Views inputs) {
@@ -156,9 +166,9 @@ class Factorization {
   }
 
   // An empty matrix keeps the zero that the array starts with.
-  Array<T, 1> measure(std::span<const Operand> inputs, CholeskyLayout::Work work) const {
+  Array<Real, 1> measure(std::span<const Operand> inputs, CholeskyLayout::Work work) const {
     check_whole();
-    Array<T, 1> results({layout_.count()});
+    Array<Real, 1> results({layout_.count()});
     const Operand output = layout_.per_matrix(results.operand());
     layout_.run(device_, inputs, {&output, 1}, work);
     return results;
@@ -181,9 +191,9 @@ class Factorization {
                           std::ranges::count_if(status, failed), status.size(), item);
     if (status[item] == kNotSymmetric) {
       fail(ErrorCode::invalid_argument,
-           "{} is not symmetric to rounding; if only one half is filled in, set the triangle "
+           "{} is not {} to rounding; if only one half is filled in, set the triangle "
            "option to lower (row >= column) or upper",
-           matrix);
+           matrix, kIsReal ? "symmetric" : "Hermitian");
     }
     fail(ErrorCode::not_positive_definite,
          "{0} is not positive definite: pivot {1} of {2} (row {3}) is zero, negative or not "
@@ -327,26 +337,28 @@ void Cholesky<T>::solve(const Ragged<T, 3>& b, Ragged<T, 3>& x) const {
 }
 
 template <class T>
-Array<T, 1> Cholesky<T>::logdet() const {
+auto Cholesky<T>::logdet() const -> Array<Real, 1> {
   return state_->logdet();
 }
 
 template <class T>
-Array<T, 1> Cholesky<T>::residual(const Input<T, 2>& matrix) const {
+auto Cholesky<T>::residual(const Input<T, 2>& matrix) const -> Array<Real, 1> {
   return state_->residual(state_->squares(matrix));
 }
 
 template <class T>
-Array<T, 1> Cholesky<T>::residual(const Input<T, 3>& matrices) const {
+auto Cholesky<T>::residual(const Input<T, 3>& matrices) const -> Array<Real, 1> {
   return state_->residual(state_->squares(matrices));
 }
 
 template <class T>
-Array<T, 1> Cholesky<T>::residual(const Ragged<T, 3>& matrices) const {
+auto Cholesky<T>::residual(const Ragged<T, 3>& matrices) const -> Array<Real, 1> {
   return state_->residual(state_->squares(matrices));
 }
 
 template class Cholesky<float>;
 template class Cholesky<double>;
+template class Cholesky<std::complex<float>>;
+template class Cholesky<std::complex<double>>;
 
 }  // namespace lagwise

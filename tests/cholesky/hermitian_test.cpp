@@ -1,0 +1,64 @@
+// Complex matrices on every device. tests/python/test_hermitian.py compares them with LAPACK.
+#include "cholesky/matrices.hpp"
+#include "support/devices.hpp"
+#include "support/errors.hpp"
+
+namespace lagwise::test {
+namespace {
+
+using Complex = std::complex<double>;
+using Complexes = std::vector<Complex>;
+
+class Hermitian : public DeviceTest {};
+LAGWISE_TEST_ON(Hermitian, tuned_devices());
+
+TEST_P(Hermitian, EachTriangleFactorsInPlaceAndSolves) {
+  for (const Triangle triangle : {Triangle::both, Triangle::lower, Triangle::upper}) {
+    Stack<Complex> a({2, 2, 2}, {4, {2, -2}, {2, 2}, 6, 1, {0, -1}, {0, 1}, 1});
+    const auto factor =
+        Cholesky<Complex>::in_place(device(), a.view(), {triangle, OnFailure::report});
+    EXPECT_EQ(values_of(factor.status()), (std::vector<CholeskyStatus>{0, 2}));
+    EXPECT_EQ(Complexes(a.values.begin(), a.values.begin() + 4), (Complexes{2, 0, {1, 1}, 2}));
+    EXPECT_TRUE(close(values_of(factor.logdet()), {std::log(16.0), std::nan("")}));
+    Complexes b{{6, 2}, {2, 8}, 1, 1};
+    const View<Complex, 2> sides(b, {2, 2});
+    factor.solve(sides, sides);
+    EXPECT_EQ(b, (Complexes{1, {0, 1}, 0, 0}));
+  }
+}
+
+TEST_P(Hermitian, ASymmetricMatrixIsRefused) {
+  const Stack<Complex> a({1, 2, 2}, {4, {2, 2}, {2, 2}, 6});
+  EXPECT_TRUE(throws([&] { Cholesky<Complex>(device(), a.view()); }, ErrorCode::invalid_argument,
+                     {"not Hermitian", "triangle"}));
+}
+
+TEST_P(Hermitian, EveryTeamSizeAgreesWithTheReference) {
+  using Single = std::complex<float>;
+  for (const Index n : {1, 3, 4, 9, 16, 33, 64, 65, 260}) {
+    SCOPED_TRACE(n);
+    const Index count = 600 / n;
+    const Stack<float> real = positive_definite<float>(count, n, 1);
+    const Stack<float> imaginary = positive_definite<float>(count, n, 2);
+    Stack<Single> a({count, n, n});
+    for (Index e = 0; e < a.shape.size(); ++e) {
+      a.values[e] = {2 * real.values[e], imaginary.values[e]};
+    }
+    const auto results_on = [&](const Device& where) {
+      const Cholesky<Single> factor(where, a.view(), {Triangle::lower});
+      EXPECT_LT(std::ranges::max(values_of(factor.residual(a.view()))), 2);
+      Array<Single, 3> x({count, n, 1});
+      factor.solve(a.view().slice(2, 0, 1), x);
+      std::vector<float> results = values_of(factor.logdet());
+      for (float& logdet : results) logdet /= static_cast<float>(n);
+      for (const std::vector<Single>& part : {values_of(factor.lower()), values_of(x)}) {
+        for (const Single z : part) results.insert(results.end(), {1 + z.real(), 1 + z.imag()});
+      }
+      return results;
+    };
+    EXPECT_TRUE(close(results_on(device()), results_on(Device::reference())));
+  }
+}
+
+}  // namespace
+}  // namespace lagwise::test
