@@ -42,6 +42,8 @@ struct PilotChanges {
   Index delay_samples = 0;
   bool flips_polarity = false;
   bool circular = false;
+  /// The user named the pilot's trace, and so chose among any that are marked as pilots.
+  bool names_channel = false;
 };
 
 class PilotCheck {
