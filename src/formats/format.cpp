@@ -106,7 +106,13 @@ const Format* find_format(ByteInput& input, const ReadOptions& options) {
   for (const Format* format : all_formats()) {
     if (format->recognises != nullptr && format->recognises(input)) return format;
   }
-  return format_with(&Format::extensions, extension_of(options.path));
+  if (const Format* named = format_with(&Format::extensions, extension_of(options.path))) {
+    return named;
+  }
+  for (const Format* format : all_formats()) {
+    if (format->resembles != nullptr && format->resembles(input)) return format;
+  }
+  return nullptr;
 }
 
 std::unique_ptr<Source> open_source(const ReadOptions& options, const Warn& warn) {
@@ -115,12 +121,12 @@ std::unique_ptr<Source> open_source(const ReadOptions& options, const Warn& warn
 
 std::unique_ptr<Source> open_source(std::unique_ptr<ByteInput> input, const ReadOptions& options,
                                     const Warn& warn) {
-  if (input->available(0, 1) == 0) {
-    fail(ErrorCode::bad_data, "{} is empty; check the step that should have written it",
-         input->name());
-  }
   const std::optional<std::string> foreign = foreign_format_message(*input);
   if (const Format* format = find_format(*input, options)) {
+    if (input->available(0, 1) == 0) {
+      fail(ErrorCode::bad_data, "{} is empty; check the step that should have written it",
+           input->name());
+    }
     try {
       return format->open(std::move(input), options, warn);
     } catch (const Error& error) {

@@ -47,6 +47,8 @@ struct Format {
   /// Null if it cannot be written.
   std::unique_ptr<Encoder> (*create)(const WriteOptions& options, const OutputDescription& output,
                                      const Warn& warn) = nullptr;
+  /// For a format with no signature: whether content whose name tells nothing is likely to be it.
+  bool (*resembles)(ByteInput& input) = nullptr;
 };
 
 std::vector<const Format*>& all_formats();

@@ -1,9 +1,15 @@
 #include "formats/format.hpp"
+#include "formats/npy/npy.hpp"
+#include "formats/segy/segy.hpp"
 
 namespace lagwise::formats {
 
 std::vector<const Format*>& all_formats() {
-  static std::vector<const Format*> formats = {};
+  static std::vector<const Format*> formats = {
+      &kSegy,  // first, since a stream of another format's traces is written as this
+      &kSu,
+      &kNpy,
+  };
   return formats;
 }
 

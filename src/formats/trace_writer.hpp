@@ -38,6 +38,8 @@ struct OutputDescription {
   bool changes_count = false;
   /// What was done, for the text header. Lines of any length, with no date or path.
   std::vector<std::string> history;
+  /// The first cards of a text header, if the source has none to carry over.
+  std::vector<std::string> comments;
 };
 
 /// Traces to write. The headers are empty if they have none.
@@ -48,6 +50,13 @@ struct TracesToWrite {
   std::variant<std::span<const float>, std::span<const double>> samples;
   /// What messages put after "trace", for a row.
   std::function<std::string(Index row)> label;
+  /// Their places among the traces of all the inputs, from 0. New headers are numbered by them.
+  std::span<const Index> positions;
+
+  /// The samples in each.
+  Index length() const;
+  Index number(Index row) const { return (positions.empty() ? row : positions[row]) + 1; }
+  std::string name(Index row) const;
 };
 
 /// Some traces as the bytes of the output. It is reused.

@@ -53,6 +53,8 @@ struct Scanner {
   bool is_done() const { return !has_failed && rest.empty(); }
 };
 
+}  // namespace
+
 Time utc_of_gps(chrono::nanoseconds since_epoch) {
   // The years and months that began after a leap second.
   constexpr std::pair<int, unsigned> kLeaps[] = {
@@ -67,8 +69,6 @@ Time utc_of_gps(chrono::nanoseconds since_epoch) {
   }
   return time;
 }
-
-}  // namespace
 
 std::optional<Time> parse_time(string_view text) {
   Scanner scan{text};

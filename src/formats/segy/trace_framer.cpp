@@ -1,0 +1,209 @@
+#include "formats/segy/trace_framer.hpp"
+
+#include <limits>
+
+#include "core/fail.hpp"
+
+namespace lagwise::formats::segy {
+
+using Lengths = Framing::Lengths;
+
+TraceFramer::TraceFramer(ByteInput& input, const Framing& framing, const DamagedEnd& damage)
+    : input_(&input),
+      damage_(&damage),
+      framing_(framing),
+      first_mark_(framing.mark_at(input, framing.first_offset)),
+      offset_(framing.first_offset) {
+  if (framing_.lengths != Lengths::fixed) return;
+  // A program that changed the traces' length may have left the file's header as it was.
+  const TraceSize stated = framing_.stated_size(input, offset_);
+  if (stated != framing_.usual && leads_to_header(stated) && !leads_to_header(framing_.usual)) {
+    framing_.lengths = Lengths::chained;
+  }
+}
+
+bool TraceFramer::has_one_size() const {
+  return framing_.lengths == Lengths::fixed || framing_.lengths == Lengths::given;
+}
+
+void TraceFramer::assume_one_size(const TraceSize& size) {
+  framing_.usual = size;
+  framing_.lengths = Lengths::given;
+}
+
+// In a damaged file, neither the trailer nor the count can be trusted to mark the traces' end.
+Index TraceFramer::data_bytes(Index offset, Index count) const {
+  const Index trailer = damage_->salvages() ? 0 : framing_.trailer_bytes;
+  return std::max<Index>(input_->available(offset, count + trailer) - trailer, 0);
+}
+
+bool TraceFramer::is_past_declared_traces(Index traces) const {
+  return framing_.declared_traces && traces >= *framing_.declared_traces;
+}
+
+// Whether a trace of this size at the current offset ends where a header like its own starts.
+bool TraceFramer::leads_to_header(const TraceSize& size) const {
+  const HeaderMark here = framing_.mark_at(*input_, offset_);
+  if (size.samples == 0 || framing_.bytes(size) > kLookAheadBytes) return false;
+  const HeaderMark next = framing_.mark_at(*input_, offset_ + framing_.bytes(size));
+  return here.is_complete() && next.is_complete() && next.interval_us == here.interval_us;
+}
+
+// A file's chain must end exactly where its data do. A pipe's end may be out of sight; its chain
+// is then believed if it met only headers with one interval, which stray samples do not have.
+bool TraceFramer::chain_holds() const {
+  const bool is_pipe = !input_->size();
+  const int interval = framing_.mark_at(*input_, offset_).interval_us;
+  bool one_interval = true;
+  Index offset = offset_;
+  for (Index traces = traces_passed_; !is_past_declared_traces(traces); ++traces) {
+    if (input_->available(offset + framing_.trailer_bytes, 1) == 0)
+      return !framing_.declared_traces;
+    if (is_pipe && offset - offset_ > kLookAheadBytes) return one_interval;
+    const TraceSize size = framing_.stated_size(*input_, offset);
+    const Index bytes = framing_.bytes(size);
+    if (size.samples == 0) return false;
+    if (is_pipe && bytes > kLookAheadBytes) {
+      return one_interval && data_bytes(offset, kLookAheadBytes) == kLookAheadBytes;
+    }
+    if (data_bytes(offset, bytes) < bytes) return false;
+    one_interval = one_interval && framing_.mark_at(*input_, offset).interval_us == interval;
+    offset += bytes;
+  }
+  return framing_.open_ended_trailer || input_->available(offset + framing_.trailer_bytes, 1) == 0;
+}
+
+// The next header settles it, if it is evident in one place. That holds in a cut file too.
+void TraceFramer::settle_lengths() {
+  const TraceSize stated = framing_.stated_size(*input_, offset_);
+  const bool by_own_size = leads_to_header(stated);
+  const bool by_usual_size = leads_to_header(framing_.usual);
+  bool is_chained = by_own_size && !by_usual_size;
+  if (by_own_size && by_usual_size) {
+    // The shorter step cannot have met a header inside the samples of the longer.
+    is_chained = framing_.bytes(stated) < framing_.bytes(framing_.usual);
+  } else if (!by_own_size && !by_usual_size) {
+    // After headers that told the truth, a last trace is believed too.
+    const HeaderMark mark = framing_.mark_at(*input_, offset_);
+    const bool follows_true_headers =
+        traces_passed_ > 0 && mark.is_complete() && mark.interval_us == first_mark_.interval_us;
+    const Index usual_bytes = framing_.bytes(framing_.usual);
+    is_chained = chain_holds() ||
+                 (follows_true_headers && data_bytes(offset_, usual_bytes + 1) != usual_bytes &&
+                  data_bytes(offset_, framing_.bytes(stated) + kTraceHeaderBytes) <
+                      framing_.bytes(stated) + kTraceHeaderBytes);
+  }
+  framing_.lengths = is_chained ? Lengths::chained : Lengths::fixed;
+}
+
+TraceSize TraceFramer::expected_size() {
+  if (has_one_size()) return framing_.usual;
+  const TraceSize size = framing_.stated_size(*input_, offset_);
+  if (framing_.lengths == Lengths::undecided && size != framing_.usual) settle_lengths();
+  return has_one_size() ? framing_.usual : size;
+}
+
+bool TraceFramer::is_at_header() const {
+  const HeaderMark mark = framing_.mark_at(*input_, offset_);
+  if (mark.samples == 0) return false;
+  return mark == first_mark_ || (mark.is_complete() && mark.interval_us == first_mark_.interval_us);
+}
+
+// Padding is one byte over and over up to the end, in a file whose headers are not blank.
+bool TraceFramer::has_salvaged_all() {
+  const bool may_be_trailer =
+      framing_.open_ended_trailer || input_->available(offset_ + framing_.trailer_bytes, 1) == 0;
+  if ((is_past_declared_traces(traces_passed_) || (may_be_trailer && !framing_.declared_traces)) &&
+      !is_at_header()) {
+    return true;
+  }
+  if (first_mark_ == HeaderMark() || offset_ < no_padding_before_ || traces_passed_ == 0) {
+    return false;
+  }
+  std::optional<std::byte> filler;
+  for (Index offset = offset_, step = kTraceHeaderBytes;; offset += step, step = 1 << 16) {
+    const auto bytes = input_->peek(offset, step);
+    if (bytes.empty()) return true;
+    if (!filler) filler = bytes.front();
+    if (std::ranges::count(bytes, *filler) == std::ssize(bytes)) continue;
+    no_padding_before_ = offset;
+    return false;
+  }
+}
+
+std::optional<TraceSize> TraceFramer::current() {
+  if (data_bytes(offset_, 1) == 0) return std::nullopt;
+  if (damage_->salvages() ? has_salvaged_all() : is_past_declared_traces(traces_passed_)) {
+    return std::nullopt;
+  }
+  const TraceSize size = expected_size();
+  const Index bytes = framing_.bytes(size);
+  if (size.samples == 0 || data_bytes(offset_, bytes) < bytes) return std::nullopt;
+  return size;
+}
+
+Index TraceFramer::advance(const TraceSize& size, Index most) {
+  const Index bytes = framing_.bytes(size);
+  Index traces = 1;
+  if (has_one_size() && !damage_->salvages()) {
+    most = std::min(most, std::numeric_limits<Index>::max() / 2 / bytes);
+    if (framing_.declared_traces) most = std::min(most, *framing_.declared_traces - traces_passed_);
+    traces = data_bytes(offset_, most * bytes) / bytes;
+  }
+  offset_ += traces * bytes;
+  traces_passed_ += traces;
+  return traces;
+}
+
+/// Empty if the file ends as its header says.
+std::string TraceFramer::fault_at_end() {
+  const std::string& name = input_->name();
+  const Index trailer = framing_.trailer_bytes;
+  const Index rest = input_->available(offset_, trailer + 1);
+  const Index declared = framing_.declared_traces.value_or(traces_passed_);
+  const bool has_trailer = rest == trailer || framing_.open_ended_trailer;
+  if (traces_passed_ > declared) {
+    return fmt::format("{} has more than the {} traces that its header declares", name, declared);
+  }
+  if (traces_passed_ == declared && has_trailer && !is_at_header()) {
+    if (!framing_.open_ended_trailer || input_->available(offset_ + kLookAheadBytes, 1) == 0) {
+      return "";
+    }
+  }
+  if (traces_passed_ == declared && rest < trailer && !is_at_header()) {
+    return fmt::format("{} is cut short: its trailer is missing {} bytes", name, trailer - rest);
+  }
+  if (traces_passed_ == declared && (framing_.declared_traces || rest == trailer)) {
+    return fmt::format("{} goes on after the {} traces that its header declares", name, declared);
+  }
+  const TraceSize size = expected_size();
+  const Index bytes = framing_.bytes(size);
+  const Index present = data_bytes(offset_, bytes);
+  if (present < bytes) {
+    return cut_short(*input_, traces_passed_, framing_.declared_traces, bytes, present);
+  }
+  if (size.samples > 0) return fmt::format("{} ends in padding", name);
+  return fmt::format("{}: no header gives the length of trace {}", name, traces_passed_ + 1);
+}
+
+Bytes TraceFramer::finish() {
+  const Index most = framing_.open_ended_trailer ? kLookAheadBytes : framing_.trailer_bytes;
+  if (const std::string fault = fault_at_end(); !fault.empty()) {
+    damage_->report(fault, *input_, traces_passed_, offset_);
+    return {};
+  }
+  const auto trailer = input_->peek(offset_, most);
+  return {trailer.begin(), trailer.end()};
+}
+
+// A size that fits shows nothing against lengths that are undecided, so those wait.
+void TraceFramer::check_size() const {
+  const std::optional<Index> size = input_->size();
+  if (!size || damage_->salvages() || framing_.lengths == Lengths::chained) return;
+  if (!has_one_size() && data_bytes(offset_, *size) % framing_.bytes(framing_.usual) == 0) return;
+  TraceFramer ahead = *this;
+  while (const std::optional<TraceSize> next = ahead.current()) ahead.advance(*next, *size);
+  ahead.finish();
+}
+
+}  // namespace lagwise::formats::segy
