@@ -1,7 +1,7 @@
 """Threads, signals, forks, the cache, and the programs that come with the package."""
 
 import doctest
-import importlib
+import importlib.util
 import multiprocessing
 import pkgutil
 import signal
@@ -104,6 +104,8 @@ def test_cached_plans_stay_under_the_limit():
 def test_the_examples_in_docstrings_hold():
     names = {"lagwise": lagwise, "np": np}
     modules = [f"lagwise.{module.name}" for module in pkgutil.iter_modules(lagwise.__path__)]
+    if importlib.util.find_spec("torch") is None:
+        modules = [name for name in modules if "torch" not in name]
     results = [
         doctest.testmod(importlib.import_module(name), extraglobs=names)
         for name in ["lagwise", *modules]

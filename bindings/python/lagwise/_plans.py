@@ -93,7 +93,7 @@ def make_request(
 
 
 def _lag_ranges(lags: Any, rank: int) -> tuple[Lags, ...]:
-    if not np.iterable(lags):
+    if not isinstance(lags, Iterable):
         if isinstance(lags, bool) or not hasattr(lags, "__index__") or lags < 0:
             raise ArgumentError(
                 f"expected lags as (first, last), or an integer n >= 0 for (-n, n); got {lags!r}"

@@ -1,0 +1,106 @@
+"""The two operations that PyTorch is told of. The gradients of each are that operation again.
+
+With y[i] = sum over j of conj(h[j]) x[first + i + j], and g the gradient of y, that of h is x
+correlated with g, and that of x is g convolved with h.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._correlate import correlate, correlate2d
+from ._correlator import Correlator
+
+
+def _lags(first: list[int], count: list[int]) -> Any:
+    ends = tuple((lag, lag + n - 1) for lag, n in zip(first, count, strict=True))
+    return ends[0] if len(ends) == 1 else ends
+
+
+def _run_lags(x: Tensor, h: Tensor, first: list[int], count: list[int]) -> Tensor:
+    """`count` lags from `first`, along each of the last axes. The other axes broadcast."""
+    function = correlate if len(first) == 1 else correlate2d
+    return function(x.detach(), h.detach(), lags=_lags(first, count)).contiguous()
+
+
+def _run_links(
+    x: Tensor, h: Tensor, first: list[int], count: list[int], links: list[int], outputs: int
+) -> Tensor:
+    """The same through a table. `links` holds (output, input, filter), one after another."""
+    table: list[list[tuple[int, int]]] = [[] for _ in range(outputs)]
+    for output, channel, taps in _triples(links):
+        table[output].append((channel, taps))
+    item = x.shape[-len(first) :]
+    layer = Correlator(h.detach(), item, table=table, lags=_lags(first, count))
+    return layer(x.detach()).contiguous()
+
+
+def _triples(links: list[int]) -> list[tuple[int, int, int]]:
+    return list(zip(links[::3], links[1::3], links[2::3], strict=True))
+
+
+def _empty_lags(x: Tensor, h: Tensor, first: list[int], count: list[int]) -> Tensor:
+    leading = torch.broadcast_shapes(x.shape[: -len(first)], h.shape[: -len(first)])
+    return x.new_empty((*leading, *count))
+
+
+def _empty_links(
+    x: Tensor, h: Tensor, first: list[int], count: list[int], links: list[int], outputs: int
+) -> Tensor:
+    return x.new_empty((*x.shape[: -len(first) - 1], outputs, *count))
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    x, h, ctx.first, _, *ctx.table = inputs
+    ctx.save_for_backward(x, h)
+
+
+def _adjoint(x: Tensor, h: Tensor, first: list[int]) -> tuple[Tensor, list[int], list[int]]:
+    """The filters and the lags of the correlation that takes g to the gradient of x."""
+    axes = list(range(-len(first), 0))
+    lags = [1 - h.shape[axis] - first[axis] for axis in axes]
+    return h.conj().flip(axes), lags, [x.shape[axis] for axis in axes]
+
+
+def _lags_backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
+    x, h = ctx.saved_tensors
+    of_x = of_h = None
+    if ctx.needs_input_grad[0]:
+        of_x = correlate_lags(g, *_adjoint(x, h, ctx.first)).sum_to_size(x.shape)
+    if ctx.needs_input_grad[1]:
+        taps = list(h.shape[-len(ctx.first) :])
+        of_h = correlate_lags(x, g, ctx.first, taps).sum_to_size(h.shape)
+    return of_x, of_h, None, None
+
+
+def _links_backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
+    x, h = ctx.saved_tensors
+    links, outputs = _triples(ctx.table[0]), ctx.table[1]
+    channel_axis = x.ndim - h.ndim
+    batch, channels = math.prod(x.shape[:channel_axis]), x.shape[channel_axis]
+    of_x = of_h = None
+    if batch > 0 and ctx.needs_input_grad[0]:
+        backwards = [n for o, c, f in links for n in (c, o, f)]
+        of_x = correlate_links(g, *_adjoint(x, h, ctx.first), backwards, channels)
+    if batch > 0 and ctx.needs_input_grad[1]:
+        # One table over the whole batch's channels, so that each is transformed only once.
+        summed = [
+            n
+            for b in range(batch)
+            for o, c, f in links
+            for n in (f, b * channels + c, b * outputs + o)
+        ]
+        inputs, filters = x.flatten(0, channel_axis), g.flatten(0, channel_axis)
+        of_h = correlate_links(inputs, filters, ctx.first, list(h.shape[1:]), summed, len(h))
+    return of_x, of_h, None, None, None, None
+
+
+correlate_lags = torch.library.custom_op("lagwise::correlate_lags", _run_lags, mutates_args=())
+correlate_lags.register_fake(_empty_lags)
+correlate_lags.register_autograd(_lags_backward, setup_context=_save)
+
+correlate_links = torch.library.custom_op("lagwise::correlate_links", _run_links, mutates_args=())
+correlate_links.register_fake(_empty_links)
+correlate_links.register_autograd(_links_backward, setup_context=_save)
