@@ -10,7 +10,7 @@ file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(lagwise_extension NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(lagwise_extension PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(lagwise_extension PRIVATE lagwise_io)
+target_link_libraries(lagwise_extension PRIVATE lagwise_job)
 lagwise_precompile(lagwise_extension)
 target_compile_definitions(lagwise_extension PRIVATE LAGWISE_VERSION="${PROJECT_VERSION}"
   LAGWISE_CUDA_MAJOR=$<IF:$<BOOL:${LAGWISE_HAS_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>)

@@ -52,19 +52,28 @@ _BY_CODE = (
     LinAlgError,
 )
 
-# Messages about files name the command's flags.
+# Messages about files name options in backticks. lagwise.io has these keywords for them.
 _KEYWORDS = {
-    "--sample-format": "sample_format",
-    "--byte-order": "byte_order",
-    "--samples": "samples",
-    "--interval": "interval_us",
-    "--overwrite": "overwrite=True",
+    "input-type": "file_type",
+    "output-type": "file_type",
+    "sample-format": "sample_format",
+    "byte-order": "byte_order",
+    "output-byte-order": "byte_order",
+    "sample-byte-order": "sample_byte_order",
+    "samples": "samples",
+    "interval": "interval_us",
+    "ignore-weighting": "ignore_weighting=True",
+    "salvage": "salvage=True",
+    "overwrite": "overwrite=True",
+    "output-format ibm": "ibm=True",
 }
-_FLAGS = re.compile(rf"(?<= )({'|'.join(_KEYWORDS)})\b")
+_OPTION = re.compile(rf"`({'|'.join(_KEYWORDS)})(?: (\w+))?`")
+_JOB_ADVICE = re.compile(r", or when correlating .*$")
 
 
 def _reworded(message: bytes) -> str:
-    return _FLAGS.sub(lambda flag: _KEYWORDS[flag[0]], os.fsdecode(message))
+    text = _JOB_ADVICE.sub("", os.fsdecode(message))
+    return _OPTION.sub(lambda it: _KEYWORDS[it[1]] + (f"={it[2]!r}" if it[2] else ""), text)
 
 
 def from_native(code: int, message: bytes) -> Error:

@@ -127,27 +127,21 @@ Matching64 = Matching
 
 @final
 class FileDescription:
+    file_type: str
+    traces: int | None
     samples: int
     interval_us: float | None
+    other_interval_us: float | None
     correlated: bool
+    float64: bool
     header_bytes: int
     sample_format: str
     preamble: bytes
 
 @final
 class Reader:
-    def __init__(
-        self,
-        path: _Path,
-        file_type: int,
-        sample_format: str | None,
-        big_endian: bool | None,
-        samples: int | None,
-        interval_us: float | None,
-        /,
-    ) -> None: ...
+    def __init__(self, path: _Path, options: dict[str, str], /) -> None: ...
     def description(self) -> FileDescription: ...
-    def known_traces(self) -> int | None: ...
     def next(self, most_traces: int, most_samples: int, /) -> tuple[int, int, int] | None: ...
     def load(self, samples: Tensor, headers: Tensor, /) -> None: ...
 
@@ -156,20 +150,19 @@ class Writer:
     def __init__(
         self,
         path: _Path,
-        file_type: int,
-        ibm: bool,
-        overwrite: bool,
-        layout: int,
+        options: dict[str, str],
+        su_headers: bool,
         like: FileDescription | None,
         samples: int,
         one_length: bool,
         is_double: bool,
         interval_us: float | None,
-        correlation: int,
+        correlated: bool | None,
         text: list[str],
         /,
     ) -> None: ...
+    def keeps_float64(self) -> bool: ...
     def write(self, samples: Tensor, headers: Tensor, /) -> None: ...
     def finish(self) -> None: ...
 
-def file_type_of(path: _Path, /) -> str: ...
+def output_type(path: _Path, options: dict[str, str], /) -> str: ...

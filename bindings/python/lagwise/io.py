@@ -1,4 +1,4 @@
-"""Reads and writes SEG-Y, SU and npy files in chunks of traces.
+"""Reads SEG-Y, SU, npy, SEG-D, SEG-2 and miniSEED in chunks of traces. Writes the first three.
 
 >>> lagwise.io.write("shot.sgy", np.eye(3), {"offset": [0, 25, 50]}, interval_us=2000)
 >>> with lagwise.io.Reader("shot.sgy") as reader:
@@ -23,7 +23,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._call import FLOAT32, FLOAT64, real_working_type
-from ._errors import ArgumentError, DataError, FileWarning, choice
+from ._errors import ArgumentError, DataError, FileWarning
 from ._headers import HEADER_BYTES, Headers, filled_headers, header_type, whole_layout
 from ._libraries import Array, to_numpy
 
@@ -31,8 +31,8 @@ __all__ = ["Reader", "Traces", "Writer", "read", "write"]
 
 Path = str | os.PathLike[str]
 FileType = Literal["segy", "su", "npy"]
+ByteOrder = Literal["big", "little"]
 
-_TYPES = ("segy", "su", "npy")
 _CHUNK_SAMPLES = 1 << 22
 _WIDER_THAN_FLOAT32 = ("ieee64", "int32", "uint32", "int64", "uint64")
 
@@ -44,14 +44,13 @@ class Traces(NamedTuple):
     headers: NDArray[np.void]
 
 
-def _file_type(path: Path, file_type: FileType | None) -> str:
-    named = file_type or _native.file_type_of(path)
-    if named not in _TYPES:
-        raise ArgumentError(
-            f"expected a name that ends in .sgy, .segy, .su or .npy, but got {os.fspath(path)!r}"
-            f" with file_type={file_type!r}; pass 'segy', 'su' or 'npy'"
-        )
-    return named
+def _texts(**options: object) -> dict[str, str]:
+    """The options that were given, as the command would get them."""
+    return {
+        name: "true" if value is True else str(value)
+        for name, value in options.items()
+        if value is not None and value is not False
+    }
 
 
 def _layout(file_type: str) -> str:
@@ -67,10 +66,11 @@ class Reader:
 
     Samples come as `dtype`: by default float32, or float64 if the file holds more than that does.
     `sample_format` ("ibm", "ieee", "int16", ...), `byte_order`, `samples` and `interval_us`
-    override the file's headers.
+    override the headers of SEG-Y and SU. `sample_byte_order`, `ignore_weighting` and `salvage` are
+    as for the command. Traces of other formats get SEG-Y headers.
 
     Attributes:
-        file_type: "segy", "su" or "npy".
+        file_type: "segy", "su", "npy", "segd", "seg2" or "mseed".
         traces: Their number, or None if it is certain only at the end.
         samples: Of the first trace.
         interval_us: The sample interval, or None if the file does not say.
@@ -83,31 +83,53 @@ class Reader:
         self,
         path: Path,
         *,
-        file_type: FileType | None = None,
+        file_type: str | None = None,
         dtype: DTypeLike | None = None,
         sample_format: str | None = None,
-        byte_order: Literal["big", "little"] | None = None,
+        byte_order: ByteOrder | None = None,
         samples: int | None = None,
         interval_us: float | None = None,
+        sample_byte_order: ByteOrder | None = None,
+        ignore_weighting: bool = False,
+        salvage: bool = False,
     ) -> None:
-        self.file_type = _file_type(path, file_type)
         if os.fspath(path) != "-":
             os.stat(path)
         if samples is not None and not 0 < samples <= 1 << 30:
             raise ArgumentError(f"expected from 1 to 2^30 samples, but got {samples}")
-        order = (None, True, False)[choice("byte_order", byte_order, (None, "big", "little"))]
-        self._lock = threading.Lock()
-        self._file: _native.Reader | None = _native.Reader(
-            path, _TYPES.index(self.file_type), sample_format, order, samples, _checked(interval_us)
+        interval_us = _checked(interval_us)
+        options = _texts(
+            input_type=file_type,
+            sample_format=sample_format,
+            byte_order=byte_order,
+            sample_byte_order=sample_byte_order,
+            samples=samples,
+            interval=interval_us and interval_us / 1000,
+            ignore_weighting=bool(ignore_weighting),
+            salvage=bool(salvage),
         )
+        self._lock = threading.Lock()
+        self._file: _native.Reader | None = _native.Reader(path, options)
         self._description = description = self._file.description()
-        self.traces = self._file.known_traces()
+        self.file_type = description.file_type
+        self.traces = description.traces
         self.samples = description.samples
-        self.interval_us = description.interval_us
+        self.interval_us = interval_us or description.interval_us
+        # The values of `dt` that the user's interval replaces.
+        self._overridden: set[int] | None = set() if interval_us else None
+        if description.other_interval_us:
+            warnings.warn(
+                f"{os.fspath(path)}: the file's header gives a sample interval of "
+                f"{self.interval_us:g} us and the first trace {description.other_interval_us:g} us;"
+                " pass interval_us to choose",
+                FileWarning,
+                stacklevel=2,
+            )
         self.sample_format = description.sample_format
         self.correlated = description.correlated
         self.file_header = description.preamble
-        usual = FLOAT64 if self.sample_format in _WIDER_THAN_FLOAT32 else FLOAT32
+        is_wide = description.float64 or self.sample_format in _WIDER_THAN_FLOAT32
+        usual = FLOAT64 if is_wide else FLOAT32
         self._dtype = usual if dtype is None else real_working_type(np.dtype(dtype))
 
     def chunks(self, traces: int | None = None) -> Iterator[Traces]:
@@ -131,6 +153,8 @@ class Reader:
             samples = np.empty((traces, length), self._dtype)
             headers = np.empty(traces, header_type(_layout(self.file_type), header_bytes))
             self._file.load(*map(_native.borrow_writable, (samples, _as_bytes(headers))))
+            if self._overridden is not None:
+                self._overridden.update(headers["dt"].tolist())
             return Traces(samples, headers)
 
     def close(self) -> None:
@@ -152,8 +176,9 @@ class Writer:
 
     Args:
         like: The Reader that the traces come from. Its interval and file header are carried over.
-        interval_us: The sample interval. By default that of `like`, or of the first trace's header.
+        interval_us: The sample interval. By default the first `dt` that is written, or `like`'s.
         ibm: Writes IBM samples to SEG-Y in place of IEEE.
+        byte_order: By default SEG-Y keeps that of a SEG-Y `like`, and is otherwise big endian.
         overwrite: Allows an existing file to be replaced.
         correlated: Marks the traces as correlated or not. By default the headers keep their word.
         one_length: False allows chunks whose traces differ in length.
@@ -168,22 +193,32 @@ class Writer:
         file_type: FileType | None = None,
         interval_us: float | None = None,
         ibm: bool = False,
+        byte_order: ByteOrder | None = None,
         overwrite: bool = False,
         correlated: bool | None = None,
         one_length: bool = True,
         text: Sequence[str] = (),
     ) -> None:
         self._file: _native.Writer | None = None
-        self._type = _file_type(path, file_type)
+        self._process = os.getpid()
+        self._options = _texts(
+            output_type=file_type,
+            output_format="ibm" if ibm else None,
+            output_byte_order=byte_order,
+            overwrite=bool(overwrite),
+        )
+        self._type = _native.output_type(path, self._options)
+        self._options["output_type"] = self._type
         if not overwrite and os.path.isfile(path):
             raise FileExistsError(f"{os.fspath(path)} exists; pass overwrite=True to replace it")
-        if ibm and self._type != "segy":
-            raise ArgumentError(f"only SEG-Y holds IBM samples, but the output is {self._type}")
         self._path = path if os.fspath(path) == "-" else os.path.abspath(path)
         self._like, self._one_length = like, one_length
-        self._ibm, self._overwrite = bool(ibm), bool(overwrite)
-        self._interval_us = _checked(interval_us) or (like.interval_us if like else None)
-        self._correlation = 0 if correlated is None else 1 + bool(correlated)
+        self._interval_us = _checked(interval_us)
+        self._is_interval_given = self._interval_us is not None
+        # Headers that disagree are copied as they are.
+        if like and not self._interval_us and not like._description.other_interval_us:
+            self._interval_us = like.interval_us
+        self._correlated = None if correlated is None else bool(correlated)
         self._text = text.splitlines() if isinstance(text, str) else list(text)
         self._lock = threading.Lock()
         self._is_closed = False
@@ -213,13 +248,14 @@ class Writer:
                     f"{traces.shape[1]}; pass one_length=False if they may differ"
                 )
             records = self._records(headers, len(traces))
-            if self._file is None and self._interval_us is None and records["dt"][:1].any():
-                self._interval_us = float(records["dt"][0])
+            self._settle_interval(records["dt"], is_whole=whole_layout(headers) is not None)
             step = max(1, _CHUNK_SAMPLES // (traces.shape[1] + HEADER_BYTES))
             try:
                 file = self._opened(dtype == FLOAT64)
                 for first in range(0, len(traces), step):
                     rows = np.require(traces[first : first + step], dtype, ["C", "A"])
+                    if dtype == FLOAT64 and not file.keeps_float64():
+                        _require_float32_range(rows, self._written + first)
                     fields = _as_bytes(records[first : first + step])
                     file.write(_native.borrow(rows), _native.borrow(fields))
             except BaseException:
@@ -232,7 +268,9 @@ class Writer:
         with self._lock:
             if not self._is_closed:
                 try:
-                    self._opened(False).finish()
+                    # A forked child that only leaves its parent's `with` has nothing to finish.
+                    if self._process == os.getpid():
+                        self._opened(False).finish()
                 finally:
                     self._file, self._is_closed = None, True
 
@@ -240,6 +278,29 @@ class Writer:
         """Removes what was written. An older file of that name stays as it was."""
         with self._lock:
             self._file, self._is_closed = None, True
+
+    def _settle_interval(self, dt: NDArray[np.uint16], is_whole: bool) -> None:
+        """A file has one interval. The headers' may set it at first, and must then agree."""
+        like = self._like
+        stale = {0, *((like._overridden or ()) if like else ())}
+        if like and like._description.other_interval_us:
+            stale |= {round(like._description.other_interval_us), round(like.interval_us or 0)}
+        if self._is_interval_given and is_whole:
+            if like is None:
+                return  # they come from a file whose interval is not known here
+            stale.add(round(like.interval_us or 0))
+        stated = [value for value in dict.fromkeys(dt.tolist()) if value not in stale]
+        interval = self._interval_us
+        may_change = self._file is None and not self._is_interval_given
+        if stated and may_change and abs(stated[0] - (interval or 0)) >= 1:
+            interval = float(stated[0])
+        for value in stated:
+            if abs(value - (interval or 0)) >= 1:
+                raise ArgumentError(
+                    f"expected a dt of {interval or 0:g} us, as this file has, but got {value}; "
+                    "write traces of another interval to another file"
+                )
+        self._interval_us = interval
 
     def _records(self, headers: Headers | None, count: int) -> NDArray[np.void]:
         inherits = self._like is not None and self._like.file_type == self._layout == "segy"
@@ -252,20 +313,20 @@ class Writer:
         return filled_headers(headers, dtype, self._written, count)
 
     def _opened(self, is_double: bool) -> _native.Writer:
-        self._file = self._file or _native.Writer(
-            self._path,
-            _TYPES.index(self._type),
-            self._ibm,
-            self._overwrite,
-            _TYPES.index(self._layout),
-            self._like._description if self._like else None,
-            self._samples,
-            bool(self._one_length),
-            is_double,
-            self._interval_us,
-            self._correlation,
-            self._text,
-        )
+        if self._file is None:
+            self._process = os.getpid()
+            self._file = _native.Writer(
+                self._path,
+                self._options,
+                self._layout == "su",
+                self._like._description if self._like else None,
+                self._samples,
+                bool(self._one_length),
+                is_double,
+                self._interval_us,
+                self._correlated,
+                self._text,
+            )
         return self._file
 
     def __enter__(self) -> Writer:
@@ -280,9 +341,20 @@ class Writer:
             self.discard()
 
     def __del__(self) -> None:
-        if getattr(self, "_file", None) is not None:
+        if getattr(self, "_file", None) is not None and self._process == os.getpid():
             message = f"{self._path} was not written, because its Writer was never closed"
             warnings.warn(message, FileWarning, stacklevel=1)
+
+
+def _require_float32_range(rows: NDArray[np.float64], first: int) -> None:
+    with np.errstate(over="ignore"):
+        overflows = np.isinf(rows.astype(FLOAT32)) & np.isfinite(rows)
+    if overflows.any():
+        row = int(overflows.any(axis=1).argmax())
+        raise DataError(
+            f"trace {first + row + 1} holds {rows[overflows][0]:g}, which is past the range of this"
+            " file's float32; scale the samples, or write npy in float64"
+        )
 
 
 def _checked(interval_us: float | None) -> float | None:
