@@ -2,13 +2,13 @@
 # links them to libFuzzer.
 add_library(lagwise_fuzz STATIC c_calls.cpp readers.cpp)
 target_include_directories(lagwise_fuzz PUBLIC ..)
-target_link_libraries(lagwise_fuzz PUBLIC lagwise_c)
+target_link_libraries(lagwise_fuzz PUBLIC lagwise_c lagwise_job)
 target_link_libraries(test_fuzz PRIVATE lagwise_fuzz)
 
 set(fuzzers segy su npy text c_api)
 foreach(name ${fuzzers})
   add_library(lagwise_entry_${name} OBJECT entry.cpp)
-  target_compile_definitions(lagwise_entry_${name} PRIVATE FUZZ_TARGET=check_${name})
+  target_compile_definitions(lagwise_entry_${name} PRIVATE FUZZ_TARGET="${name}")
   target_link_libraries(lagwise_entry_${name} PUBLIC lagwise_fuzz)
 endforeach()
 add_library(lagwise_small_heap OBJECT small_heap.cpp)

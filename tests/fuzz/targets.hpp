@@ -7,12 +7,9 @@
 
 namespace lagwise::fuzz {
 
-/// The input is a file, and then two bytes that choose the reader's overrides: zeros for none.
-void check_segy(std::string_view input);
-void check_su(std::string_view input);
-/// The input is a file.
-void check_npy(std::string_view input);
-void check_text(std::string_view input);
+/// `type` is a format's name, or "text". The input is a file. For SEG-Y and SU, two more bytes
+/// choose the reader's overrides: zeros for none.
+void check_reader(std::string_view type, std::string_view input);
 /// The input chooses calls and their arguments, and a zero never spoils one.
 void check_c_api(std::string_view input);
 

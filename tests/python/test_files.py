@@ -1,5 +1,7 @@
 import csv
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -121,3 +123,98 @@ def test_bad_files_are_refused():
     os.truncate("a.sgy", os.path.getsize("a.sgy") - 5)
     with pytest.raises(lagwise.DataError, match="cut short"):
         io.read("a.sgy")
+
+
+def test_a_file_is_known_by_its_content():
+    io.write("a.sgy", np.eye(3))
+    np.save("a.npy", np.eye(3))
+    for name, file_type in [("a.sgy", "segy"), ("a.npy", "npy")]:
+        os.replace(name, "a.dat")
+        assert io.Reader("a.dat").file_type == file_type
+        assert_array_equal(io.read("a.dat").samples, np.eye(3))
+
+
+def test_messages_name_keywords():
+    io.write("a.sgy", np.eye(3))
+    os.truncate("a.sgy", os.path.getsize("a.sgy") - 5)
+    with pytest.raises(lagwise.DataError, match=r"salvage=True.*sample_format.*file_type") as error:
+        io.read("a.sgy")
+    assert not {"`", "-"} & set(str(error.value).replace("SEG-Y", ""))
+    with pytest.warns(lagwise.FileWarning, match="left 247 bytes"):
+        assert_array_equal(io.read("a.sgy", salvage=True).samples, np.eye(3)[:2])
+    io.write("a.su", np.zeros((2, 257)), interval_us=2000)
+    with pytest.raises(lagwise.DataError, match="byte_order='big'"):
+        io.read("a.su")
+    with pytest.raises(ValueError, match="leave out ibm=True"):
+        io.Writer("b.su", ibm=True)
+    with pytest.raises(ValueError, match="file_type"):
+        io.Writer("b.dat")
+    with pytest.raises(ValueError, match=r"^sample_format: expected"):
+        io.read("a.sgy", sample_format="real")
+
+
+@pytest.mark.parametrize("name", ["b.sgy", "b.su"])
+def test_another_dt_is_obeyed_or_refused(name):
+    io.write("a.sgy", np.ones((4, 8)), interval_us=2000)
+    with io.Reader("a.sgy") as reader, io.Writer(name, like=reader) as writer:
+        samples, headers = next(reader.chunks(2))
+        headers["dt"] = 4000
+        writer.write(samples[:, ::2], headers)
+        with pytest.raises(ValueError, match=r"4000 us.*got 2000"):
+            writer.write(samples[:, ::2], next(reader.chunks(2)).headers)
+    assert io.Reader(name).interval_us == 4000
+    assert io.read(name).headers["dt"].tolist() == [4000, 4000]
+    with pytest.raises(ValueError, match=r"2000 us.*got 500"):
+        io.write("c.sgy", np.ones(4), {"dt": 500}, interval_us=2000)
+
+
+def test_a_given_interval_replaces_that_of_the_source():
+    io.write("a.sgy", np.ones((4, 8)), interval_us=2000)
+    with io.Reader("a.sgy", interval_us=1000) as reader:
+        io.write("b.sgy", *next(reader.chunks()), like=reader)
+    with io.Reader("a.sgy") as reader:
+        io.write("c.sgy", *next(reader.chunks()), like=reader, interval_us=1000)
+    io.write("d.sgy", *io.read("a.sgy"), interval_us=1000)
+    for name in ("b.sgy", "c.sgy", "d.sgy"):
+        assert set(io.read(name).headers["dt"]) == {io.Reader(name).interval_us} == {1000}
+
+
+def test_values_past_float32_are_refused():
+    x = np.array([[1, np.inf], [np.nan, -1e50]])
+    for name, options in [("a.sgy", {}), ("a.sgy", {"ibm": True}), ("a.su", {})]:
+        with pytest.raises(lagwise.DataError, match=r"trace 2 holds -1e\+50"):
+            io.write(name, x, **options)
+    assert not os.listdir()
+    io.write("a.npy", x)
+    assert_array_equal(np.load("a.npy"), x)
+
+
+@pytest.mark.parametrize("before", [0, 1])
+def test_a_forked_child_leaves_the_file_alone(before):
+    script = f"""
+import os, sys, numpy as np, lagwise
+with lagwise.io.Writer("a.sgy") as writer:
+    for _ in range({before}):
+        writer.write(np.ones(4))
+    for ending in ("exit", "leave"):
+        if (child := os.fork()) == 0:
+            if ending == "exit":
+                sys.exit()
+            break
+        assert os.waitpid(child, 0)[1] == 0
+    else:
+        writer.write(np.ones(4))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+    assert (os.listdir(), len(io.read("a.sgy").samples)) == (["a.sgy"], before + 1)
+
+
+def test_a_little_endian_file_keeps_its_order_and_its_vendors_bytes():
+    io.write("a.sgy", np.eye(3), interval_us=2000, byte_order="little")
+    content = bytearray(Path("a.sgy").read_bytes())
+    content[3780:3814] = range(34)
+    content[3816:3840] = range(24)
+    Path("a.sgy").write_bytes(content)
+    with io.Reader("a.sgy") as reader:
+        io.write("b.sgy", *next(reader.chunks()), like=reader)
+    assert Path("b.sgy").read_bytes() == content

@@ -77,8 +77,9 @@ class Reader {
   void load(const Tensor& samples, const Tensor& headers) {
     const Shape<2> shape{run_.traces, run_.samples};
     const TraceRows rows{room_for(infos_, run_.traces), room_for(originals_, run_.traces),
-                         samples.is_double() ? Samples(values_of(samples.output<double, 2>(), shape))
-                                             : values_of(samples.output<float, 2>(), shape)};
+                         samples.is_double()
+                             ? Samples(values_of(samples.output<double, 2>(), shape))
+                             : values_of(samples.output<float, 2>(), shape)};
     const auto bytes = std::as_writable_bytes(
         values_of(headers.output<std::uint8_t, 2>(), {run_.traces, header_bytes()}));
     source_->read(run_, rows, buffer_);
@@ -105,7 +106,8 @@ class Reader {
            number, description().name);
     }
     if (description().has_headers) {
-      HeaderEditor(header.data(), layout.order).set(trace_field::kSamples, short_count(run_.samples));
+      HeaderEditor(header.data(), layout.order)
+          .set(trace_field::kSamples, short_count(run_.samples));
     }
     swap_for_host(header, layout);
   }
