@@ -93,6 +93,32 @@ HWY_INLINE void convert_row(const std::byte* input, Index count, std::byte* outp
   store_words(convert(input + last * kInputBytes), output + last * 4);
 }
 
+// Four samples come from each load of 16 bytes, so the last few go through a copy.
+void decode_triples(const std::byte* stored, std::endian order, std::span<float> values) {
+  constexpr hn::Full128<std::int32_t> kFour;
+  constexpr hn::Full128<float> kFourFloats;
+  // Each puts a sample in the top three bytes of a word.
+  alignas(16) static constexpr std::int32_t kShuffles[2][4] = {
+      {0x02010000, 0x05040300, 0x08070600, 0x0B0A0900},
+      {0x00010200, 0x03040500, 0x06070800, 0x090A0B00}};
+  const auto shuffle = hn::Load(kFour, kShuffles[order == std::endian::little ? 0 : 1]);
+  const auto convert = [&](const std::byte* bytes, float* four) LAGWISE_INLINE_LAMBDA {
+    const auto loaded =
+        hn::LoadU(hn::Full128<std::uint8_t>(), reinterpret_cast<const std::uint8_t*>(bytes));
+    const auto words = hn::ShiftRight<8>(hn::TableLookupBytes(hn::BitCast(kFour, loaded), shuffle));
+    hn::StoreU(hn::ConvertTo(kFourFloats, words), kFourFloats, four);
+  };
+  for (; values.size() >= 6; values = values.subspan(4), stored += 12) {
+    convert(stored, values.data());
+  }
+  std::byte padded[32] = {};
+  float last[8];
+  std::copy_n(stored, 3 * values.size(), padded);
+  convert(padded, last);
+  convert(padded + 12, last + 4);
+  std::copy_n(last, values.size(), values.begin());
+}
+
 }  // namespace
 
 bool decode_row(SampleEncoding encoding, const std::byte* stored, std::span<float> values) {
@@ -115,6 +141,9 @@ bool decode_row(SampleEncoding encoding, const std::byte* stored, std::span<floa
       convert_row<4>(stored, count, output, [&](const std::byte* bytes) LAGWISE_INLINE_LAMBDA {
         return integers_to_floats(load(bytes));
       });
+      return true;
+    case SampleType::int24:
+      decode_triples(stored, encoding.order, values);
       return true;
     case SampleType::int16: {
       // Reversing a widened sample leaves it, in the right order, in the word's upper half.

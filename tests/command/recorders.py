@@ -168,7 +168,13 @@ def segd(
     clock = f"{WHEN:%y}{min(len(further), 15):X}{WHEN:%j%H%M%S}{maker:02}"
     counts = "".join(decimal(n, 2) for n in (1, count, skew, extendeds, externals))
     start = {1: decimal(record, 4) + f"{code:04}", 11: clock, 23: (round(base_us * 0.016), 1)}
-    return block(start | {26: "8FFF" + counts} | (first or {})) + b"".join(further) + rest + traces + trailer
+    return (
+        block(start | {26: "8FFF" + counts} | (first or {}))
+        + b"".join(further)
+        + rest
+        + traces
+        + trailer
+    )
 
 
 def segd_label(structure="RECORD", block_bytes=0):
@@ -191,7 +197,10 @@ def seg2(traces, code=4, order="<", strings=(), each=None, file_strings=()):
 
     blocks = []
     for i, trace in enumerate(traces):
-        data, own = seg2_samples(trace, code, order)[0], listed([*strings, *(each[i] if each else ())])
+        data, own = (
+            seg2_samples(trace, code, order)[0],
+            listed([*strings, *(each[i] if each else ())]),
+        )
         fixed = struct.pack(order + "HHIIB", 0x4422, 32 + len(own), len(data), len(trace), code)
         blocks.append(fixed.ljust(32, b"\0") + own + data)
     count, own = len(traces), listed(file_strings)
@@ -226,8 +235,12 @@ def mseed2(samples, microseconds=0, station="S1", channel="DPZ", rate=(500, 1), 
     when = datetime.fromtimestamp(WHEN.timestamp() + microseconds // 10**6, UTC).timetuple()
     ticks, rest = divmod(microseconds % 10**6, 100)
     header = f"000001D {station:5}  {channel}XX".encode()
-    header += struct.pack(">HH4BHHhh", when.tm_year, when.tm_yday, *when[3:6], 0, ticks, len(samples), *rate)
-    header += struct.pack(">4BiHH", options.get("flags", 0), 0, 0, 3, options.get("correction", 0), 80, 48)
+    header += struct.pack(
+        ">HH4BHHhh", when.tm_year, when.tm_yday, *when[3:6], 0, ticks, len(samples), *rate
+    )
+    header += struct.pack(
+        ">4BiHH", options.get("flags", 0), 0, 0, 3, options.get("correction", 0), 80, 48
+    )
     header += struct.pack(">HH4B", 1000, 56, options.get("encoding", 3), 1, 8, 0)
     header += struct.pack(">HH4B", 1001, 64, 100, rest * options.get("exact", True), 0, 0)
     header += struct.pack(">HHf", 100, 0, options.get("actual_rate", 0)).ljust(16, b"\0")

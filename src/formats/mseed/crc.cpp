@@ -35,7 +35,8 @@ std::uint32_t advance(std::uint32_t remainder, std::span<const std::byte> bytes)
                 (term(2, remainder >> 16) ^ term(3, remainder >> 24));
   }
   for (const std::byte byte : bytes) {
-    remainder = remainder >> 8 ^ kTables[0][(remainder ^ std::to_integer<std::uint32_t>(byte)) & 0xFF];
+    remainder =
+        remainder >> 8 ^ kTables[0][(remainder ^ std::to_integer<std::uint32_t>(byte)) & 0xFF];
   }
   return remainder;
 }

@@ -117,8 +117,9 @@ class MseedSource final : public RecorderSource {
 
   void read_stretch(const TraceRun& trace, Index first_sample, const Samples& samples,
                     ReadBuffer& buffer) const override {
-    std::visit([&](auto values) { decode(index_.runs()[trace.first], first_sample, values, buffer); },
-               samples);
+    std::visit(
+        [&](auto values) { decode(index_.runs()[trace.first], first_sample, values, buffer); },
+        samples);
   }
 
   std::string receiver_name(Index trace) const override {
@@ -145,10 +146,11 @@ class MseedSource final : public RecorderSource {
       Record record = sound_record_at(window, offset, follows_filler);
       follows_filler = record.problem.empty() && record.version == 0;
       if (!record.problem.empty()) {
-        const std::string problem = fmt::format("the record at offset {} {}", offset, record.problem);
-        if (!salvages_) {
-          fail(ErrorCode::bad_data, "{}: {}; pass `{}` to take the sound records", description_.name,
-               problem, salvage_option_);
+        const std::string problem =
+            fmt::format("the record at offset {} {}", offset, record.problem);
+        if (!damaged_end_.salvages()) {
+          fail(ErrorCode::bad_data, "{}: {}; pass `{}` to take the sound records",
+               description_.name, problem, salvage_option_);
         }
         if (damaged.count == 0) damaged.first = problem;
         record.bytes = bytes_to_next_record(window, offset, record);
@@ -169,8 +171,9 @@ class MseedSource final : public RecorderSource {
                         description_.name, damaged.first, damaged.count));
     }
     if (untimed.count > 0) {
-      warn_(fmt::format("{}: left out {} record(s) with text or with no sample rate, the first of {}",
-                        description_.name, untimed.count, untimed.first));
+      warn_(
+          fmt::format("{}: left out {} record(s) with text or with no sample rate, the first of {}",
+                      description_.name, untimed.count, untimed.first));
     }
   }
 
@@ -183,25 +186,25 @@ class MseedSource final : public RecorderSource {
       record = parse_record(bytes, follows_filler);
     }
     if (record.bytes > std::ssize(bytes)) {
-      return {.problem = fmt::format("is cut short after {} of its {} bytes", bytes.size(),
-                                     record.bytes)};
+      return {.problem =
+                  fmt::format("is cut short after {} of its {} bytes", bytes.size(), record.bytes)};
     }
     if (record.version == 2 && record.problem.empty() && hides_record(bytes, record.bytes)) {
       return {.problem = fmt::format("has another within its {} bytes", record.bytes)};
     }
     bytes = bytes.first(record.bytes);
     if (record.version == 3 && !has_right_crc(bytes)) record.problem = "fails its CRC check";
-    if (salvages_ && record.problem.empty() && record.samples > 0) {
+    if (damaged_end_.salvages() && record.problem.empty() && record.samples > 0) {
       record.problem = decode_record(record, bytes, 0, std::span<float>(), steim_room_);
     }
     return record;
   }
 
-  /// A length that is too great spans whole records. One that was cut short is followed by no header,
-  /// which stops the reading anyway unless damage is to be left out.
+  /// A length that is too great spans whole records. One that was cut short is followed by no
+  /// header, which stops the reading anyway unless damage is to be left out.
   bool hides_record(std::span<const std::byte> bytes, Index length) const {
     const auto after = bytes.subspan(length);
-    const bool may_be_cut = salvages_ && !starts_record(after);
+    const bool may_be_cut = damaged_end_.salvages() && !starts_record(after);
     for (Index at = may_be_cut ? 1 : 128; at < length; at += may_be_cut ? 1 : at) {
       if (starts_record(bytes.subspan(at))) return true;
     }
@@ -246,8 +249,8 @@ class MseedSource final : public RecorderSource {
         sample += record.samples;
         if (sample <= first) continue;
         const Index count = std::min(sample - first, std::ssize(values));
-        const std::string_view problem =
-            decode_record(record, bytes.subspan(at, record.bytes), skipped, values.first(count), room);
+        const std::string_view problem = decode_record(record, bytes.subspan(at, record.bytes),
+                                                       skipped, values.first(count), room);
         if (!problem.empty()) {
           fail(ErrorCode::bad_data,
                "{}: the record of {} at offset {} {}; pass `{}` to take the sound records",
@@ -257,7 +260,8 @@ class MseedSource final : public RecorderSource {
         values = values.subspan(count);
       }
     }
-    if (!values.empty()) fail(ErrorCode::bad_data, "{} changed while it was read", description_.name);
+    if (!values.empty())
+      fail(ErrorCode::bad_data, "{} changed while it was read", description_.name);
   }
 
   RunIndex index_;

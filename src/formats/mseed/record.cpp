@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "cpu/sample_codec.hpp"
+#include "cpu/steim.hpp"
 #include "formats/byte_input.hpp"
-#include "formats/mseed/steim.hpp"
 #include "formats/recorders/clock.hpp"
 #include "formats/recorders/fields.hpp"
 #include "options/settings.hpp"
@@ -100,7 +100,8 @@ void parse_second(std::span<const std::byte> bytes, Fields header, Record& recor
   const Index ticks = header.number(29, 2) + (is_corrected ? 0 : header.signed_number(41, 4));
   record.start = *clock_at(header, 21) + 100us * ticks;
   record.samples = header.number(31, 2);
-  record.interval_us = nominal_interval_us(header.signed_number(33, 2), header.signed_number(35, 2));
+  record.interval_us =
+      nominal_interval_us(header.signed_number(33, 2), header.signed_number(35, 2));
   record.data_offset = header.number(45, 2);
   record.encoding = kSteim1;
   record.order = clock_at(Fields(bytes), 21) ? std::endian::big : std::endian::little;
@@ -126,7 +127,8 @@ void parse_second(std::span<const std::byte> bytes, Fields header, Record& recor
     } else if (type == 100) {
       // Where it only repeats the nominal rate, that is the more exact.
       const float rate = header.float32(at + 5);
-      if (rate > 0 && (record.interval_us == 0 || rate != static_cast<float>(1e6 / record.interval_us))) {
+      if (rate > 0 &&
+          (record.interval_us == 0 || rate != static_cast<float>(1e6 / record.interval_us))) {
         record.interval_us = 1e6 / rate;
       }
     }
@@ -162,11 +164,12 @@ std::string data_problem(const Record& record) {
   constexpr double kLongestIntervalUs = 1e12;
   const Encoding* encoding = encoding_of(record);
   if (encoding == nullptr) {
-    return fmt::format("has the encoding {}, but only integers, floats, Steim-1 and Steim-2 can be read",
-                       record.encoding);
+    return fmt::format(
+        "has the encoding {}, but only integers, floats, Steim-1 and Steim-2 can be read",
+        record.encoding);
   }
   const Index room = std::max<Index>(record.bytes - record.data_offset, 0);
-  if (record.samples > (encoding->steim_level > 0 ? steim_capacity(encoding->steim_level, room)
+  if (record.samples > (encoding->steim_level > 0 ? cpu::steim_capacity(encoding->steim_level, room)
                                                   : room / cpu::bytes_of(encoding->type))) {
     return fmt::format("counts {} samples in {} bytes of data", record.samples, room);
   }
@@ -226,15 +229,16 @@ Record parse_record(std::span<const std::byte> bytes, bool follows_filler) {
 std::string channel_name(const Record& record) {
   const std::string_view stored = record.identifier;
   if (record.version == 2) {
-    return fmt::format("{}.{}.{}.{}", printable(stored.substr(10, 2)), printable(stored.substr(0, 5)),
-                       printable(stored.substr(5, 2)), printable(stored.substr(7, 3)));
+    return fmt::format("{}.{}.{}.{}", printable(stored.substr(10, 2)),
+                       printable(stored.substr(0, 5)), printable(stored.substr(5, 2)),
+                       printable(stored.substr(7, 3)));
   }
   // FDSN:NETWORK_STATION_LOCATION_BAND_SOURCE_SUBSOURCE
   const std::vector<std::string_view> codes = options::split(stored, '_');
   if (!stored.starts_with("FDSN:") || codes.size() != 6) return printable(stored);
   const bool are_letters = codes[3].size() <= 1 && codes[4].size() <= 1 && codes[5].size() <= 1;
-  return printable(fmt::format("{0}.{1}.{2}.{3}{6}{4}{6}{5}", codes[0].substr(5), codes[1], codes[2],
-                               codes[3], codes[4], codes[5], are_letters ? "" : "_"));
+  return printable(fmt::format("{0}.{1}.{2}.{3}{6}{4}{6}{5}", codes[0].substr(5), codes[1],
+                               codes[2], codes[3], codes[4], codes[5], are_letters ? "" : "_"));
 }
 
 std::string_view encoding_name(const Record& record) { return encoding_of(record)->name; }
@@ -245,15 +249,15 @@ std::string_view decode_record(const Record& record, std::span<const std::byte> 
   std::span<const std::byte> data = bytes.subspan(record.data_offset);
   std::endian order = record.order;
   if (encoding.steim_level > 0) {
-    const std::span<std::int32_t> counts = room_for(room, record.samples + kSteimSlack);
-    switch (decode_steim(encoding.steim_level, data, order, record.samples, counts.data())) {
-      case SteimResult::too_few_samples:
+    const std::span<std::int32_t> counts = room_for(room, record.samples + cpu::kSteimSlack);
+    switch (cpu::decode_steim(encoding.steim_level, data, order, record.samples, counts.data())) {
+      case cpu::SteimResult::too_few_samples:
         return "holds fewer samples than it counts";
-      case SteimResult::unknown_code:
+      case cpu::SteimResult::unknown_code:
         return "has a word with a code that Steim-2 does not have";
-      case SteimResult::wrong_last_sample:
+      case cpu::SteimResult::wrong_last_sample:
         return "has differences that do not add up to its last sample";
-      case SteimResult::sound:
+      case cpu::SteimResult::sound:
         break;
     }
     data = std::as_bytes(counts);

@@ -38,8 +38,9 @@ bool continues(const Run& run, const Record& record) {
 void RunIndex::add(const Record& record, Index offset) {
   auto last = last_runs_.find(record.identifier);
   if (last == last_runs_.end()) {
-    const Channel& channel = channels_.emplace_back(Channel{
-        std::string(record.identifier), channel_name(record), static_cast<int>(channels_.size()) + 1});
+    const Channel& channel =
+        channels_.emplace_back(Channel{std::string(record.identifier), channel_name(record),
+                                       static_cast<int>(channels_.size()) + 1});
     last = last_runs_.emplace(channel.identifier, runs_.size()).first;
     runs_.push_back({&channel, record.start, record.interval_us});
   } else if (const Run& run = runs_[last->second]; !continues(run, record)) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "formats/text/clock.hpp"
+
 namespace lagwise::formats {
 namespace {
 
@@ -12,12 +14,6 @@ constexpr int kFirstYear = 1900;
 constexpr int kLastYear = 2150;
 constexpr Index kMostMicroseconds = Index{170} * 365 * 86400 * 1'000'000;
 constexpr double kMostDelayMs = 1e11;
-
-// The months that began with one more leap second.
-constexpr year_month kLeapSeconds[] = {
-    1981y / 7, 1982y / 7, 1983y / 7, 1985y / 7, 1988y / 1, 1990y / 1,
-    1991y / 1, 1992y / 7, 1993y / 7, 1994y / 7, 1996y / 1, 1997y / 7,
-    1999y / 1, 2006y / 1, 2009y / 1, 2012y / 7, 2015y / 7, 2017y / 1};
 
 }  // namespace
 
@@ -38,11 +34,7 @@ std::optional<Time> time_of_unix_us(Index microseconds) {
 
 std::optional<Time> time_of_gps_us(Index microseconds) {
   if (microseconds <= 0 || microseconds > kMostMicroseconds) return std::nullopt;
-  Time time = sys_days(1980y / 1 / 6) + std::chrono::microseconds(microseconds);
-  for (const year_month month : kLeapSeconds) {
-    if (time - 1s >= sys_days(month / 1)) time -= 1s;
-  }
-  return time;
+  return utc_of_gps(std::chrono::microseconds(microseconds));
 }
 
 std::optional<Time> delayed(std::optional<Time> time, double milliseconds) {

@@ -48,10 +48,10 @@ class Fields {
   std::uint64_t bits(Index position, int width) const {
     if (position - 1 + width > size()) return 0;
     const std::byte* first = bytes_.data() + position - 1;
+    const bool is_big = order_ == std::endian::big;
     std::uint64_t value = 0;
     for (int i = 0; i < width; ++i) {
-      const std::byte next = first[order_ == std::endian::big ? i : width - 1 - i];
-      value = value << 8 | std::to_integer<std::uint64_t>(next);
+      value |= std::to_integer<std::uint64_t>(first[i]) << 8 * (is_big ? width - 1 - i : i);
     }
     return value;
   }

@@ -11,12 +11,12 @@ namespace lagwise::formats {
 /// How samples with exponents of their own are packed.
 enum class Packing {
   none,
-  segd_binary,       ///< Four exponents and four fractions of 16 bits, in ten bytes.
-  sercel_binary,     ///< The same in two's complement.
-  seg2_binary,       ///< The same with the exponents in reverse, and integers for fractions.
-  quaternary_8,      ///< A sign, a power of 4 and a fraction in one's complement.
+  segd_binary,    ///< Four exponents and four fractions of 16 bits, in ten bytes.
+  sercel_binary,  ///< The same in two's complement.
+  seg2_binary,    ///< The same with the exponents in reverse, and integers for fractions.
+  quaternary_8,   ///< A sign, a power of 4 and a fraction in one's complement.
   quaternary_16,
-  hexadecimal_8,     ///< A sign, a power of 16 and a magnitude.
+  hexadecimal_8,  ///< A sign, a power of 16 and a magnitude.
   hexadecimal_16,
 };
 

@@ -29,7 +29,7 @@ RecorderSource::RecorderSource(const Format& format, std::unique_ptr<ByteInput> 
                                const ReadOptions& options, Warn warn)
     : input_(std::move(input)),
       warn_(std::move(warn)),
-      salvages_(options.settings.has(kSalvage)),
+      damaged_end_(options, warn_),
       salvage_option_(options.prefix + std::string(kSalvage.name)) {
   refuse_layout_options(options, input_->name(), format.title);
   if (options.settings.has(kIgnoreWeighting)) {
@@ -58,18 +58,8 @@ void RecorderSource::count_traces(Index traces, Index samples) {
 }
 
 void RecorderSource::stop_at(Index offset, const std::string& problem, Index whole_traces) const {
-  const std::string& name = description_.name;
-  if (whole_traces == 0) fail(ErrorCode::bad_data, "{}: {}", name, problem);
-  const std::string traces =
-      fmt::format("{} whole trace{}", whole_traces, whole_traces == 1 ? "" : "s");
-  if (!salvages_) {
-    fail(ErrorCode::bad_data, "{}: {}; pass `{}` to take the {} before that", name, problem,
-         salvage_option_, traces);
-  }
-  const std::optional<Index> size = input_->size();
-  warn_(fmt::format("{}: {}; took {}, and left {} from offset {}", name, problem, traces,
-                    size ? fmt::format("the {} bytes", std::max<Index>(*size - offset, 0)) : "all",
-                    offset));
+  damaged_end_.report(fmt::format("{}: {}", description_.name, problem), *input_, whole_traces,
+                      offset);
 }
 
 void RecorderSource::check_limit(Index entries, Index limit, std::string_view what) const {

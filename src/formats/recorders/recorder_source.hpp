@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "formats/damage.hpp"
 #include "formats/format.hpp"
 
 namespace lagwise::formats {
@@ -46,7 +47,7 @@ class RecorderSource : public Source {
   std::unique_ptr<ByteInput> input_;
   Description description_;
   Warn warn_;
-  bool salvages_;
+  DamagedEnd damaged_end_;
   /// As messages name the option: for a pilot it has a prefix.
   std::string salvage_option_;
 };

@@ -32,7 +32,8 @@ double to_number(std::string_view word) {
   std::ranges::replace(digits, ',', '.');
   double value = NAN;
   const char* end = digits.data() + digits.size();
-  return std::from_chars(digits.data(), end, value).ptr == end && std::isfinite(value) ? value : NAN;
+  return std::from_chars(digits.data(), end, value).ptr == end && std::isfinite(value) ? value
+                                                                                       : NAN;
 }
 
 /// 0 for what is absent or no count.
@@ -90,7 +91,7 @@ int trace_code(const Keywords& keywords) {
     if (contains(keywords.text("TRACE_TYPE"), word)) return code_of(role);
   }
   constexpr std::pair<std::string_view, int> kReceivers[] = {
-      {"HYDROPHONE", kPressure}, {"VERTICAL", kVertical},   {"INLINE", kInline},
+      {"HYDROPHONE", kPressure}, {"VERTICAL", kVertical},    {"INLINE", kInline},
       {"CROSSLINE", kCrossline}, {"SV_HORIZONTAL", kInline}, {"SH_HORIZONTAL", kCrossline}};
   for (const auto& [word, code] : kReceivers) {
     if (contains(keywords.text("RECEIVER"), word)) return code;

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "core/fail.hpp"
-#include "formats/recorders/recorder_source.hpp"
 #include "formats/recorders/packed_samples.hpp"
+#include "formats/recorders/recorder_source.hpp"
 #include "formats/seg2/keywords.hpp"
 
 namespace lagwise::formats {
@@ -139,7 +139,8 @@ class Seg2Source final : public RecorderSource {
     const Index strings = file.parts.at(offset);
     const Index first_trace = file.pointers.empty() ? strings : std::ranges::min(file.pointers);
     const Keywords keywords(
-        Fields(input_->peek(strings, std::min(first_trace - strings, kMostStringBytes)), file.order),
+        Fields(input_->peek(strings, std::min(first_trace - strings, kMostStringBytes)),
+               file.order),
         file.terminator);
     if (offset == 0) description_.text = keywords.lines();
     const Index traces_before = std::ssize(traces_);
@@ -191,12 +192,14 @@ class Seg2Source final : public RecorderSource {
     const Index data_bytes = fixed.number(5, 4);
     const std::optional<PackedSamples> stored = stored_as(fixed.byte(13), file.order);
     if (!stored) throw damage(fmt::format("has the unknown data format {}", fixed.byte(13)));
-    if (block_bytes < kFixedBytes) throw damage(fmt::format("has a block of {} bytes", block_bytes));
+    if (block_bytes < kFixedBytes)
+      throw damage(fmt::format("has a block of {} bytes", block_bytes));
     Trace trace{offset + block_bytes, fixed.number(9, 4), *stored};
 
     const Index used = stored->bytes_of(trace.samples);
     const auto mismatch = [&] {
-      return damage(fmt::format("counts {} samples in {} bytes of data", trace.samples, data_bytes));
+      return damage(
+          fmt::format("counts {} samples in {} bytes of data", trace.samples, data_bytes));
     };
     if (trace.samples > kMostSamples) throw mismatch();
     const Index end = trace.offset + std::max(used, data_bytes);
@@ -208,7 +211,8 @@ class Seg2Source final : public RecorderSource {
     if (std::prev(after)->second > offset || (after != file.parts.end() && after->first < end)) {
       throw damage("overlaps another block");
     }
-    // A block may be rounded up to whole words, or filled with zeros. Some writers leave its size 0.
+    // A block may be rounded up to whole words, or filled with zeros. Some writers leave its size
+    // 0.
     const bool hides_samples = data_bytes - used >= 4 && !is_zero(trace.offset + used, end);
     if (hides_samples || (data_bytes > 0 && data_bytes < used)) throw mismatch();
     file.parts[offset] = end;
@@ -253,8 +257,9 @@ class Seg2Source final : public RecorderSource {
       for (Index at = end; at < end + kMostAlignment && !file.parts.contains(at); ++at) {
         if (part.first == file.offset) break;
         if (Fields(input_->peek(at, 2), file.order).number(1, 2) != kTraceMark) continue;
-        throw Damage{at, fmt::format("the file block counts {} traces, but another lies at offset {}",
-                                     file.pointers.size(), at)};
+        throw Damage{at,
+                     fmt::format("the file block counts {} traces, but another lies at offset {}",
+                                 file.pointers.size(), at)};
       }
     }
     if (starts_file(*input_, end)) return end;

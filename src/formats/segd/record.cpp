@@ -114,9 +114,9 @@ class RecordReader {
     first_ = take(1, "general header");
     const Index code = decimal(first().number(3, 2), 4);
     if (!stored_as(code)) {
-      refuse(fmt::format("the format code (bytes 3-4) is {:04X}, which is {}", first().number(3, 2),
-                         is_multiplexed(code) ? "multiplexed SEG-D; demultiplex it first"
-                                              : "none of SEG-D's"));
+      refuse(fmt::format(
+          "the format code (bytes 3-4) is {:04X}, which is {}", first().number(3, 2),
+          is_multiplexed(code) ? "multiplexed SEG-D; demultiplex it first" : "none of SEG-D's"));
     }
     Index further = first().byte(12) >> 4;
     if (further > 0) second_ = take(1, "general header");
@@ -250,7 +250,8 @@ void read_source_point(Fields block, Station& source) {
 bool is_source_block(Fields block) { return block.byte(32) >= 0x15 && block.byte(32) <= 0x1F; }
 
 void read_position(Fields block, Station& station) {
-  const bool is_valid_position = (block.byte(32) == 0x51 || block.byte(32) == 0x52) && block.byte(27) == 1;
+  const bool is_valid_position =
+      (block.byte(32) == 0x51 || block.byte(32) == 0x52) && block.byte(27) == 1;
   if (!is_valid_position || station.has_coordinates()) return;
   // A position comes in two systems, of which one is usually in degrees.
   const double x = block.float64(1);

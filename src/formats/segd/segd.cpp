@@ -25,7 +25,7 @@ class SegdSource final : public RecorderSource {
  public:
   SegdSource(std::unique_ptr<ByteInput> input, const ReadOptions& options, const Warn& warn)
       : RecorderSource(kSegd, std::move(input), options, warn),
-        finder_(*input_, !description_.is_pipe && !salvages_) {
+        finder_(*input_, !description_.is_pipe && !damaged_end_.salvages()) {
     find_until(description_.is_pipe ? 2 : std::numeric_limits<Index>::max());
     if (failure_ && (!description_.is_pipe || groups_.empty())) std::rethrow_exception(failure_);
     if (!groups_.empty()) describe_traces(options.path);
@@ -57,7 +57,8 @@ class SegdSource final : public RecorderSource {
     for (Index row = 0; row < run.traces;) {
       const TraceGroup group = group_of(run.first + row);
       const Index end = std::min(run.traces, group.end() - run.first);
-      auto bytes = input_->read(group.offset_of(run.first + row), (end - row) * group.stride, buffer);
+      auto bytes =
+          input_->read(group.offset_of(run.first + row), (end - row) * group.stride, buffer);
       for (; row < end; ++row, bytes = bytes.subspan(group.stride)) {
         const TraceHeader header(*group.record, bytes.first(group.header_bytes));
         rows.infos[row] = info_of(group, run.first + row, header);
@@ -79,7 +80,8 @@ class SegdSource final : public RecorderSource {
     if (first_sample % stored.group() != 0) {
       return Source::read_stretch(trace, first_sample, samples, buffer);
     }
-    const double factor = set_of(group, trace.first, read_header(group, trace.first, buffer)).factor;
+    const double factor =
+        set_of(group, trace.first, read_header(group, trace.first, buffer)).factor;
     const Index offset =
         group.offset_of(trace.first) + group.header_bytes + stored.bytes_of(first_sample);
     std::visit(
@@ -97,9 +99,9 @@ class SegdSource final : public RecorderSource {
     const TraceHeader header = read_header(group, trace, buffer);
     const TraceInfo info = info_of(group, trace, header);
     const int code = info.is_dead() ? sensor_code(header) : info.code;
-    std::string name = fmt::format("line {:10.2f} point {:10.2f} index {:3} {} code {:2}",
-                                   info.receiver.line, info.receiver.point, info.receiver.index,
-                                   sensor_name(record, header), code);
+    std::string name =
+        fmt::format("line {:10.2f} point {:10.2f} index {:3} {} code {:2}", info.receiver.line,
+                    info.receiver.point, info.receiver.index, sensor_name(record, header), code);
     if (record.vendor == Vendor::smartsolo) return name;
     // Only their places in the record tell these apart.
     if (!info.receiver.has_number() && !description_.is_continuous) {
@@ -190,8 +192,9 @@ class SegdSource final : public RecorderSource {
     std::vector<TraceInfo> infos(std::min<Index>(found_, 2));
     list(0, infos);
     const Station& receiver = infos.front().receiver;
-    const bool has_one_receiver = receiver == infos.back().receiver &&
-                                  (receiver.has_number() || infos.front().start != infos.back().start);
+    const bool has_one_receiver =
+        receiver == infos.back().receiver &&
+        (receiver.has_number() || infos.front().start != infos.back().start);
     return !infos.front().source.has_number() &&
            (group.record->is_extended_recording || has_one_receiver);
   }
@@ -248,7 +251,8 @@ const Format kSegd{
     .name = "segd",
     .title = "SEG-D",
     .extensions = ".segd|.sgd|.fcnt|.rg16",
-    .recognises = [](ByteInput& input) { return starts_label(input, 0) || starts_record(input, 0); },
+    .recognises =
+        [](ByteInput& input) { return starts_label(input, 0) || starts_record(input, 0); },
     .open = open_as<SegdSource>};
 
 }  // namespace lagwise::formats

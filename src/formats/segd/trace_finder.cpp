@@ -70,8 +70,8 @@ bool TraceFinder::enter_record() {
   const bool has_label = pass_label();
   if (input_.available(position_, 1) == 0) return false;
   if (position_ > 0 && !has_label && !starts_record(input_, position_)) {
-    throw Damage(fmt::format("what follows the last record, at offset {}, is no SEG-D record",
-                             position_));
+    throw Damage(
+        fmt::format("what follows the last record, at offset {}, is no SEG-D record", position_));
   }
   Record record = read_record(input_, position_);
   record.first_trace = traces_;
@@ -87,7 +87,8 @@ void TraceFinder::leave_record() {
   const TraceGroup last = std::exchange(group_, {});
   const Record& record = *last.record;
   const auto refuse = [&](std::string_view problem) {
-    throw Damage(fmt::format("field record {} {}, at offset {}", record.number, problem, position_));
+    throw Damage(
+        fmt::format("field record {} {}, at offset {}", record.number, problem, position_));
   };
   const auto pass_trailer = [&](Index blocks) {
     if (input_.available(position_, blocks * kBlockBytes) < blocks * kBlockBytes) {
@@ -116,7 +117,8 @@ bool TraceFinder::pass_label() {
   if (!starts_label(input_, position_)) return false;
   const Fields label(input_.peek(position_, kLabelBytes));
   if (label.size() < kLabelBytes) {
-    throw Damage(fmt::format("the file ends within the storage unit label at offset {}", position_));
+    throw Damage(
+        fmt::format("the file ends within the storage unit label at offset {}", position_));
   }
   block_bytes_ = 1;
   if (label.text(10, 6) == "FIXREC") {
@@ -181,8 +183,8 @@ Index TraceFinder::unstated_samples(const ChannelSet& set, Index header_bytes) {
 void TraceFinder::refuse_trace(const std::string& problem) const {
   const Record& record = *group_.record;
   throw Damage(fmt::format("trace {} of the {} in field record {}, at offset {}, {}",
-                           traces_ - record.first_trace + 1, record.traces, record.number, position_,
-                           problem));
+                           traces_ - record.first_trace + 1, record.traces, record.number,
+                           position_, problem));
 }
 
 }  // namespace lagwise::formats::segd

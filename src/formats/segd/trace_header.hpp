@@ -24,8 +24,9 @@ class TraceHeader {
   Index bytes() const { return kBytes + kBlockBytes * extensions(); }
   /// Counted from 1. It is empty if there are not that many.
   Fields extension(Index number) const {
-    return number > extensions() ? Fields()
-                                 : fields_.part(kBytes + kBlockBytes * (number - 1) + 1, kBlockBytes);
+    return number > extensions()
+               ? Fields()
+               : fields_.part(kBytes + kBlockBytes * (number - 1) + 1, kBlockBytes);
   }
   /// 0 is unstated.
   Index samples() const {

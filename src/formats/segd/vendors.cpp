@@ -156,8 +156,8 @@ std::string sensor_name(const Record& record, const TraceHeader& header) {
 
 int code_in_file_name(const Record& record, const std::string& path) {
   const std::string last_part = std::filesystem::path(path).stem().extension().string();
-  const bool names_component = record.vendor == Vendor::smartsolo && last_part.size() == 2 &&
-                               last_part[1] >= 'A';
+  const bool names_component =
+      record.vendor == Vendor::smartsolo && last_part.size() == 2 && last_part[1] >= 'A';
   return names_component ? code_of_direction(last_part[1]) : code_of(Role::seismic);
 }
 
