@@ -43,6 +43,9 @@ struct Setup {
   survey::Grouping grouping;
   /// Otherwise the job may run without looking for shots.
   bool needs_shots = false;
+  /// An option that moves the traces' delays by samples, which headers cannot state without the
+  /// interval.
+  std::string_view moves_delay;
 
   /// Of `traces`. Throws if it is unknown. `option` is the one that needs it.
   double interval_us(std::string_view option) const {
@@ -130,8 +133,7 @@ class Step {
   virtual void admit(survey::Shot& /*shot*/) const {}
   virtual void admit(survey::Group& /*group*/) const {}
   /// For every input trace. `shot` is null in a job without shots.
-  virtual void check(const formats::TraceInfo& /*info*/, Index /*position*/,
-                     const survey::Shot* /*shot*/) const {}
+  virtual void check(const survey::Shot::Trace& /*trace*/, const survey::Shot* /*shot*/) const {}
 
   /// Makes ahead of time what the group's chunks will need.
   virtual void prepare(survey::Group& /*group*/, const Device& /*device*/) const {}
@@ -168,10 +170,15 @@ struct StepKind {
   options::OptionGroup (*options)(std::string_view command);
   /// Null if the settings do not ask for it.
   std::unique_ptr<Step> (*make)(Setup& setup);
+
+  bool serves(std::string_view command) const;
 };
 
 /// In the order in which they run.
 std::vector<const StepKind*>& all_steps();
+
+/// "LAGWISE TITLE. Label: value. Label: value", for the output's text header.
+std::string history_line(std::string_view title, const Facts& settings);
 
 inline constexpr options::Option kKeepFailedTraces{
     .name = "keep-failed-traces",

@@ -14,7 +14,7 @@ constexpr Index kMostNamed = 20;
 std::string grouped(Index number) {
   std::string digits = std::to_string(number);
   const Index sign = number < 0 ? 1 : 0;
-  for (Index at = std::ssize(digits) - 3; at > sign; at -= 3) digits.insert(at, ",");
+  for (Index at = std::ssize(digits) - 3; at > sign; at -= 3) digits.insert(at, 1, ',');
   return digits;
 }
 
@@ -33,7 +33,7 @@ void Tally::merge(const Tally& later) {
 
 std::string Tally::describe() const {
   std::string names;
-  for (const std::string& label : first_labels_) names += (names.empty() ? "" : ", ") + label;
+  for (const std::string& label : first_labels_) names.append(names.empty() ? "" : ", ").append(label);
   if (count_ > kMostNamed) names += fmt::format(" and {} more", count_ - kMostNamed);
   return fmt::format("{0} {1}{2} ({1}{2} {3})", count_, noun_, count_ == 1 ? "" : "s", names);
 }

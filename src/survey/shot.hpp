@@ -64,8 +64,10 @@ struct Matching {
 
   Index records = 0;
   std::vector<Index> positions;
-  /// For each row: the first trace that it has.
+  /// For each row: its first live trace, or else its first.
   std::vector<formats::TraceRun> rows;
+  /// The auxiliary traces that have no row, since the job drops them.
+  std::vector<formats::TraceRun> dropped;
 };
 
 /// The records that make one record of the output, or several: a shot, or those of a stack.

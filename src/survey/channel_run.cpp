@@ -1,0 +1,59 @@
+#include "survey/channel_run.hpp"
+
+#include <cstdlib>
+
+namespace lagwise::survey {
+namespace {
+
+using formats::TraceInfo;
+
+// Auxiliary traces are often numbered on their own, so channel 1 may come twice in a shot.
+bool is_same_channel(const TraceInfo& one, const TraceInfo& other) {
+  return one.channel == other.channel && one.is_auxiliary() == other.is_auxiliary();
+}
+
+}  // namespace
+
+bool is_other_sensor_of_shot(const TraceInfo& one, const TraceInfo& other) {
+  const auto is_located = [](const TraceInfo& trace) {
+    return (trace.source.has_number() || trace.source.has_coordinates()) &&
+           trace.receiver.has_coordinates();
+  };
+  const auto is_component = [](const TraceInfo& trace) {
+    return trace.role() == formats::Role::seismic && trace.plain_code() > 1;
+  };
+  if (one.record == 0 || one.source != other.source || one.is_auxiliary()) return false;
+  return (is_located(one) && is_located(other) && one.receiver != other.receiver) ||
+         (is_component(one) && is_component(other) && one.plain_code() != other.plain_code());
+}
+
+void ChannelRun::add(const TraceInfo& next) {
+  if (traces == 0) first = next;
+  rises = rises && (traces == 0 || next.channel > last.channel);
+  last = next;
+  ++traces;
+}
+
+bool ChannelRun::starts_again(const TraceInfo& next) const {
+  if (is_same_channel(next, first)) {
+    return !is_same_channel(last, first) && !is_other_sensor_of_shot(first, next);
+  }
+  // Either record may lack its first channels, or the spread may have rolled. An order such as by
+  // offset, or odd channels before even ones, has no run that rises almost without gaps.
+  const Index span = Index{last.channel} - first.channel;
+  const bool is_of_one_class =
+      next.is_auxiliary() == first.is_auxiliary() || (next.is_dead() && !last.is_auxiliary());
+  return rises && span > 0 && 4 * traces > 3 * span && is_of_one_class &&
+         4 * std::abs(Index{next.channel} - first.channel) <= span;
+}
+
+bool ChannelRun::goes_on_in_next_file(const TraceInfo& next) const {
+  if (is_same_channel(next, first)) return is_other_sensor_of_shot(first, next);
+  // A shot's auxiliary traces may have a file of their own.
+  const bool is_other_class = first.record != 0 && !first.is_dead() &&
+                              next.is_auxiliary() != first.is_auxiliary() &&
+                              next.is_auxiliary() != last.is_auxiliary();
+  return is_other_class || first.channel > last.channel || next.channel > last.channel;
+}
+
+}  // namespace lagwise::survey

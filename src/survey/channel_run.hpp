@@ -1,0 +1,29 @@
+// What trace headers tell of where a record starts and ends, in formats that do not state it.
+#pragma once
+
+#include <optional>
+
+#include "formats/trace_info.hpp"
+
+namespace lagwise::survey {
+
+/// Channels may be numbered anew in each receiver line or component of a shot, whereas a sweep that
+/// is repeated has the same sensors.
+bool is_other_sensor_of_shot(const formats::TraceInfo& one, const formats::TraceInfo& other);
+
+/// Consecutive traces under one record number.
+struct ChannelRun {
+  void add(const formats::TraceInfo& next);
+  /// Whether the channel numbers start again with `next`.
+  bool starts_again(const formats::TraceInfo& next) const;
+  /// Whether `next`, the first trace of another file, belongs to the same record.
+  bool goes_on_in_next_file(const formats::TraceInfo& next) const;
+
+  formats::TraceInfo first;
+  formats::TraceInfo last;
+  Index traces = 0;
+  /// Each channel number is above the one before.
+  bool rises = true;
+};
+
+}  // namespace lagwise::survey

@@ -1,0 +1,180 @@
+#include "survey/group_finder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "survey/matching.hpp"
+
+namespace lagwise::survey {
+namespace {
+
+constexpr CountKind kSkipped{"skipped_shots", "left out {0} that would have stopped the job", true,
+                             "shot"};
+constexpr CountKind kOmitted{"omitted_shots", "Records outside the chosen ranges: {1}", false, "shot"};
+// Finding the one bad record of a stack takes a try for each.
+constexpr Index kMostTried = 64;
+
+}  // namespace
+
+bool GroupFinder::is_own(Index traces_before) const {
+  return traces_before >= rules_.own.begin && traces_before < rules_.own.end;
+}
+
+std::shared_ptr<Shot> GroupFinder::take_wanted() {
+  for (;;) {
+    std::shared_ptr<Shot> shot = shots_.take();
+    if (!shot || !shot->is_omitted) return shot;
+    if (shot->start || !is_own(shot->first)) continue;
+    findings_.add(kOmitted, std::to_string(shot->number));
+    log(*shot, "outside the chosen ranges");
+  }
+}
+
+Shots GroupFinder::gather() {
+  Shots shots;
+  const Index records = rules_.grouping.records;
+  while (!points_ && (records == 0 || std::ssize(shots) < records)) {
+    std::shared_ptr<Shot> shot = take_wanted();
+    if (!shot) break;
+    shots.push_back(std::move(shot));
+  }
+  if (records > 0) return shots;
+  if (!points_) {
+    std::vector<Shots> points = sort_by_point(shots);
+    points_.emplace(std::move_iterator(points.begin()), std::move_iterator(points.end()));
+  }
+  if (points_->empty()) return {};
+  shots = std::move(points_->front());
+  points_->pop_front();
+  return shots;
+}
+
+// Where no source points are stated, only the count and the numbers can show a lost record.
+void GroupFinder::check_in_step(const Shots& shots) const {
+  const Grouping& grouping = rules_.grouping;
+  const Shot& first = *shots.front();
+  if (shots.size() == 1 && first.first == 0 && first.number == 0 && !has_source_point(first)) {
+    fail(ErrorCode::bad_data,
+         "`{}` finds only one record, since the input has no field record numbers; pass "
+         "`shot-traces N`",
+         grouping.option);
+  }
+  if (grouping.allows_mixed_points || has_source_point(first)) return;
+  const auto refuse = [](const std::string& evidence) {
+    fail(ErrorCode::bad_data,
+         "{}, and no header gives a source point; a lost or repeated record would put all later "
+         "stacks out of step. Choose the records with `records` or `omit-records`, or pass "
+         "`mix-points` if they are in step",
+         evidence);
+  };
+  if (std::ssize(shots) < grouping.records) {
+    refuse(fmt::format("the last stack has only {} of {} records, starting with {}", shots.size(),
+                       grouping.records, first.name));
+  }
+  for (std::size_t i = 1; i < shots.size() && !shots_.has_ranges(); ++i) {
+    if (Index{shots[i]->number} - shots[i - 1]->number == number_step_) continue;
+    refuse(fmt::format("the record numbers step unevenly inside a stack, from {} to {}",
+                       shots[i - 1]->number, shots[i]->name));
+  }
+}
+
+std::optional<std::string> GroupFinder::fault_of(const std::function<void()>& work) const {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Error& error) {
+    const bool is_of_data =
+        error.code() == ErrorCode::bad_data || error.code() == ErrorCode::invalid_argument;
+    if (!rules_.skips_bad_shots || !is_of_data) throw;
+    return error.what();
+  }
+}
+
+void GroupFinder::log(Shot& shot, const std::string& reason) {
+  if (!rules_.log || shot.start) return;
+  const auto number = [](double value, bool is_known) {
+    return is_known ? fmt::format("{:.10g}", value) : "";
+  };
+  const formats::Station& source = shot.lead.info.source;
+  rules_.log(shot);
+  Facts& row = findings_.log[shot.first];
+  row = {{"shot", std::to_string(shot.number)},
+         {"status", reason.empty() ? "ok" : "skipped"},
+         {"reason", reason},
+         {"first_trace", inputs_.label(shot.first)},
+         {"traces", std::to_string(shot.traces)},
+         {"point", number(source.point, source.has_number())},
+         {"x", number(source.x, source.has_coordinates())},
+         {"y", number(source.y, source.has_coordinates())}};
+  row.insert(row.end(), shot.log.begin(), shot.log.end());
+}
+
+void GroupFinder::skip(Shot& shot, const std::string& reason) {
+  findings_.add(kSkipped, std::to_string(shot.number));
+  log(shot, reason);
+}
+
+std::shared_ptr<Group> GroupFinder::join(const Shots& shots) const {
+  auto group = std::make_shared<Group>();
+  group->shots = shots;
+  if (!rules_.grouping.option.empty()) {
+    group->matching = match_traces(shots, inputs_, rules_.drops_auxiliary);
+  }
+  rules_.admit_group(*group);
+  return group;
+}
+
+std::shared_ptr<Group> GroupFinder::admit(const Shots& shots) {
+  Shots sound;
+  for (const std::shared_ptr<Shot>& shot : shots) {
+    const std::optional<std::string> fault = fault_of([&] {
+      if (shot->doubt && rules_.minds_doubts) std::rethrow_exception(shot->doubt);
+      rules_.admit_shot(*shot);
+    });
+    fault ? skip(*shot, *fault) : sound.push_back(shot);
+  }
+  if (sound.empty()) return nullptr;
+  if (!rules_.grouping.allows_mixed_points) check_one_point(sound);
+
+  std::shared_ptr<Group> group;
+  const std::optional<std::string> fault = fault_of([&] { group = join(sound); });
+  // If the group is sound without just one of its records, that is the bad one.
+  Index cures = 0;
+  for (Index i = 0; fault && sound.size() > 1 && i < std::min(std::ssize(sound), kMostTried); ++i) {
+    Shots others = sound;
+    others.erase(others.begin() + i);
+    if (!fault_of([&] { group = join(others); }) && ++cures > 1) break;
+  }
+  if (cures > 1) group.reset();
+  for (const std::shared_ptr<Shot>& shot : sound) {
+    const bool is_kept = !fault || (group && std::ranges::count(group->shots, shot) > 0);
+    is_kept ? log(*shot, "") : skip(*shot, *fault);
+  }
+  return group;
+}
+
+std::shared_ptr<Group> GroupFinder::next() {
+  for (Shots shots; !(shots = gather()).empty();) {
+    const Index index = groups_++;
+    // The groups of source points lie anywhere, so they are shared out by their sizes.
+    const Index traces_before = points_ ? traces_ : shots.front()->first;
+    for (const std::shared_ptr<Shot>& shot : shots) traces_ += shot->traces;
+    if (traces_before >= rules_.own.end) break;
+    if (shots.size() > 1 && !number_step_) number_step_ = Index{shots[1]->number} - shots[0]->number;
+    if (!is_own(traces_before)) continue;
+    if (rules_.grouping.records > 1) check_in_step(shots);
+
+    const std::shared_ptr<Group> group = admit(shots);
+    if (!group) continue;
+    group->index = index;
+    group->traces_before = traces_before;
+    if (group->matching) {
+      for (std::size_t i = 0; i < group->matching->dropped.size(); ++i) findings_.add(kDropped, "");
+    }
+    return group;
+  }
+  return nullptr;
+}
+
+}  // namespace lagwise::survey

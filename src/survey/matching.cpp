@@ -1,0 +1,271 @@
+#include "survey/matching.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <compare>
+#include <list>
+#include <map>
+#include <set>
+
+#include "core/fail.hpp"
+#include "survey/shot_scanner.hpp"
+
+namespace lagwise::survey {
+namespace {
+
+/// What a trace's header says of its sensor.
+struct Sensor {
+  /// The code of an auxiliary trace or of a component, or else 1.
+  int kind = 0;
+  /// The receiver's line and point, or else its coordinates.
+  double first = 0;
+  double second = 0;
+
+  bool is_located() const { return first != 0 || second != 0; }
+  auto operator<=>(const Sensor&) const = default;
+};
+
+struct Member {
+  Index record = 0;
+  formats::TraceRun run;
+  Sensor sensor;
+  std::int32_t channel = 0;
+  double delay_ms = 0;
+  bool is_auxiliary = false;
+  bool is_dead = false;
+  /// Traces with the same one are summed.
+  Index row = -1;
+};
+
+using Members = std::vector<Member*>;
+
+class Matcher {
+ public:
+  Matcher(const Shots& shots, Inputs& inputs) : shots_(shots), inputs_(inputs) {
+    for (Index record = 0; record < records(); ++record) {
+      const Shot& shot = *shots[record];
+      for_each_trace(inputs, {shot.first, shot.end()},
+                     [&](const Shot::Trace& trace) { add(record, trace); });
+    }
+  }
+
+  Matching match(bool drops_auxiliary) {
+    match_live();
+    place_dead();
+    return arrange(drops_auxiliary);
+  }
+
+ private:
+  Index records() const { return std::ssize(shots_); }
+
+  void add(Index record, const Shot::Trace& trace) {
+    const formats::TraceInfo& info = trace.info;
+    const formats::Station& at = info.receiver;
+    Member member{record, trace.run, {std::max(info.plain_code(), 1)}, info.channel, info.delay_ms};
+    member.is_auxiliary = info.is_auxiliary() || trace.run.first == shots_[record]->own_pilot;
+    member.is_dead = info.is_dead();
+    if (!member.is_auxiliary) {
+      member.sensor.first = at.has_number() ? at.line : at.x;
+      member.sensor.second = at.has_number() ? at.point : at.y;
+    } else if (!info.is_auxiliary()) {
+      member.sensor.kind = static_cast<int>(formats::Role::sweep);
+    }
+    members_.push_back(member);
+  }
+
+  [[noreturn]] void refuse(const Member& one, const Member& other, const std::string& difference,
+                           const char* cure) const {
+    const auto name = [&](const Member& member) {
+      return fmt::format("trace {} (shot {})", inputs_.label(member.run.first),
+                         shots_[member.record]->number);
+    };
+    fail(ErrorCode::bad_data, "cannot stack {} with {}: {}; {}", name(one), name(other), difference,
+         cure);
+  }
+
+  // Receivers count only if every live one is located.
+  void match_live() {
+    const auto is_data = [](const Member& member) { return !member.is_auxiliary && !member.is_dead; };
+    const bool are_located = std::ranges::all_of(members_, [&](const Member& member) {
+      return !is_data(member) || member.sensor.is_located();
+    });
+    std::map<Sensor, Members> sensors;
+    for (Member& member : members_) {
+      if (member.is_dead) continue;
+      sensors[are_located ? member.sensor : Sensor{member.sensor.kind}].push_back(&member);
+    }
+    for (auto& [sensor, members] : sensors) {
+      const bool is_plain = (sensor.is_located() || members[0]->is_auxiliary) &&
+                            std::ranges::adjacent_find(members, {}, &Member::record) == members.end();
+      if (!is_plain) {
+        match_by_channel(members);
+        continue;
+      }
+      for (Member* member : members) member->row = rows_;
+      ++rows_;
+    }
+    check_records_meet();
+  }
+
+  // Channels that are blank, numbered anew in each line or numbered straight through the file say
+  // nothing, so the records must then be alike in every place.
+  void match_by_channel(const Members& members) {
+    std::set<std::pair<Index, std::int32_t>> seen;
+    std::map<std::int32_t, Index> rows;
+    bool repeats = false;
+    bool is_shared = false;
+    for (const Member* member : members) {
+      repeats |= member->channel == 0 || !seen.emplace(member->record, member->channel).second;
+      is_shared |= !rows.emplace(member->channel, rows_ + std::ssize(rows)).second;
+    }
+    if (!repeats && (is_shared || members.front()->record == members.back()->record)) {
+      for (Member* member : members) member->row = rows[member->channel];
+      rows_ += std::ssize(rows);
+      return;
+    }
+    std::map<Index, const Member*> by_place;
+    for (Member* member : members) {
+      const Shot& shot = *shots_[member->record];
+      const auto [found, is_new] = by_place.emplace(member->run.first - shot.first, member);
+      const Member& model = *found->second;
+      member->row = is_new ? rows_++ : model.row;
+      if (shot.traces != shots_[0]->traces) {
+        fail(ErrorCode::bad_data,
+             "cannot stack {}, which has {} traces, with {}, which has {}: neither receivers nor "
+             "channel numbers tell which go together; fill the gaps with dead traces",
+             shot.name, shot.traces, shots_[0]->name, shots_[0]->traces);
+      }
+      const Index step = Index{member->channel} - model.channel;
+      if (step != 0 && step != member->run.first - model.run.first) {
+        refuse(model, *member,
+               fmt::format("they are channels {} and {}", model.channel, member->channel),
+               "sort the records alike");
+      }
+    }
+  }
+
+  // Records that share no receiver would give each trace a fold of 1, and look like a stack.
+  void check_records_meet() const {
+    std::vector<Index> folds(rows_);
+    std::vector<const Member*> any(records());
+    std::vector<bool> meets(records());
+    for (const Member& member : members_) {
+      if (member.is_dead || member.is_auxiliary) continue;
+      ++folds[member.row];
+      any[member.record] = &member;
+    }
+    for (const Member& member : members_) {
+      if (!member.is_dead && !member.is_auxiliary && folds[member.row] > 1) meets[member.record] = true;
+    }
+    for (Index record = 0; record < records(); ++record) {
+      if (any[record] == nullptr || meets[record]) continue;
+      for (const Member* other : any) {
+        if (other == nullptr || other == any[record]) continue;
+        refuse(*other, *any[record], "their records have no live receiver in common",
+               "check the receivers' coordinates and the traces' codes");
+      }
+    }
+  }
+
+  // A dead trace's header may be blank, so it takes whichever free row fits it best.
+  void place_dead() {
+    if (std::ranges::none_of(members_, &Member::is_dead)) return;
+    using Clue = std::tuple<int, double, double>;
+    const auto clues_of = [&](const Member& member) {
+      std::vector<Clue> clues;
+      const Sensor& sensor = member.sensor;
+      if (sensor.is_located()) clues.emplace_back(0, sensor.first, sensor.second);
+      if (member.channel != 0) clues.emplace_back(1, member.channel, 0);
+      clues.emplace_back(2, member.run.first - shots_[member.record]->first, 0);
+      return clues;
+    };
+    std::map<Clue, std::set<Index>> rows_of;
+    std::set<std::pair<Index, Index>> filled;
+    const auto note = [&](const Member& member) {
+      filled.emplace(member.row, member.record);
+      for (const Clue& clue : clues_of(member)) rows_of[clue].insert(member.row);
+    };
+    for (const Member& member : members_) {
+      if (!member.is_dead) note(member);
+    }
+    for (Member& member : members_) {
+      if (!member.is_dead) continue;
+      for (const Clue& clue : clues_of(member)) {
+        for (const Index row : rows_of[clue]) {
+          if (member.row < 0 && !filled.contains({row, member.record})) member.row = row;
+        }
+      }
+      if (member.row < 0) member.row = rows_++;
+      note(member);
+    }
+  }
+
+  void check_alike(const Member& model, const Member& member) const {
+    if (member.run.samples != model.run.samples) {
+      refuse(model, member,
+             fmt::format("they have {} and {} samples", model.run.samples, member.run.samples),
+             "stack only records of one length");
+    }
+    if (member.is_dead) return;
+    if (std::abs(member.delay_ms - model.delay_ms) > 1e-7) {
+      refuse(model, member,
+             fmt::format("their delays are {:g} and {:g} ms", model.delay_ms, member.delay_ms),
+             "stack only records that start at the same time");
+    }
+    if (member.sensor.is_located() && model.sensor.is_located() && member.sensor != model.sensor) {
+      refuse(model, member, "they are at different receivers",
+             "give every live trace its receiver's coordinates");
+    }
+  }
+
+  // A row that earlier records lack goes before the next row that they have.
+  Matching arrange(bool drops_auxiliary) const {
+    std::vector<const Member*> models(rows_);
+    std::list<Index> order;
+    std::vector<std::optional<std::list<Index>::iterator>> places(rows_);
+    std::list<Index> fresh;
+    for (auto member = members_.begin(); member != members_.end(); ++member) {
+      const Member*& model = models[member->row];
+      if (model == nullptr || (model->is_dead && !member->is_dead)) model = &*member;
+      if (auto& place = places[member->row]) {
+        order.splice(*place, fresh);
+      } else {
+        place = fresh.insert(fresh.end(), member->row);
+      }
+      if (member + 1 == members_.end() || member[1].record != member->record) {
+        order.splice(order.end(), fresh);
+      }
+    }
+
+    Matching matching{.records = records()};
+    std::vector<Index> numbers(rows_, -1);
+    for (const Index row : order) {
+      if (drops_auxiliary && models[row]->is_auxiliary) continue;
+      numbers[row] = std::ssize(matching.rows);
+      matching.rows.push_back(models[row]->run);
+    }
+    matching.positions.assign(matching.rows.size() * records(), Matching::kMissing);
+    for (const Member& member : members_) {
+      if (numbers[member.row] < 0) {
+        matching.dropped.push_back(member.run);
+        continue;
+      }
+      check_alike(*models[member.row], member);
+      matching.positions[numbers[member.row] * records() + member.record] = member.run.first;
+    }
+    return matching;
+  }
+
+  const Shots& shots_;
+  Inputs& inputs_;
+  std::vector<Member> members_;  // in the order of the input
+  Index rows_ = 0;
+};
+
+}  // namespace
+
+Matching match_traces(const Shots& shots, Inputs& inputs, bool drops_auxiliary) {
+  return Matcher(shots, inputs).match(drops_auxiliary);
+}
+
+}  // namespace lagwise::survey

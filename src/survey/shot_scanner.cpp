@@ -1,0 +1,193 @@
+#include "survey/shot_scanner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.hpp"
+
+namespace lagwise::survey {
+namespace {
+
+using formats::Role;
+using formats::TraceInfo;
+using formats::TraceRun;
+
+constexpr Index kTracesListedAtOnce = 16;
+constexpr Index kMostAuxiliary = 4096;
+// Smaller shots are read in full: that costs little, and their ends are weak evidence.
+constexpr Index kFewestSkipped = 64;
+// About as much as a pipe holds in memory.
+constexpr Index kMostHeldSamples = 6 << 20;
+
+void doubt(Shot& shot, const std::string& message) {
+  if (!shot.doubt) shot.doubt = std::make_exception_ptr(Error(ErrorCode::bad_data, message));
+}
+
+std::string describe_stray(const TraceInfo& info, Index position, const Shot& shot,
+                           const Inputs& inputs) {
+  return fmt::format(
+      "{} belongs to shot {}, but lies within {}; sort the traces by shot, or pass `shot-traces N`",
+      inputs.trace_name(position), info.record, shot.name);
+}
+
+}  // namespace
+
+void for_each_trace(Inputs& inputs, detail::IndexRange positions,
+                    const std::function<void(const Shot::Trace&)>& see) {
+  constexpr Index kBlock = 256;
+  std::vector<TraceInfo> infos;
+  for (Index first = positions.begin; first < positions.end;) {
+    const TraceRun run = inputs.find(first, std::min(positions.end - first, kBlock));
+    infos.resize(run.traces);
+    inputs.list(first, infos);
+    for (const TraceInfo& info : infos) see({{first++, 1, run.samples, run.header_size}, info});
+  }
+}
+
+void check_belongs(const TraceInfo& info, Index position, const Shot& shot, const Inputs& inputs) {
+  if (info.record == shot.number) return;
+  throw Error(ErrorCode::bad_data, describe_stray(info, position, shot, inputs));
+}
+
+const Shot::Trace* ShotScanner::trace_at(Index position, bool goes_on) {
+  if (listed_.empty() || position < listed_.front().run.first ||
+      position > listed_.back().run.first) {
+    const bool is_pipe = inputs_.description().is_pipe;
+    const TraceRun run = inputs_.find(position, goes_on && !is_pipe ? kTracesListedAtOnce : 1);
+    if (run.traces == 0) return nullptr;
+    infos_.resize(run.traces);
+    inputs_.list(position, infos_);
+    listed_.clear();
+    for (const TraceInfo& info : infos_) {
+      listed_.push_back({{position + std::ssize(listed_), 1, run.samples, run.header_size}, info});
+    }
+  }
+  return &listed_[position - listed_.front().run.first];
+}
+
+void ShotScanner::add(Shot& shot, const Shot::Trace& trace) {
+  const bool leads = shot.lead.info.role() != Role::seismic && trace.info.role() == Role::seismic;
+  if (shot.traces == 0 || leads) shot.lead = trace;
+  if (trace.info.is_auxiliary() && std::ssize(shot.auxiliary) < kMostAuxiliary) {
+    shot.auxiliary.push_back(trace);
+  }
+  run_.add(trace.info);
+  ++shot.traces;
+  ++position_;
+}
+
+std::shared_ptr<Shot> ShotScanner::next() {
+  const Shot::Trace* trace = trace_at(position_, false);
+  if (trace == nullptr) return nullptr;
+  const auto shot = std::make_shared<Shot>();
+  shot->first = position_;
+  shot->start = std::exchange(unfinished_, nullptr);
+  shot->number = shot->start ? shot->start->number : trace->info.record;
+  shot->name = shot->start
+                   ? shot->start->name
+                   : fmt::format("shot {} (from {})", shot->number, inputs_.trace_name(position_));
+  if (!shot->start) last_run_ = std::exchange(run_, {});
+  add(*shot, *trace);
+  skip_like_last_shot(*shot);
+
+  while ((trace = trace_at(position_, shot->traces != last_run_.traces)) != nullptr) {
+    const Shot::Trace next = *trace;
+    if (ends_before(*shot, next.info)) break;
+    if (inputs_.description().is_pipe && shot->traces * next.run.samples > kMostHeldSamples &&
+        rules_.may_be_cut && (shot->start || rules_.may_be_cut(*shot))) {
+      unfinished_ = shot->start ? shot->start : shot;
+      return shot;
+    }
+    add(*shot, next);
+  }
+  if (rules_.traces && run_.traces != *rules_.traces) {
+    doubt(*shot, fmt::format("the input ends after {} of the {} traces of {}; check `shot-traces`",
+                             run_.traces, *rules_.traces, shot->name));
+  }
+  last_shot_ = shot;
+  return shot;
+}
+
+// Reading every header would take one thread longer than the rest of the job takes sixteen. So if a
+// shot's ends and auxiliary traces are like the last one's, whoever loads the others checks them.
+void ShotScanner::skip_like_last_shot(Shot& shot) {
+  const Shot* model = last_shot_.get();
+  if (model == nullptr || model->traces < kFewestSkipped || model->doubt ||
+      inputs_.description().is_pipe || (shot.number == 0 && !rules_.traces) ||
+      (shot.number == model->number && !rules_.traces)) {
+    return;
+  }
+  const Index channel_step = Index{run_.first.channel} - last_run_.first.channel;
+  const auto find_like = [&](Index position, const TraceInfo& like) -> std::optional<Shot::Trace> {
+    const Shot::Trace* own = trace_at(position + shot.first - model->first, false);
+    if (own == nullptr || own->info.record != shot.number || own->info.code != like.code ||
+        (own->info.channel != like.channel && own->info.channel - channel_step != like.channel)) {
+      return std::nullopt;
+    }
+    return *own;
+  };
+  if (!find_like(model->first, last_run_.first)) return;
+  std::vector<Shot::Trace> auxiliary;
+  for (const Shot::Trace& trace : model->auxiliary) {
+    const std::optional<Shot::Trace> own = find_like(trace.run.first, trace.info);
+    if (!own) return;
+    auxiliary.push_back(*own);
+  }
+  const std::optional<Shot::Trace> lead = find_like(model->lead.run.first, model->lead.info);
+  const std::optional<Shot::Trace> last = find_like(model->end() - 1, last_run_.last);
+  if (!lead || !last) return;
+  shot.lead = *lead;
+  shot.auxiliary = std::move(auxiliary);
+  shot.traces = model->traces;
+  position_ = shot.end();
+  run_ = {run_.first, last->info, model->traces, last_run_.rises};
+}
+
+bool ShotScanner::ends_before(Shot& shot, const TraceInfo& next) {
+  if (rules_.traces) return run_.traces == *rules_.traces;
+  if (inputs_.description().states_records) return next.starts_record;
+  if (next.record != shot.number) {
+    if (!is_stray(shot)) return true;
+    doubt(shot, describe_stray(next, position_, shot, inputs_));
+    return false;
+  }
+  if (inputs_.starts_file(position_)) return !run_.goes_on_in_next_file(next);
+  return run_.starts_again(next) && is_repeat(shot);
+}
+
+// One trace of another number, after which the shot's channels go on.
+bool ShotScanner::is_stray(const Shot& shot) {
+  const Shot::Trace* after = trace_at(position_ + 1, false);
+  return after != nullptr && after->info.record == shot.number &&
+         after->info.channel > run_.last.channel;
+}
+
+// The channels start again under one shot number. That is another record, unless the two runs are
+// as unlike as auxiliary and data channels are.
+bool ShotScanner::is_repeat(Shot& shot) {
+  const Index traces = run_.traces;
+  if (shot.number == 0 || run_.first.is_auxiliary() || traces == repeated_traces_) return true;
+  ChannelRun next;
+  while (next.traces <= 2 * traces) {
+    const Shot::Trace* trace = trace_at(position_ + next.traces);
+    if (trace == nullptr || trace->info.record != shot.number ||
+        (next.traces > 0 && next.starts_again(trace->info))) {
+      break;
+    }
+    next.add(trace->info);
+  }
+  if (next.traces > 2 * traces || traces > 2 * next.traces) return false;
+  const bool starts_alike = next.first.channel == run_.first.channel;
+  if (!starts_alike && is_other_sensor_of_shot(run_.last, next.last)) return false;
+  if (!starts_alike || next.traces != traces) {
+    doubt(shot, fmt::format("the channel numbers of {} start again after {} traces and then run "
+                            "for {}, which could be one record or two; give each record its own "
+                            "shot number, or pass `shot-traces N`",
+                            shot.name, traces, next.traces));
+    return false;
+  }
+  repeated_traces_ = traces;
+  return true;
+}
+
+}  // namespace lagwise::survey

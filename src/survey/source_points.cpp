@@ -1,0 +1,96 @@
+#include "survey/source_points.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "core/fail.hpp"
+
+namespace lagwise::survey {
+namespace {
+
+using formats::Station;
+
+// Vibrators move up within a point by tens of metres. Farther apart, one number is stale or is
+// used on two lines.
+constexpr double kLongestMoveUp = 400;
+
+const Station& source_of(const Shot& shot) { return shot.lead.info.source; }
+
+auto number_of(const Station& source) { return std::tuple(source.line, source.point, source.index); }
+
+bool is_same_point(const Station& one, const Station& other) {
+  const double distance = std::hypot(one.x - other.x, one.y - other.y);
+  if (!one.has_number() || !other.has_number()) {
+    return distance == 0 && (one.has_coordinates() || one.has_number() == other.has_number());
+  }
+  return number_of(one) == number_of(other) &&
+         (distance < kLongestMoveUp || !one.has_coordinates() || !other.has_coordinates());
+}
+
+std::string describe(const Station& source) {
+  std::string text = source.line != 0 ? fmt::format("line {:.10g}, ", source.line) : "";
+  if (source.has_number()) text += fmt::format("point {:.10g}", source.point);
+  if (source.index > 1) text += fmt::format(", index {}", source.index);
+  if (source.has_coordinates()) {
+    text += fmt::format("{}({:.10g}, {:.10g})", text.empty() ? "" : " ", source.x, source.y);
+  }
+  return text.empty() ? "no stated point" : text;
+}
+
+}  // namespace
+
+bool has_source_point(const Shot& shot) {
+  return source_of(shot).has_number() || source_of(shot).has_coordinates();
+}
+
+void check_one_point(const Shots& shots) {
+  const Shot& first = *shots.front();
+  for (const std::shared_ptr<Shot>& shot : shots) {
+    if (is_same_point(source_of(first), source_of(*shot))) continue;
+    const bool shares_number = source_of(first).has_number() &&
+                               number_of(source_of(first)) == number_of(source_of(*shot));
+    fail(ErrorCode::bad_data,
+         "the source point changes inside a stack: {} is at {}, but {} is at {}. {}, or pass "
+         "`mix-points` to sum them all the same",
+         first.name, describe(source_of(first)), shot->name, describe(source_of(*shot)),
+         shares_number ? "Run each line on its own with `records`"
+                       : "A record may be lost or repeated, or fleets may take turns: pass `stack "
+                         "source` to stack each point's own records");
+  }
+}
+
+std::vector<Shots> sort_by_point(const Shots& shots) {
+  using Place = std::pair<double, double>;
+  std::map<decltype(number_of({})), std::size_t> by_number;
+  std::map<Place, std::size_t> by_place;
+  std::vector<Shots> points;
+  for (const std::shared_ptr<Shot>& shot : shots) {
+    const Station& source = source_of(*shot);
+    const Place place{source.x, source.y};
+    std::size_t point = points.size();
+    // A record whose number is blank goes with those at its place, whichever comes first.
+    const auto near = source.has_coordinates() ? by_place.find(place) : by_place.end();
+    if (near != by_place.end() &&
+        (!source.has_number() || std::ranges::none_of(points[near->second], [](const auto& other) {
+          return source_of(*other).has_number();
+        }))) {
+      point = near->second;
+    }
+    if (source.has_number()) point = by_number.emplace(number_of(source), point).first->second;
+    if (source.has_coordinates()) by_place.emplace(place, point);
+    if (!has_source_point(*shot) && !shot->doubt) {
+      shot->doubt = std::make_exception_ptr(Error(
+          ErrorCode::bad_data,
+          fmt::format("{} has no source point: its headers give neither a number nor coordinates; "
+                      "stack by count with `stack N`",
+                      shot->name)));
+    }
+    if (point == points.size()) points.emplace_back();
+    points[point].push_back(shot);
+  }
+  return points;
+}
+
+}  // namespace lagwise::survey

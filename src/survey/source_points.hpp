@@ -1,0 +1,24 @@
+// Whether records were shot at one source point.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "survey/shot.hpp"
+
+namespace lagwise::survey {
+
+using Shots = std::vector<std::shared_ptr<Shot>>;
+
+/// Whether its headers number or locate its source.
+bool has_source_point(const Shot& shot);
+
+/// Throws unless the records of a stack share their source point, as far as any has one.
+void check_one_point(const Shots& shots);
+
+/// The records of each source point, in the order in which the points first appear. A record
+/// that has no point stands alone, and is put in doubt.
+std::vector<Shots> sort_by_point(const Shots& shots);
+
+}  // namespace lagwise::survey
