@@ -6,12 +6,10 @@ add_subdirectory(../src/seismic seismic)
 file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(main\\.cpp$|mpi/)")
 add_library(lagwise_app STATIC ${sources})
-target_compile_definitions(lagwise_app PUBLIC LAGWISE_VERSION="${PROJECT_VERSION}")
 target_include_directories(lagwise_app PUBLIC .)
 target_link_libraries(lagwise_app
-  PUBLIC lagwise_seismic CLI11::CLI11 nlohmann_json::nlohmann_json PRIVATE PNG::PNG)
-lagwise_precompile(lagwise_io)
-lagwise_share_precompiled(lagwise_io lagwise_seismic lagwise_app)
+  PUBLIC lagwise_job CLI11::CLI11 nlohmann_json::nlohmann_json)
+lagwise_precompile(lagwise_app)
 
 add_executable(lagwise_command main.cpp)
 set_target_properties(lagwise_command PROPERTIES OUTPUT_NAME lagwise)
@@ -23,8 +21,6 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   # These run once, and optimising the libraries that they include takes most of their build.
   set_source_files_properties(command_line.cpp info.cpp bench/json_report.cpp
     PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
-  set_source_files_properties(qc/chart.cpp qc/jobs.cpp qc/page.cpp qc/shot_section.cpp
-    qc/spectrum_sections.cpp qc/trace_section.cpp PROPERTIES COMPILE_OPTIONS -Og)
 endif()
 
 if(NOT SKBUILD)

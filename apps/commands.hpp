@@ -1,60 +1,64 @@
 // What the command line can ask for, and the function that does each.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
-#include <variant>
+#include <vector>
 
-#include "bench/bench.hpp"
 #include "console.hpp"
 #include "failure.hpp"
-#include "qc/request.hpp"
-#include "seismic/correlate_job.hpp"
-#include "seismic/decon_job.hpp"
+#include "job/request.hpp"
 
 namespace lagwise::app {
 
-struct SweepRequest {
-  seismic::Sweep sweep;
-  double interval_us = 0;
-  io::WriteOptions output;
-};
-
-struct InfoRequest {
-  io::ReadOptions input;
-  bool json = false;
-  bool overwrite = false;
-  int threads = 0;
-};
-
-struct DemoRequest {
-  std::string folder = "lagwise-demo";
-  seismic::DeviceRequest device;
-  bool overwrite = false;
-};
-
-/// The command line has been answered already, with help or a complaint.
-struct Answered {
-  int exit_status = 0;
-};
-
-struct Request {
-  std::variant<Answered, seismic::CorrelateJob, seismic::DeconJob, SweepRequest, InfoRequest,
-               DemoRequest, BenchRequest>
-      command;
+/// A command line whose flags are known, but whose values are not yet checked.
+struct CommandLine {
+  std::string command;
+  std::vector<std::string> paths;
+  std::string output;
+  options::Texts options;
   bool quiet = false;
   bool report = false;
-  qc::Request qc;
+  /// As it would be typed in a shell.
+  std::string text;
+  /// Set if it has been answered already, with help or a complaint.
+  std::optional<int> exit_status;
 };
 
-enum class Program {
-  single,      ///< lagwise
-  many_ranks,  ///< lagwise-mpi, which has only `correlate` and `decon`
+/// A command that is no file job.
+struct Tool {
+  const char* name;
+  const char* help;
+  /// What its words without flags are, if it takes any.
+  const char* paths = nullptr;
+  const char* paths_help = "";
+  int fewest_paths = 0;
+  int most_paths = 1;
+  bool has_output = false;
+  std::vector<options::OptionGroup> (*options)();
+  void (*run)(const CommandLine& line, const options::Settings& settings, Console& console);
 };
 
-Request parse_command_line(int count, const char* const* arguments,
-                           Program program = Program::single);
+extern const Tool kSweepTool;
+extern const Tool kInfoTool;
+extern const Tool kDemoTool;
+extern const Tool kBenchTool;
 
-void run_info(const InfoRequest& request, const qc::Request& page_request, Console& console);
-void run_demo(const DemoRequest& request, Console& console);
+inline constexpr options::Option kJson{.name = "json", .help = "Print JSON"};
+
+/// Knows the file job's commands, and the `tools`.
+CommandLine parse_command_line(int count, const char* const* arguments, const char* program,
+                               std::span<const Tool* const> tools);
+
+/// "lagwise" and the words, quoted where a shell needs it.
+std::string as_typed(std::span<const std::string> words);
+
+job::Request job_request(const CommandLine& line);
+/// Runs it, and tells how it went.
+void run_job(const job::Request& request, Console& console);
+
+/// Throws a usage error if that output would be binary on a terminal.
+void keep_binary_off_the_terminal(const std::string& output);
 
 }  // namespace lagwise::app

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <cstdio>
-#include <vector>
+#include <utility>
 
-#include "io/system/descriptor.hpp"
+#include "formats/system/descriptor.hpp"
+#include "qc/page.hpp"
 #include "report.hpp"
 #include "system/terminal.hpp"
 
@@ -15,6 +17,9 @@ namespace lagwise::app {
 namespace {
 
 constexpr std::chrono::milliseconds kRedrawPeriod{100};
+// A log gets a line each time that the run has doubled, within these bounds.
+constexpr std::chrono::seconds kShortestLogPeriod{5};
+constexpr std::chrono::minutes kLongestLogPeriod{5};
 constexpr int kBarWidth = 20;
 constexpr const char* kEraseLine = "\r\x1b[K";
 
@@ -32,56 +37,49 @@ std::string rate(Index traces, double seconds) {
   return grouped(std::llround(per_second)) + " traces/s";
 }
 
-std::string describe(const seismic::SpotChecks& checks) {
-  if (checks.outputs == 0) return "Spot check: no sampled trace had a result to recompute";
+std::string describe_checks(const JobSummary& summary) {
+  if (summary.checked_outputs() == 0)
+    return "Spot check: no sampled trace had a result to recompute";
   return fmt::format("Spot check: {} outputs in float64; the worst error is {:.2g}% of its bound",
-                     grouped(checks.outputs), 100 * checks.worst);
+                     grouped(summary.checked_outputs()), 100 * summary.worst_error());
 }
 
-std::string name_steps(const seismic::JobSummary& summary) {
-  if (summary.work == seismic::JobSummary::Work::deconvolution) return "Deconvolved";
-  std::vector<std::string> steps{summary.stacked > 1 ? "Stacked" : "Correlated"};
-  if (summary.stacked > 1) steps.emplace_back("correlated");
-  if (summary.minimum_phase) steps.emplace_back("phase-converted");
-  if (summary.deconvolved) steps.emplace_back("deconvolved");
-  std::string text = steps[0];
+std::string name_steps(const std::vector<StepSummary>& steps) {
+  std::string text = steps.empty() ? "converted" : steps[0].done;
   for (std::size_t i = 1; i < steps.size(); ++i) {
-    text += (i + 1 < steps.size() ? ", " : " and ") + steps[i];
+    text.append(i + 1 < steps.size() ? ", " : " and ").append(steps[i].done);
   }
+  text[0] = static_cast<char>(std::toupper(text[0]));
   return text;
 }
 
 }  // namespace
 
-std::string grouped(Index number) {
-  std::string digits = std::to_string(number);
-  for (Index at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return digits;
-}
-
 void print(const std::string& text) {
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    io::fail_with_errno("write", "standard output");
+    formats::fail_with_errno("write", "standard output");
   }
 }
 
 Console::Console(bool quiet, bool reports_times)
-    : quiet_(quiet), reports_times_(reports_times), width_(error_terminal_width()) {}
+    : quiet_(quiet),
+      reports_times_(reports_times),
+      width_(error_terminal_width()),
+      next_shown_(width_ ? start_ : start_ + kShortestLogPeriod) {}
 
 Console::~Console() { clear_bar(); }
 
-io::Warn Console::warner() {
+formats::Warn Console::warner() {
   return [this](const std::string& message) { warn(message); };
 }
 
-seismic::ShowProgress Console::progress_bar() {
-  if (quiet_ || !width_) return {};
-  return [this](const seismic::Progress& progress) { draw(progress); };
+std::function<void(const JobProgress&)> Console::progress() {
+  if (quiet_) return {};
+  return [this](const JobProgress& progress) { show(progress); };
 }
 
 void Console::clear_bar() {
-  if (drawn_at_) std::fputs(kEraseLine, stderr);
-  drawn_at_.reset();
+  if (std::exchange(has_bar_, false)) std::fputs(kEraseLine, stderr);
 }
 
 void Console::tell(const std::string& line) {
@@ -91,66 +89,54 @@ void Console::tell(const std::string& line) {
 
 void Console::warn(const std::string& message) {
   clear_bar();
-  to_standard_error(fmt::format("lagwise: warning: {}\n", message));
+  to_standard_error(
+      fmt::format("lagwise: warning: {}\n", job::spell(message, options::Spelling::flags).text));
 }
 
-void Console::draw(const seismic::Progress& progress) {
+void Console::show(const JobProgress& progress) {
   const Clock::time_point now = Clock::now();
-  if (drawn_at_ && now - *drawn_at_ < kRedrawPeriod) return;
-  drawn_at_ = now;
+  if (now < next_shown_) return;
+  next_shown_ =
+      now + (width_ ? kRedrawPeriod : std::min<Clock::duration>(now - start_, kLongestLogPeriod));
   const double seconds = std::chrono::duration<double>(now - start_).count();
   std::string line =
       fmt::format("{} traces  {}", grouped(progress.traces), rate(progress.traces, seconds));
-  if (progress.fraction) {
-    const double done = *progress.fraction;
-    line = fmt::format("[{:{}}] {:3.0f}%  {}  {} left",
-                       std::string(static_cast<int>(done * kBarWidth), '#'), kBarWidth, 100 * done,
-                       line, clock_time(seconds * (1 - done) / done));
+  const double done = progress.fraction.value_or(0);
+  if (done > 0) {
+    line = fmt::format("{:3.0f}%  {}  {} left", 100 * done, line,
+                       clock_time(seconds * (1 - done) / done));
   }
-  to_standard_error(kEraseLine + line.substr(0, width_.value_or(1) - 1));
+  if (!width_) return to_standard_error(fmt::format("After {}: {}\n", clock_time(seconds), line));
+  if (done > 0) {
+    line = fmt::format("[{:{}}] {}", std::string(static_cast<int>(done * kBarWidth), '#'),
+                       kBarWidth, line);
+  }
+  has_bar_ = true;
+  to_standard_error(kEraseLine + line.substr(0, *width_ - 1));
 }
 
-void Console::report(const seismic::Findings::Undeconvolved& traces) {
-  if (traces.not_finite.count() > 0) {
-    warn(
-        fmt::format("a sample is not finite, or a result would overflow, in {}; left undeconvolved",
-                    traces.not_finite.describe()));
+void Console::summarise(const job::Request& request, const job::Outcome& outcome) {
+  const JobSummary& summary = outcome.summary;
+  for (const JobCount& count : summary.counts) {
+    if (count.is_warning) warn(count.message);
   }
-  if (traces.singular.count() > 0) {
-    warn(
-        fmt::format("the equations are singular in {}; left undeconvolved, so raise --prewhitening",
-                    traces.singular.describe()));
+  for (const JobCount& count : summary.counts) {
+    if (!count.is_warning) tell(count.message);
   }
-  if (traces.dead.count() > 0) {
-    tell("Dead or zero in the design window, and left undeconvolved: " + traces.dead.describe());
+  for (const StepSummary& step : summary.steps) {
+    if (!step.note.empty()) tell(step.note);
   }
-}
-
-void Console::summarise(const seismic::JobSummary& summary) {
-  const seismic::Findings& findings = summary.findings;
-  const bool correlated = summary.work == seismic::JobSummary::Work::correlation;
-  if (findings.not_finite.count() > 0) {
-    warn(fmt::format("non-finite samples in {}; the results there are not finite",
-                     findings.not_finite.describe()));
-  }
-  if (findings.overflowed.count() > 0) {
-    warn(fmt::format("the results overflowed and are not finite in {}; {}",
-                     findings.overflowed.describe(),
-                     correlated ? "try --scale energy" : "write npy, which keeps float64"));
-  }
-  report(findings.undeconvolved);
-  if (findings.dead.count() > 0) tell("Dead, and written as zeros: " + findings.dead.describe());
-  if (findings.unstacked.count() > 0) {
-    tell("Dead, and left out of their stacks: " + findings.unstacked.describe());
-  }
-  if (findings.dropped > 0) tell("Auxiliary traces dropped: " + grouped(findings.dropped));
-  tell(describe(findings.checks));
-  const std::string lags = correlated ? " to " + grouped(summary.output_samples) + " lags" : "";
-  tell(fmt::format("{} {} trace{} ({} samples{}) into {} in {:.2f} s: {} on {}",
-                   name_steps(summary), grouped(summary.traces), summary.traces == 1 ? "" : "s",
-                   grouped(summary.input_samples), lags, summary.output, summary.seconds,
-                   rate(summary.traces, summary.seconds), summary.device));
-  if (reports_times_) to_standard_error(time_report(summary));
+  if (!summary.steps.empty()) tell(describe_checks(summary));
+  const std::string change =
+      summary.samples != summary.input_samples ? " to " + grouped(summary.samples) : "";
+  tell(fmt::format("{} {} trace{} ({}{} samples) into {} in {:.2f} s: {} on {}",
+                   name_steps(summary.steps), grouped(summary.traces),
+                   summary.traces == 1 ? "" : "s", grouped(summary.input_samples), change,
+                   summary.output, summary.seconds, rate(summary.traces, summary.seconds),
+                   summary.device));
+  if (reports_times_) to_standard_error(time_report(outcome));
+  if (request.settings.has(qc::kPage))
+    tell("Wrote the QC page " + request.settings.text(qc::kPage));
 }
 
 }  // namespace lagwise::app

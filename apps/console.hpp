@@ -4,12 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "seismic/job.hpp"
+#include "job/run.hpp"
 
 namespace lagwise::app {
 
-/// 1234567 as "1,234,567".
-std::string grouped(Index number);
+using survey::grouped;
 
 /// Writes to standard output, and throws if that fails.
 void print(const std::string& text);
@@ -23,25 +22,25 @@ class Console {
   Console& operator=(const Console&) = delete;
   ~Console();
 
-  io::Warn warner();
-  /// Draws a bar with the rate and the time left, on a terminal only.
-  seismic::ShowProgress progress_bar();
+  formats::Warn warner();
+  /// Shows the rate and the time left: as a bar on a terminal, and in a log as a line now and then.
+  std::function<void(const JobProgress&)> progress();
   void clear_bar();
   void tell(const std::string& line);
-  void summarise(const seismic::JobSummary& summary);
+  void summarise(const job::Request& request, const job::Outcome& outcome);
 
  private:
   using Clock = std::chrono::steady_clock;
 
   void warn(const std::string& message);
-  void report(const seismic::Findings::Undeconvolved& traces);
-  void draw(const seismic::Progress& progress);
+  void show(const JobProgress& progress);
 
   bool quiet_;
   bool reports_times_;
   std::optional<int> width_;
   Clock::time_point start_ = Clock::now();
-  std::optional<Clock::time_point> drawn_at_;
+  Clock::time_point next_shown_;
+  bool has_bar_ = false;
 };
 
 }  // namespace lagwise::app

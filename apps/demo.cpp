@@ -1,48 +1,60 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 #include <vector>
 
 #include "commands.hpp"
 #include "core/fail.hpp"
 #include "demo_survey.hpp"
-#include "io/text_header.hpp"
-#include "qc/jobs.hpp"
+#include "sweep.hpp"
 
 namespace lagwise::app {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace survey;
+using namespace demo;
 using Traces = std::vector<std::vector<float>>;
 
 constexpr const char* kTitle = "SYNTHETIC SURVEY FROM LAGWISE DEMO";
 constexpr const char* kPageTitle = "Synthetic survey from lagwise demo";
-constexpr const char* kSqueezedTitle = "SYNTHETICSURVEYFROMLAGWISEDEMO";
 constexpr Index kSearchSamples = 20;
 constexpr Index kChannelsInColumn = 6;
 // Correlation leaves noise of about 0.02, and the side lobes of other waves add about as much.
 constexpr double kStrengthTolerance = 0.15;
 
-// A second run replaces the first one's files, and nobody else's. The page's title is the same.
-io::WriteOptions demo_file(const DemoRequest& request, const char* name) {
-  io::WriteOptions file{.path = (fs::path(request.folder) / name).string()};
-  file.overwrite =
-      request.overwrite ||
-      (fs::is_regular_file(file.path) &&
-       io::mentions(io::ByteInput(file.path).peek(0, io::kTextHeaderBytes), kSqueezedTitle));
-  return file;
+constexpr options::Option kOverwrite{.name = "overwrite",
+                                     .help = "Replace files that no demo wrote"};
+
+bool is_from_demo(const fs::path& path) {
+  if (path.extension() == ".html") {
+    std::string start(4096, ' ');
+    std::ifstream(path).read(start.data(), std::ssize(start));
+    return start.find(kPageTitle) != std::string::npos;
+  }
+  try {
+    const auto file = formats::open_source({path.string()}, [](const std::string&) {});
+    return file->description().text.find(kTitle) != std::string::npos;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
-Traces read_traces(const std::string& path, const io::Warn& warn) {
-  io::TraceReader reader({.path = path}, warn);
-  io::TraceRun run;
-  io::Bytes scratch;
-  io::TraceBatch<float> batch;
+// A second run replaces the first one's files, and nobody else's.
+std::string demo_file(const fs::path& path, bool overwrite) {
+  if (!overwrite && fs::exists(path) && !is_from_demo(path)) {
+    fail(ErrorCode::io_failure,
+         "{} exists; pass --overwrite to replace it, or choose another folder", path.string());
+  }
+  return path.string();
+}
+
+Traces read_traces(const std::string& path, const formats::Warn& warn) {
+  const std::unique_ptr<formats::Source> file = formats::open_source({path}, warn);
+  formats::ReadBuffer buffer;
   Traces traces;
-  while (reader.next(run, 1, 0)) {
-    reader.load(run, scratch, batch);
-    traces.emplace_back(batch.trace(0).begin(), batch.trace(0).end());
+  for (formats::TraceRun run; (run = file->find(std::ssize(traces), 1)).traces > 0;) {
+    file->read_stretch(run, 0, std::span(traces.emplace_back(run.samples)), buffer);
   }
   return traces;
 }
@@ -94,37 +106,38 @@ bool report(const Reflector& reflector, const Traces& traces) {
   return clear > 0 && found == clear;
 }
 
-}  // namespace
-
-void run_demo(const DemoRequest& request, Console& console) {
-  fs::create_directories(request.folder);
-  const io::WriteOptions pilot = demo_file(request, "sweep.sgy");
-  io::WriteOptions raw = demo_file(request, "raw.sgy");
-  raw.ibm = true;
-  const io::WriteOptions page = demo_file(request, "qc.html");
-  const seismic::CorrelateJob job{.input = {.path = raw.path},
-                                  .output = demo_file(request, "correlated.sgy"),
-                                  .pilot = io::ReadOptions{.path = pilot.path},
-                                  .scale = Scale::energy,
-                                  .device = request.device};
+void run(const CommandLine& line, const options::Settings& settings, Console& console) {
+  const fs::path folder = line.paths.empty() ? "lagwise-demo" : line.paths[0];
+  fs::create_directories(folder);
+  const auto file = [&](const char* name) {
+    return demo_file(folder / name, settings.has(kOverwrite));
+  };
+  const std::string pilot = file("sweep.sgy");
+  const std::string raw = file("raw.sgy");
+  const std::string output = file("correlated.sgy");
+  const std::string page = file("qc.html");
 
   print(fmt::format(
       "Synthesising {} shots of {} channels: a {:g}-{:g} Hz, {:g} s sweep off {} strong "
       "reflectors,\n"
       "with weaker ones, first breaks, ground roll, noise and two bad channels\n",
       kShots, kChannels, kSweep.from_hz, kSweep.to_hz, kSweep.seconds, kReflectors.size()));
-  write_sweep(kSweep, kIntervalUs, pilot, kTitle, console.warner());
-  write_records(raw, kTitle, console.warner());
-  const qc::Request page_request{
-      .path = page.path,
-      .title = kPageTitle,
-      .arguments = {"correlate", raw.path, "--sweep", pilot.path, "--scale", "energy", "-o",
-                    job.output.path, "--qc", page.path}};
-  print(fmt::format("$ {}\n", page_request.command()));
-  qc::run_with_page(job, page_request, page.overwrite, console);
+  write_sweep(kSweep, kIntervalUs, {pilot, {}, true}, kTitle, console.warner());
+  const options::Settings as_ibm(std::vector{formats::writing_options()},
+                                 {{"output-format", "ibm"}});
+  write_records({raw, as_ibm, true}, kTitle, console.warner());
+  CommandLine correlate{"correlate", {raw}, output, line.options};
+  correlate.options.insert(
+      {{"sweep", pilot}, {"scale", "energy"}, {"qc", page}, {"overwrite", "true"}});
+  correlate.text = as_typed(std::vector<std::string>{"correlate", raw, "--sweep", pilot, "--scale",
+                                                     "energy", "-o", output, "--qc", page});
+  print(fmt::format("$ {}\n", correlate.text));
+  job::Request request = job_request(correlate);
+  request.title = kPageTitle;
+  run_job(request, console);
 
-  const Traces correlated = read_traces(job.output.path, console.warner());
-  draw_first_shot(read_traces(raw.path, console.warner()), correlated);
+  const Traces correlated = read_traces(output, console.warner());
+  draw_first_shot(read_traces(raw, console.warner()), correlated);
   print("Reflector   Strength   Recovered   Clear traces with it within one sample\n");
   bool all_found = true;
   for (const Reflector& reflector : kReflectors) all_found &= report(reflector, correlated);
@@ -135,7 +148,18 @@ void run_demo(const DemoRequest& request, Console& console) {
   print(fmt::format(
       "\nAll {} reflectors came back on every working channel where no first break or ground roll\n"
       "crosses them. Open {} in a browser to see the shot.\n",
-      kReflectors.size(), page.path));
+      kReflectors.size(), page));
 }
+
+}  // namespace
+
+const Tool kDemoTool{.name = "demo",
+                     .help = "Synthesise a survey, correlate it and find its reflectors",
+                     .paths = "FOLDER",
+                     .paths_help = "Where its files go (default lagwise-demo)",
+                     .options = []() -> std::vector<options::OptionGroup> {
+                       return {{"Options", {&kOverwrite, &job::kDevice, &job::kThreads}}};
+                     },
+                     .run = run};
 
 }  // namespace lagwise::app

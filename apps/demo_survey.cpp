@@ -5,7 +5,9 @@
 #include <numbers>
 #include <random>
 
-namespace lagwise::app::survey {
+#include "formats/trace_writer.hpp"
+
+namespace lagwise::app::demo {
 namespace {
 
 using std::numbers::pi;
@@ -13,7 +15,6 @@ using std::numbers::pi;
 constexpr Index kChannelSpacingMetres = 12;
 constexpr Index kDeadChannel = 41;
 constexpr Index kHummingChannel = 166;
-constexpr std::int16_t kDeadKind = 2;
 constexpr double kNoiseRms = 1;
 constexpr double kHumHz = 50;
 
@@ -114,17 +115,18 @@ bool Reflector::is_clear(Index channel) const {
          std::ranges::none_of(kGroundRoll, crosses);
 }
 
-void write_records(const io::WriteOptions& file, const std::string& title, const io::Warn& warn) {
+void write_records(const formats::WriteOptions& file, const std::string& title,
+                   const formats::Warn& warn) {
   const std::vector<double> sweep = synthesise(kSweep, kIntervalUs);
   const Index samples = std::ssize(sweep) + kListenSamples - 1;
-  io::TraceWriter writer(file,
-                         {.samples = samples,
-                          .traces = kShots * kChannels,
-                          .interval_us = kIntervalUs,
-                          .correlation = io::kUncorrelated,
-                          .sweep = header_fields(kSweep),
-                          .comments = {title}},
-                         warn);
+  formats::TraceWriter writer(file,
+                              {.samples = samples,
+                               .traces = kShots * kChannels,
+                               .interval_us = kIntervalUs,
+                               .correlated = false,
+                               .sweep = header_fields(kSweep),
+                               .history = {title}},
+                              warn);
   // The layers are flat, so the shots differ only in their noise.
   std::vector<std::vector<double>> clean(kChannels);
   for (Index channel = 0; channel < kChannels; ++channel) {
@@ -132,24 +134,30 @@ void write_records(const io::WriteOptions& file, const std::string& title, const
   }
   std::mt19937 random;
   std::normal_distribution<float> noise(0, kNoiseRms);
-  io::TraceBatch<float> batch;
-  io::EncodedTraces encoded;
-  for (Index shot = 0; shot < kShots; ++shot) {
-    batch.reset_with_new_headers(shot * kChannels, kChannels, samples, std::endian::native);
-    for (Index channel = 0; channel < kChannels; ++channel) {
-      const io::HeaderEditor header = batch.header(channel);
-      header.set(io::trace_field::kShot, shot + 1);
-      header.set(io::trace_field::kChannel, channel + 1);
-      header.set(io::trace_field::kOffset, offset_metres(channel));
-      if (channel == kDeadChannel) header.set(io::trace_field::kKind, kDeadKind);
-      std::ranges::transform(clean[channel], batch.trace(channel).begin(), [&](double sample) {
-        return channel == kDeadChannel ? 0 : sample + noise(random);
-      });
+  std::vector<formats::TraceInfo> infos(kChannels);
+  std::vector<float> record(kChannels * samples);
+  formats::EncodedTraces encoded;
+  for (int shot = 1; shot <= kShots; ++shot) {
+    for (int channel = 0; channel < kChannels; ++channel) {
+      const bool is_dead = channel == kDeadChannel;
+      infos[channel] = {
+          .record = shot,
+          .channel = channel + 1,
+          .code = static_cast<int>(is_dead ? formats::Role::dead : formats::Role::seismic),
+          .offset = static_cast<double>(offset_metres(channel)),
+          .sweep = header_fields(kSweep),
+          .correlated = false};
+      std::ranges::transform(clean[channel], &record[channel * samples],
+                             [&](double sample) { return is_dead ? 0 : sample + noise(random); });
     }
-    writer.encode(batch, encoded);
+    writer.encode({infos,
+                   {},
+                   std::span<const float>(record),
+                   [](Index row) { return std::to_string(row + 1); }},
+                  encoded);
     writer.append(encoded);
   }
   writer.finish();
 }
 
-}  // namespace lagwise::app::survey
+}  // namespace lagwise::app::demo

@@ -4,9 +4,10 @@
 #include <array>
 #include <string>
 
-#include "seismic/sweep.hpp"
+#include "formats/format.hpp"
+#include "survey/sweep.hpp"
 
-namespace lagwise::app::survey {
+namespace lagwise::app::demo {
 
 struct Reflector {
   double zero_offset_seconds;
@@ -23,7 +24,7 @@ inline constexpr Index kShots = 4;
 inline constexpr Index kChannels = 200;
 inline constexpr double kIntervalUs = 2000;
 inline constexpr Index kListenSamples = 1001;
-inline constexpr seismic::Sweep kSweep{
+inline constexpr survey::Sweep kSweep{
     .from_hz = 8, .to_hz = 72, .seconds = 8, .start_taper_seconds = 0.4, .end_taper_seconds = 0.4};
 /// The strong ones, which the demo looks for. Weaker ones lie between them.
 inline constexpr std::array<Reflector, 3> kReflectors{
@@ -31,6 +32,7 @@ inline constexpr std::array<Reflector, 3> kReflectors{
 
 /// Writes the uncorrelated records: first breaks, reflections and ground roll, under noise. One
 /// channel is dead, and one picks up a power line.
-void write_records(const io::WriteOptions& file, const std::string& title, const io::Warn& warn);
+void write_records(const formats::WriteOptions& file, const std::string& title,
+                   const formats::Warn& warn);
 
-}  // namespace lagwise::app::survey
+}  // namespace lagwise::app::demo

@@ -6,7 +6,8 @@
 #include <new>
 #include <string_view>
 
-#include "io/system/signals.hpp"
+#include "formats/system/signals.hpp"
+#include "job/request.hpp"
 #include "lagwise/error.hpp"
 
 namespace lagwise::app {
@@ -16,7 +17,7 @@ namespace {
 [[noreturn]] void end_uncaught() {
   static std::recursive_mutex first_to_end;
   first_to_end.lock();
-  io::remove_unfinished_file();
+  formats::remove_unfinished_file();
   if (!std::current_exception()) std::abort();
   try {
     throw;
@@ -40,7 +41,8 @@ Failure failure_of(const std::exception& error) {
   }
   const auto* own = dynamic_cast<const Error*>(&error);
   const bool is_bad_usage = own != nullptr && own->code() == ErrorCode::invalid_argument;
-  return {error.what(), is_bad_usage ? kExitBadUsage : kExitFailed};
+  return {job::spell(error.what(), options::Spelling::flags).text,
+          is_bad_usage ? kExitBadUsage : kExitFailed};
 }
 
 int complain(const Failure& failure) {
@@ -49,7 +51,7 @@ int complain(const Failure& failure) {
 }
 
 void prepare_to_fail() {
-  io::install_signal_handlers();
+  formats::install_signal_handlers();
   std::set_terminate(end_uncaught);
 }
 

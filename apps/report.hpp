@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "seismic/processing.hpp"
+#include "job/run.hpp"
 
 namespace lagwise::app {
 
 /// A table of where a job's time went, and a sentence that names the bottleneck.
-std::string time_report(const seismic::JobSummary& summary);
+std::string time_report(const job::Outcome& outcome);
 
 }  // namespace lagwise::app

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "io/system/descriptor.hpp"
+#include "formats/system/descriptor.hpp"
 
 namespace lagwise::app::mpi {
 namespace {
@@ -30,7 +30,7 @@ void FileStretch::check(const Call& call) const {
   errno = 0;
   const int code = call();
   if (code == MPI_SUCCESS) return;
-  if (errno != 0) io::fail_with_errno("write", name_);
+  if (errno != 0) formats::fail_with_errno("write", name_);
   fail(ErrorCode::io_failure, "cannot write {}: {}", name_, describe_error(code));
 }
 

@@ -5,14 +5,14 @@
 #include <string>
 
 #include "core/integers.hpp"
-#include "io/byte_input.hpp"
-#include "io/byte_sink.hpp"
+#include "formats/byte_input.hpp"
+#include "formats/byte_sink.hpp"
 
 namespace lagwise::app::mpi {
 
 /// One rank's bytes of the output, written through MPI-IO. No call waits for another rank, so each
 /// can fail alone.
-class FileStretch final : public io::ByteSink {
+class FileStretch final : public formats::ByteSink {
  public:
   /// `path` exists already, and messages call it `name`.
   FileStretch(const std::string& path, std::string name, detail::IndexRange bytes);
@@ -35,7 +35,7 @@ class FileStretch final : public io::ByteSink {
   std::string name_;
   MPI_File file_ = MPI_FILE_NULL;
   detail::IndexRange unwritten_;
-  io::Bytes block_;
+  formats::Bytes block_;
 };
 
 }  // namespace lagwise::app::mpi

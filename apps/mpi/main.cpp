@@ -7,23 +7,15 @@ namespace {
 
 int run(Team& team, int count, char** arguments) {
   // The leader reads the flags first, so that help or a complaint is printed once.
-  Request request;
-  std::optional<int> exit_status;
+  const auto parse = [&] { return parse_command_line(count, arguments, "lagwise-mpi", {}); };
+  CommandLine line;
   if (team.leads()) {
-    request = parse_command_line(count, arguments, Program::many_ranks);
-    const auto* answered = std::get_if<Answered>(&request.command);
-    if (answered != nullptr) exit_status = answered->exit_status;
+    line = parse();
     std::fflush(stdout);
   }
-  team.broadcast(exit_status);
-  if (exit_status) return *exit_status;
-  if (!team.leads()) request = parse_command_line(count, arguments, Program::many_ranks);
-
-  if (const auto* job = std::get_if<seismic::CorrelateJob>(&request.command)) {
-    run_shared(team, *job, request);
-  } else {
-    run_shared(team, std::get<seismic::DeconJob>(request.command), request);
-  }
+  team.broadcast(line.exit_status);
+  if (line.exit_status) return *line.exit_status;
+  run_shared(team, team.leads() ? line : parse());
   return 0;
 }
 

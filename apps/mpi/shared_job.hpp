@@ -1,4 +1,4 @@
-// One job on many ranks. A `Job` is a `CorrelateJob` or a `DeconJob`.
+// One job on many ranks.
 #pragma once
 
 #include "commands.hpp"
@@ -14,7 +14,6 @@ struct SharedFailure : std::exception {
 };
 
 /// Every rank must call it.
-template <class Job>
-void run_shared(Team& team, const Job& job, const Request& request);
+void run_shared(Team& team, const CommandLine& line);
 
 }  // namespace lagwise::app::mpi

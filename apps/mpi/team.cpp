@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "mpi/fields.hpp"
 #include "mpi/system/launch.hpp"
 
 namespace lagwise::app::mpi {
@@ -18,7 +17,7 @@ constexpr std::chrono::milliseconds kNap{1};
 /// Unwinds the work of a rank that has not failed itself.
 struct Stopped : std::exception {};
 
-int count_of(const io::Bytes& bytes) {
+int count_of(const formats::Bytes& bytes) {
   if (!std::in_range<int>(bytes.size())) {
     fail(ErrorCode::limit_exceeded, "a message of {} bytes is too long for MPI; leave out --qc",
          bytes.size());
@@ -117,7 +116,7 @@ Index Team::sum_before(Index value) const {
   return total - value;
 }
 
-io::Bytes Team::from_leader(io::Bytes bytes) const {
+formats::Bytes Team::from_leader(formats::Bytes bytes) const {
   int count = count_of(bytes);
   MPI_Bcast(&count, 1, MPI_INT, 0, MPI_COMM_WORLD);
   bytes.resize(count);
@@ -125,16 +124,16 @@ io::Bytes Team::from_leader(io::Bytes bytes) const {
   return bytes;
 }
 
-void Team::send(const io::Bytes& bytes, int to) {
+void Team::send(const formats::Bytes& bytes, int to) {
   MPI_Send(bytes.data(), count_of(bytes), MPI_BYTE, to, 0, MPI_COMM_WORLD);
 }
 
-io::Bytes Team::receive(int from) {
+formats::Bytes Team::receive(int from) {
   MPI_Status status;
   MPI_Probe(from, 0, MPI_COMM_WORLD, &status);
   int count = 0;
   MPI_Get_count(&status, MPI_BYTE, &count);
-  io::Bytes bytes(count);
+  formats::Bytes bytes(count);
   MPI_Recv(bytes.data(), count, MPI_BYTE, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   return bytes;
 }

@@ -9,8 +9,13 @@
 #include <optional>
 #include <string>
 
+#include "core/packing.hpp"
 #include "failure.hpp"
-#include "mpi/packing.hpp"
+#include "formats/trace_info.hpp"
+
+namespace lagwise::detail {
+LAGWISE_FIELDS(app::Failure, message, exit_status);
+}
 
 namespace lagwise::app::mpi {
 
@@ -36,16 +41,16 @@ class Team {
   /// Gives every rank the leader's value.
   template <class T>
   void broadcast(T& value) const {
-    value = unpacked<T>(from_leader(packed(value)));
+    value = detail::unpacked<T>(from_leader(detail::packed(value)));
   }
 
   /// Leaves all ranks' values in the leader's, by `merge(earlier, later)`, in the ranks' order.
   template <class T, class Merge>
   void combine(T& value, const Merge& merge) const {
     for (int step = 1; step < size_; step *= 2) {
-      if (rank_ % (2 * step) != 0) return send(packed(value), rank_ - step);
+      if (rank_ % (2 * step) != 0) return send(detail::packed(value), rank_ - step);
       if (rank_ + step >= size_) continue;
-      T later = unpacked<T>(receive(rank_ + step));
+      T later = detail::unpacked<T>(receive(rank_ + step));
       merge(value, later);
     }
   }
@@ -66,9 +71,9 @@ class Team {
   };
 
   void advance_roll_call(const Count& own);
-  io::Bytes from_leader(io::Bytes bytes) const;
-  static void send(const io::Bytes& bytes, int to);
-  static io::Bytes receive(int from);
+  formats::Bytes from_leader(formats::Bytes bytes) const;
+  static void send(const formats::Bytes& bytes, int to);
+  static formats::Bytes receive(int from);
 
   int rank_ = 0;
   int size_ = 1;

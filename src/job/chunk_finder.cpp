@@ -23,8 +23,11 @@ ChunkFinder::ChunkFinder(OpenJob& job, const StreamShape& shape)
 
 TraceRun ChunkFinder::find_run(Index first, Index end) const {
   const Index usual = std::max<Index>(job_.inputs().description().samples, 1);
-  const auto most_of = [&](Index samples) { return std::max<Index>(shape_.most_samples / samples, 1); };
-  TraceRun run = job_.inputs().find(first, std::min({end - first, shape_.most_traces, most_of(usual)}));
+  const auto most_of = [&](Index samples) {
+    return std::max<Index>(shape_.most_samples / samples, 1);
+  };
+  TraceRun run =
+      job_.inputs().find(first, std::min({end - first, shape_.most_traces, most_of(usual)}));
   if (run.traces > 0) run.traces = std::min(run.traces, most_of(run.samples));
   return run;
 }
@@ -32,7 +35,8 @@ TraceRun ChunkFinder::find_run(Index first, Index end) const {
 TraceRun ChunkFinder::find_rows(const survey::Matching& matching) const {
   TraceRun run = matching.rows[next_];
   run.first = next_;
-  const Index most = std::min({shape_.most_traces, shape_.most_samples / run.samples}) / matching.records;
+  const Index most =
+      std::min({shape_.most_traces, shape_.most_samples / run.samples}) / matching.records;
   while (run.traces < most && run.end() < std::ssize(matching.rows) &&
          matching.rows[run.end()].samples == run.samples &&
          matching.rows[run.end()].header_size == run.header_size) {
@@ -86,7 +90,8 @@ bool ChunkFinder::next_of_group(survey::Chunk& chunk) {
 
 // Twice what can be under way is time enough to prepare a filter.
 std::shared_ptr<Group> ChunkFinder::look_ahead() {
-  if (shape_.workspaces() == 1 || job_.inputs().description().is_pipe || groups_ended_) return nullptr;
+  if (shape_.workspaces() == 1 || job_.inputs().description().is_pipe || groups_ended_)
+    return nullptr;
   Index traces = (rows_of(*group_) - next_) * std::ssize(group_->shots);
   Index shots = 0;
   for (const std::shared_ptr<Group>& group : upcoming_) {

@@ -48,14 +48,17 @@ JobSummary run_job(std::string_view command, const std::vector<std::string>& inp
                    const JobCallbacks& callbacks) {
   options::Texts texts;
   for (const auto& [name, value] : options) texts[name] = value.text;
-  return with_keywords([&] { return job::run({command, inputs, output, texts}, callbacks).summary; });
+  return with_keywords(
+      [&] { return job::run({command, inputs, output, texts}, callbacks).summary; });
 }
 
 std::vector<OptionInfo> job_options(std::string_view command) {
   constexpr std::array kTypes{"toggle", "integer", "real", "word", "text", "path", "path"};
-  constexpr std::array kUnits{"", "seconds", "milliseconds", "samples", "hertz", "degrees", "fraction"};
+  constexpr std::array kUnits{"",      "seconds", "milliseconds", "samples",
+                              "hertz", "degrees", "fraction"};
   std::vector<OptionInfo> infos;
-  for (const options::OptionGroup& group : with_keywords([&] { return job::option_groups(command); })) {
+  for (const options::OptionGroup& group :
+       with_keywords([&] { return job::option_groups(command); })) {
     for (const options::Option* option : group.options) {
       infos.push_back({options::keyword_of(group.prefix + std::string(option->name)),
                        kTypes[static_cast<int>(option->type)], std::string(option->value),

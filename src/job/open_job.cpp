@@ -1,5 +1,6 @@
 #include "job/open_job.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "core/fail.hpp"
@@ -32,8 +33,9 @@ OpenJob::OpenJob(const Request& request, const Share& share, formats::Warn warn)
     : request_(request),
       warn_(std::move(warn)),
       drops_auxiliary_(request.settings.has(kDropAux)),
-      pilots_(request.command == "correlate" ? std::make_unique<survey::Pilots>(request.settings, warn_)
-                                             : nullptr),
+      pilots_(request.command == "correlate"
+                  ? std::make_unique<survey::Pilots>(request.settings, warn_)
+                  : nullptr),
       inputs_(open_inputs(share)),
       own_(share.of(inputs_->description().likely_traces.value_or(0))),
       interval_(*inputs_),
@@ -45,8 +47,9 @@ OpenJob::OpenJob(const Request& request, const Share& share, formats::Warn warn)
   make_steps();
   find_groups();
   if (const std::string doubt = interval_.doubt(); !doubt.empty()) {
-    warn_(fmt::format("{}: {}. This job does not use it, and leaves both; pass `interval` to choose",
-                      inputs_->description().name, doubt));
+    warn_(
+        fmt::format("{}: {}. This job does not use it, and leaves both; pass `interval` to choose",
+                    inputs_->description().name, doubt));
   }
 }
 
@@ -57,7 +60,8 @@ std::unique_ptr<survey::Inputs> OpenJob::open_inputs(const Share& share) {
     if (share.uneven_files) inputs->assume_even_but(*share.uneven_files);
     return inputs;
   }
-  if (!pilots_ && !settings.has(kCutLength)) fail(ErrorCode::invalid_argument, "`shots` needs `length`");
+  if (!pilots_ && !settings.has(kCutLength))
+    fail(ErrorCode::invalid_argument, "`shots` needs `length`");
   std::vector<std::unique_ptr<formats::Source>> sources;
   for (const formats::ReadOptions& file : request_.read_options()) {
     sources.push_back(formats::open_source(file, warn_));
@@ -74,20 +78,27 @@ void OpenJob::make_steps() {
   const formats::Description& input = inputs_->description();
   const bool may_lose_traces =
       drops_auxiliary_ || shots_.has_ranges() || request_.settings.has(survey::kSkipBadShots);
-  steps::Setup& setup = setup_.emplace(steps::Setup{
-      request_.settings, warn_, *inputs_, interval_, pilots_.get(), steps_,
-      {.source = &input,
-       .samples = input.samples,
-       .one_length = input.one_length,
-       .traces = may_lose_traces ? std::nullopt : input.traces,
-       .interval_us = interval_.known_us(),
-       .float64 = input.float64,
-       .drops_auxiliary = drops_auxiliary_}});
+  steps::Setup& setup =
+      setup_.emplace(steps::Setup{request_.settings,
+                                  warn_,
+                                  *inputs_,
+                                  interval_,
+                                  pilots_.get(),
+                                  steps_,
+                                  {.source = &input,
+                                   .samples = input.samples,
+                                   .one_length = input.one_length,
+                                   .traces = may_lose_traces ? std::nullopt : input.traces,
+                                   .interval_us = interval_.known_us(),
+                                   .float64 = input.float64,
+                                   .drops_auxiliary = drops_auxiliary_}});
   for (const steps::StepKind* kind : steps::all_steps()) {
-    std::unique_ptr<steps::Step> step = kind->serves(request_.command) ? kind->make(setup) : nullptr;
+    std::unique_ptr<steps::Step> step =
+        kind->serves(request_.command) ? kind->make(setup) : nullptr;
     if (step) steps_.push_back(std::move(step));
   }
-  setup.traces.changes_count = may_lose_traces || inputs_->files() > 1 || !setup.grouping.option.empty();
+  setup.traces.changes_count =
+      may_lose_traces || inputs_->files() > 1 || !setup.grouping.option.empty();
 }
 
 void OpenJob::find_groups() {
@@ -121,12 +132,13 @@ void OpenJob::admit(Shot& shot) {
 void OpenJob::log_pilot(Shot& shot) const {
   const std::optional<survey::Likeness> found = pilots_ ? pilots_->measure(shot) : std::nullopt;
   // Adding 0 turns a rounded -0 into 0.
-  const auto text = [&](double survey::Likeness::*figure, double step) {
+  const auto text = [&](double survey::Likeness::* figure, double step) {
     return found ? fmt::format("{:.6g}", std::round((*found).*figure / step) * step + 0.0) : "";
   };
-  shot.log.insert(shot.log.begin(), {{"likeness", text(&survey::Likeness::likeness, 1e-3)},
-                                     {"lag_ms", text(&survey::Likeness::lag_ms, 1e-2)},
-                                     {"phase_degrees", text(&survey::Likeness::phase_degrees, 0.1)}});
+  shot.log.insert(shot.log.begin(),
+                  {{"likeness", text(&survey::Likeness::likeness, 1e-3)},
+                   {"lag_ms", text(&survey::Likeness::lag_ms, 1e-2)},
+                   {"phase_degrees", text(&survey::Likeness::phase_degrees, 0.1)}});
 }
 
 void OpenJob::check(const Shot::Trace& trace, const Shot* shot) const {
@@ -136,7 +148,8 @@ void OpenJob::check(const Shot::Trace& trace, const Shot* shot) const {
 }
 
 bool OpenJob::drops(const formats::TraceInfo& info, Index position, const Shot* shot) const {
-  return drops_auxiliary_ && (info.is_auxiliary() || (shot != nullptr && shot->own_pilot == position));
+  return drops_auxiliary_ &&
+         (info.is_auxiliary() || (shot != nullptr && shot->own_pilot == position));
 }
 
 Index OpenJob::samples_after(Index samples) const {

@@ -30,7 +30,8 @@ void Reports::check() const {
   // This also keeps a forgotten name from replacing the input that follows it.
   const std::string path = request_.settings.text(kShotLog);
   if (formats::extension_of(path) != ".csv") {
-    fail(ErrorCode::invalid_argument, "`shot-log` expects a name that ends in .csv, but got \"{}\"", path);
+    fail(ErrorCode::invalid_argument, "`shot-log` expects a name that ends in .csv, but got \"{}\"",
+         path);
   }
   if (!formats::is_stream(path)) const formats::OutputFile trial(path, overwrite_);
 }
@@ -63,7 +64,8 @@ void Reports::write(const JobSummary& summary, const survey::Findings& findings,
                     const formats::Warn& warn) {
   if (request_.settings.has(kShotLog)) write_log(findings);
   if (!page_) return;
-  page_->write({request_.command, request_.inputs, request_.title, request_.command_line}, summary, warn);
+  page_->write({request_.command, request_.inputs, request_.title, request_.command_line}, summary,
+               warn);
 }
 
 }  // namespace lagwise::job

@@ -20,7 +20,8 @@ class Reports {
   survey::Observer* observer() { return page_ ? &page_->observer() : nullptr; }
 
   /// Once the output is complete.
-  void write(const JobSummary& summary, const survey::Findings& findings, const formats::Warn& warn);
+  void write(const JobSummary& summary, const survey::Findings& findings,
+             const formats::Warn& warn);
 
  private:
   void write_log(const survey::Findings& findings) const;

@@ -69,7 +69,8 @@ Facts Request::files_read() const {
   Facts files;
   for (const std::string& path : inputs) files.emplace_back("input", path);
   for (const auto& [option, path] : settings.files(options::Type::input)) {
-    files.emplace_back(option == survey::kSweep.name ? "pilot" : fmt::format("`{}` file", option), path);
+    files.emplace_back(option == survey::kSweep.name ? "pilot" : fmt::format("`{}` file", option),
+                       path);
   }
   return files;
 }

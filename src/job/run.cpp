@@ -39,7 +39,8 @@ class Messenger {
     if (!callbacks_.progress) return;
     JobProgress progress{done.traces_done};
     if (input.likely_traces > 0) {
-      progress.fraction = std::min(static_cast<double>(done.traces_done) / *input.likely_traces, 1.0);
+      progress.fraction =
+          std::min(static_cast<double>(done.traces_done) / *input.likely_traces, 1.0);
     }
     const std::lock_guard lock(mutex_);
     callbacks_.progress(progress);
@@ -91,21 +92,24 @@ Index count_kept(const OpenJob& job, const Chunk& chunk, int threads) {
     std::vector<formats::TraceInfo> infos(end - begin);
     Index position = chunk.run.first + begin;
     job.inputs().list(position, infos);
-    for (const formats::TraceInfo& info : infos) count += job.drops(info, position++, chunk.shot(0)) ? 0 : 1;
+    for (const formats::TraceInfo& info : infos)
+      count += job.drops(info, position++, chunk.shot(0)) ? 0 : 1;
   });
   return count;
 }
 
 void begin_observing(const OpenJob& job, survey::Observer& observer) {
-  observer.begin({job.inputs().description(), job.interval().known_us(), job.setup().traces.interval_us,
+  observer.begin({job.inputs().description(), job.interval().known_us(),
+                  job.setup().traces.interval_us,
                   [&job](Index position) { return job.inputs().label(position); }});
   const survey::Pilots* pilots = job.pilots();
-  if (pilots != nullptr && !pilots->are_per_shot()) observer.see_pilot(*pilots->first(), std::nullopt);
+  if (pilots != nullptr && !pilots->are_per_shot())
+    observer.see_pilot(*pilots->first(), std::nullopt);
 }
 
 StreamShape shape_for(OpenJob& job, const Device& device, Index value_bytes) {
-  StreamShape shape = shape_stream(job.inputs().description(), job.setup().traces.samples, value_bytes,
-                                   device, !job.setup().grouping.option.empty());
+  StreamShape shape = shape_stream(job.inputs().description(), job.setup().traces.samples,
+                                   value_bytes, device, !job.setup().grouping.option.empty());
   // A shot's filter takes as long to make as several small chunks do, and the others must go on
   // meanwhile.
   const bool has_room = device.memory().is_host() && !job.inputs().description().is_pipe;
@@ -127,7 +131,8 @@ void stream(OpenJob& job, const Device& device, formats::TraceWriter& writer,
                                ? Device::cpu(threads)
                                : Device::cuda(device.memory().ordinal(), nullptr, threads);
   std::deque<Worker<T>> workers;
-  for (int i = 0; i < shape.workspaces(); ++i) workers.emplace_back(job, for_chunk, writer, observer);
+  for (int i = 0; i < shape.workspaces(); ++i)
+    workers.emplace_back(job, for_chunk, writer, observer);
   std::vector<Slot> slots(shape.slots);
   ChunkFinder finder(job, shape);
   std::atomic<Index> needed_from = 0;
@@ -195,7 +200,6 @@ Outcome measure_part(const Request& request, const Share& share, const JobCallba
     outcome.bytes += writer.size_of(written);
     messenger.show(chunk, job.inputs().description());
   }
-  if (job.groups() != nullptr) outcome.findings = job.groups()->findings();
   writer.finish(job.inputs().trailer());
   outcome.bytes += counter.bytes;
   return outcome;
@@ -209,8 +213,9 @@ Outcome run_part(const Request& request, const Part& part, const JobCallbacks& c
   const Device device = job.choose_device();
   if (part.observer != nullptr) begin_observing(job, *part.observer);
   times.lap(stage::kPlanning);
-  formats::TraceWriter writer(request.write_options(), job.setup().traces, messenger.warner(),
-                              {part.sink, part.share.is_first(), part.share.is_last(), part.output_traces});
+  formats::TraceWriter writer(
+      request.write_options(), job.setup().traces, messenger.warner(),
+      {part.sink, part.share.is_first(), part.share.is_last(), part.output_traces});
   times.lap(stage::kWriting);
 
   Outcome outcome = describe(job, device, writer);
@@ -218,7 +223,7 @@ Outcome run_part(const Request& request, const Part& part, const JobCallbacks& c
   (job.setup().traces.float64 ? stream<double> : stream<float>)(job, device, writer, part.observer,
                                                                 messenger, outcome);
   outcome.summary.traces = writer.traces_written();
-  if (part.share.count == 1) check_some_traces(request, outcome);
+  if (part.share.count == 1) check_some_traces(request, outcome.summary.traces, outcome.had_traces);
   times.restart();
   writer.finish(job.inputs().trailer());
   times.lap(stage::kWriting);
@@ -227,13 +232,15 @@ Outcome run_part(const Request& request, const Part& part, const JobCallbacks& c
   return outcome;
 }
 
-void check_some_traces(const Request& request, const Outcome& whole) {
-  if (whole.summary.traces > 0 || !whole.had_traces) return;
+void check_some_traces(const Request& request, Index traces_out, bool had_traces) {
+  if (traces_out > 0 || !had_traces) return;
   std::string causes;
   for (const char* option : {"drop-aux", "records", "omit-records", "skip-bad-shots"}) {
-    if (request.settings.has({.name = option})) causes += fmt::format("{}`{}`", causes.empty() ? "" : " and ", option);
+    if (request.settings.has({.name = option}))
+      causes += fmt::format("{}`{}`", causes.empty() ? "" : " and ", option);
   }
-  fail(ErrorCode::bad_data, "no trace is left to write: {} left out every one; check the input with info", causes);
+  fail(ErrorCode::bad_data,
+       "no trace is left to write: {} left out every one; check the input with info", causes);
 }
 
 void complete_summary(const Request& request, Outcome& outcome) {
@@ -255,7 +262,8 @@ Outcome run(const Request& request, const JobCallbacks& callbacks) {
   request.check();
   reports.check();
   Outcome outcome = run_part(request, {.observer = reports.observer()}, callbacks);
-  outcome.summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  outcome.summary.seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   complete_summary(request, outcome);
   reports.write(outcome.summary, outcome.findings, Messenger(request, callbacks).warner());
   return outcome;

@@ -45,7 +45,7 @@ Outcome measure_part(const Request& request, const Share& share, const JobCallba
 Outcome run_part(const Request& request, const Part& part, const JobCallbacks& callbacks);
 
 /// Throws if traces came in, but none would go out.
-void check_some_traces(const Request& request, const Outcome& whole);
+void check_some_traces(const Request& request, Index traces_out, bool had_traces);
 /// Fills in the counts, the spot check's figures and the stages.
 void complete_summary(const Request& request, Outcome& outcome);
 

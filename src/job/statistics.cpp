@@ -50,7 +50,8 @@ void add_header(const TraceInfo& info, Index samples, const formats::Description
                                  : file.interval_us.value_or(0);
   constexpr double kLongest = 1e17;  // three years, which keeps a junk interval in range
   const Index start = info.start->time_since_epoch().count();
-  totals.times.merge({start, start + std::llround(std::min((samples - 1) * interval_us * 1000, kLongest))});
+  totals.times.merge(
+      {start, start + std::llround(std::min((samples - 1) * interval_us * 1000, kLongest))});
 }
 
 }  // namespace
@@ -76,7 +77,8 @@ void Statistics::merge(const Statistics& later) {
 }
 
 Statistics measure(formats::Source& file, const FilePlace& place, int threads,
-                   const std::function<void(const JobProgress&)>& progress, survey::Observer* observer) {
+                   const std::function<void(const JobProgress&)>& progress,
+                   survey::Observer* observer) {
   struct Slot {
     formats::TraceRun run;
     Statistics totals;
@@ -113,8 +115,8 @@ Statistics measure(formats::Source& file, const FilePlace& place, int threads,
     slot.totals = {};
     slot.infos.assign(batch.infos().begin(), batch.infos().end());
     for (Index row = 0; row < batch.traces(); ++row) {
-      const std::string label = std::to_string(slot.run.first + row + 1) + place.suffix;
       batch.position(row) = place.traces_before + slot.run.first + row;
+      const std::string label = place.label(batch.position(row));
       add_header(batch.info(row), batch.samples(), description, slot.totals);
       add_samples(batch.trace(row), label, slot.totals);
       if (batch.info(row).is_dead()) slot.totals.dead.add(label);

@@ -55,6 +55,10 @@ struct Statistics {
 
 /// Where a file stands among several.
 struct FilePlace {
+  std::string label(Index position) const {
+    return std::to_string(position - traces_before + 1) + suffix;
+  }
+
   Index traces_before = 0;
   /// What messages put after its traces' numbers: " of a.sgy".
   std::string suffix;
@@ -62,6 +66,7 @@ struct FilePlace {
 
 /// Reads the whole file in float64. The result does not depend on `threads`; 0 takes all.
 Statistics measure(formats::Source& file, const FilePlace& place, int threads,
-                   const std::function<void(const JobProgress&)>& progress, survey::Observer* observer);
+                   const std::function<void(const JobProgress&)>& progress,
+                   survey::Observer* observer);
 
 }  // namespace lagwise::job

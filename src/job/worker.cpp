@@ -18,14 +18,15 @@ using survey::Matching;
 using Stage = survey::Observer::Stage;
 
 constexpr survey::CountKind kTooLarge{
-    "too_large",
-    "the results overflowed and are not finite in {0}; write npy, which keeps float64", true};
+    "too_large", "the results overflowed and are not finite in {0}; write npy, which keeps float64",
+    true};
 
 template <class T>
 Health health_of(const formats::TraceInfo& info, std::span<T> trace) {
   if (info.is_dead()) return Health::dead;
   if (!formats::all_finite(trace)) return Health::not_finite;
-  return std::ranges::any_of(trace, [](T sample) { return sample != 0; }) ? Health::live : Health::dead;
+  return std::ranges::any_of(trace, [](T sample) { return sample != 0; }) ? Health::live
+                                                                          : Health::dead;
 }
 
 }  // namespace
@@ -57,7 +58,8 @@ void Worker<T>::process(const survey::Chunk& chunk, formats::EncodedTraces& enco
   if (observer_ != nullptr && chunk.is_first && chunk.output == 0 && chunk.group) {
     if (chunk.group->matching) show_dropped(*chunk.group->matching);
     for (const std::shared_ptr<survey::Shot>& shot : chunk.group->shots) {
-      if (shot->pilot && job_.pilots()->are_per_shot()) observer_->see_pilot(*shot->pilot, shot->number);
+      if (shot->pilot && job_.pilots()->are_per_shot())
+        observer_->see_pilot(*shot->pilot, shot->number);
     }
   }
 
@@ -85,7 +87,8 @@ void Worker<T>::produce(Index end, std::span<const Index> records, Batch& batch,
 
   const steps::Step& step = *job_.steps()[index];
   const bool takes_device_input = step.takes_device_input() && !device_.memory().is_host();
-  const typename steps::Work<T>::Pull pull = [&](std::span<const Index> some, Batch& into, bool again) {
+  const typename steps::Work<T>::Pull pull = [&](std::span<const Index> some, Batch& into,
+                                                 bool again) {
     produce(index, some, into, again ? nullptr : findings, takes_device_input);
   };
   Findings uncounted;
@@ -103,7 +106,9 @@ void Worker<T>::read(const formats::TraceRun& run, Batch& batch, Index row) {
 template <class T>
 void Worker<T>::read_matched(Index record, Batch& batch) {
   const Matching& matching = *chunk_->group->matching;
-  const auto position = [&](Index row) { return matching.position(chunk_->run.first + row, record); };
+  const auto position = [&](Index row) {
+    return matching.position(chunk_->run.first + row, record);
+  };
   for (Index row = 0; row < batch.traces();) {
     formats::TraceRun run = matching.rows[chunk_->run.first + row];
     if (position(row) == Matching::kMissing) {
@@ -186,7 +191,8 @@ void Worker<T>::check_range(Findings& findings) {
   if (!std::is_same_v<T, double> || writer_.keeps_float64()) return;
   const auto overflows = [](double sample) { return std::isinf(static_cast<float>(sample)); };
   for (Index row = 0; row < batch_.traces(); ++row) {
-    if (batch_.health(row) != Health::live || std::ranges::none_of(batch_.trace(row), overflows)) continue;
+    if (batch_.health(row) != Health::live || std::ranges::none_of(batch_.trace(row), overflows))
+      continue;
     steps::fail_trace(kTooLarge, job_.inputs().label(batch_.position(row)),
                       job_.request().settings.has(steps::kKeepFailedTraces), findings);
   }

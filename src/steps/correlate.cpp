@@ -40,9 +40,9 @@ constexpr survey::CountKind kOverflowed{
 // A typed sweep is known in full, so its zeros replace what a header said of another sweep.
 SweepFields with_pilot(SweepFields stated, const Pilot& pilot) {
   if (pilot.origin == Pilot::Origin::typed) return pilot.sweep;
-  for (const auto field : {&SweepFields::start_hz, &SweepFields::end_hz, &SweepFields::length_ms,
-                           &SweepFields::law, &SweepFields::start_taper_ms,
-                           &SweepFields::end_taper_ms, &SweepFields::taper_shape}) {
+  for (const auto field :
+       {&SweepFields::start_hz, &SweepFields::end_hz, &SweepFields::length_ms, &SweepFields::law,
+        &SweepFields::start_taper_ms, &SweepFields::end_taper_ms, &SweepFields::taper_shape}) {
     if (pilot.sweep.*field != 0) stated.*field = pilot.sweep.*field;
   }
   return stated;
@@ -50,11 +50,12 @@ SweepFields with_pilot(SweepFields stated, const Pilot& pilot) {
 
 CorrelationSettings settle(const Setup& setup) {
   const options::Settings& given = setup.settings;
-  return {{.lags = survey::wanted_lags(given, [&] { return setup.interval_us(survey::kListen.name); }),
-           .circular = given.has(survey::kCircular),
-           .scale = static_cast<Scale>(*given.word(kScale))},
-          std::ssize(setup.pilots->first()->samples),
-          setup.traces.float64};
+  return {
+      {.lags = survey::wanted_lags(given, [&] { return setup.interval_us(survey::kListen.name); }),
+       .circular = given.has(survey::kCircular),
+       .scale = static_cast<Scale>(*given.word(kScale))},
+      std::ssize(setup.pilots->first()->samples),
+      setup.traces.float64};
 }
 
 // Lags in samples are taken at their word, but a time is easily given in the wrong unit.
@@ -106,8 +107,9 @@ class Correlation final : public RunningStep<Correlation> {
   std::optional<Device> fastest_device(Shape<2> traces, int threads) const override {
     const auto [taps, options] = shape(traces[1]);
     if (options.lags.count() < 1) return std::nullopt;
-    return (settings().float64 ? Correlator<double>::fastest_device : Correlator<float>::fastest_device)(
-        traces, taps, options, Memory::host(), threads);
+    return (settings().float64 ? Correlator<double>::fastest_device
+                               : Correlator<float>::fastest_device)(traces, taps, options,
+                                                                    Memory::host(), threads);
   }
 
   void admit(survey::Group& group) const override {
@@ -123,7 +125,8 @@ class Correlation final : public RunningStep<Correlation> {
 
   void check(const survey::Shot::Trace& trace, const survey::Shot* shot) const override {
     // Recorders put the pilot's autocorrelation on an auxiliary channel of raw records.
-    if (trace.info.correlated == true && trace.info.role() == formats::Role::seismic && !recorrelates_) {
+    if (trace.info.correlated == true && trace.info.role() == formats::Role::seismic &&
+        !recorrelates_) {
       refuse_correlated(inputs_.trace_name(trace.run.first));
     }
     if (samples_after(trace.run.samples) < 1) {
@@ -195,8 +198,8 @@ class Correlation final : public RunningStep<Correlation> {
   const CorrelationSettings& settings() const { return filters_.settings(); }
 
   void describe(Setup& setup) {
-    constexpr std::array kScales{"None", "Divided by the pilot's norm", "Divided by the pilot's energy",
-                                 "Correlation coefficient"};
+    constexpr std::array kScales{"None", "Divided by the pilot's norm",
+                                 "Divided by the pilot's energy", "Correlation coefficient"};
     const options::Settings& given = setup.settings;
     const Pilot& pilot = *pilots_.first();
     formats::OutputDescription& traces = setup.traces;
@@ -212,9 +215,10 @@ class Correlation final : public RunningStep<Correlation> {
     }
     if (given.has(survey::kFlipPolarity)) facts_.emplace_back("Polarity", "Flipped");
     if (given.has(survey::kTrustPilot)) facts_.emplace_back("Pilot check", "Not made");
-    facts_.emplace_back("Lags", lags.count() < 1 ? "None"
-                                                 : fmt::format("{} to {}{}", lags.first, lags.last,
-                                                               settings().options.circular ? ", circular" : ""));
+    facts_.emplace_back("Lags", lags.count() < 1
+                                    ? "None"
+                                    : fmt::format("{} to {}{}", lags.first, lags.last,
+                                                  settings().options.circular ? ", circular" : ""));
     facts_.emplace_back("Scale", kScales[static_cast<int>(settings().options.scale)]);
     const auto name_pilot = [&](bool names_files) {
       return fmt::format("{}; {} samples", pilots_.describe(names_files), settings().taps);
@@ -302,7 +306,8 @@ const StepKind kCorrelateStep{
 
 CorrelationShape correlation_shape(const std::vector<std::unique_ptr<Step>>& steps, Index samples) {
   for (const std::unique_ptr<Step>& step : steps) {
-    if (const auto* found = dynamic_cast<const Correlation*>(step.get())) return found->shape(samples);
+    if (const auto* found = dynamic_cast<const Correlation*>(step.get()))
+      return found->shape(samples);
   }
   fail(ErrorCode::invalid_argument, "this job does not correlate");
 }

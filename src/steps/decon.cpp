@@ -54,8 +54,8 @@ constexpr Option kPrewhitening{.name = "prewhitening",
                                .default_value = "0.001",
                                .needs = "decon"};
 
-constexpr survey::CountKind kDead{
-    "undeconvolved", "Dead or zero in the design window, and left undeconvolved: {0}"};
+constexpr survey::CountKind kDead{"undeconvolved",
+                                  "Dead or zero in the design window, and left undeconvolved: {0}"};
 constexpr survey::CountKind kSingular{
     "singular", "the equations are singular in {0}; raise `prewhitening`", true};
 constexpr survey::CountKind kOverflowed{
@@ -70,17 +70,19 @@ class Deconvolution final : public RunningStep<Deconvolution> {
         keeps_failed_(setup.settings.has(kKeepFailedTraces)),
         options_{.prewhitening = *setup.settings.real(kPrewhitening)} {
     const options::Settings& given = setup.settings;
-    const Index samples = setup.inputs.description().is_empty ? formats::kMostSamples : setup.traces.samples;
+    const Index samples =
+        setup.inputs.description().is_empty ? formats::kMostSamples : setup.traces.samples;
     const std::optional<double> gap = given.real(kGap);
     const std::vector<double> window = given.numbers(kWindow);
     set_length(*given.real(length), samples - 1);
     if (gap) set_gap(*gap);
     if (!window.empty()) set_window(window[0], window[1], samples - 1);
-    facts_ = {{"Deconvolution", gap ? fmt::format("Gap of {:g} s", *gap) : "Spiking"},
-              {"Operator length", fmt::format("{:g} s", *given.real(length))},
-              {"Design window",
-               window.empty() ? "The whole trace" : fmt::format("{:g} to {:g} s", window[0], window[1])},
-              {"Prewhitening", fmt::format("{:g}%", 100 * options_.prewhitening)}};
+    facts_ = {
+        {"Deconvolution", gap ? fmt::format("Gap of {:g} s", *gap) : "Spiking"},
+        {"Operator length", fmt::format("{:g} s", *given.real(length))},
+        {"Design window",
+         window.empty() ? "The whole trace" : fmt::format("{:g} to {:g} s", window[0], window[1])},
+        {"Prewhitening", fmt::format("{:g}%", 100 * options_.prewhitening)}};
     setup.traces.history.push_back(history_line("DECONVOLUTION", facts_));
   }
 
@@ -102,7 +104,8 @@ class Deconvolution final : public RunningStep<Deconvolution> {
     });
     for (Index row = 0; row < batch.traces(); ++row) {
       const Health health = batch.health(row);
-      if (health == Health::not_finite || (health == Health::dead && follows_correlation_)) continue;
+      if (health == Health::not_finite || (health == Health::dead && follows_correlation_))
+        continue;
       if (status[row] == TraceStatus::dead) {
         work.count(kDead, row);
       } else if (status[row] != TraceStatus::fine) {
@@ -141,11 +144,12 @@ class Deconvolution final : public RunningStep<Deconvolution> {
     options_.window = window;
     const Index held = std::max<Index>(std::min(window.last, last_sample) - window.first + 1, 0);
     if (held >= 2 * length_) return;
-    fail(ErrorCode::invalid_argument,
-         "the design window of {:g} to {:g} s holds {} samples, too few for an operator of {} lags; "
-         "give a `window` at least twice as long as the operator, in seconds from the first sample. "
-         "The traces end at {:g} s",
-         from, to, held, length_, seconds(last_sample));
+    fail(
+        ErrorCode::invalid_argument,
+        "the design window of {:g} to {:g} s holds {} samples, too few for an operator of {} lags; "
+        "give a `window` at least twice as long as the operator, in seconds from the first sample. "
+        "The traces end at {:g} s",
+        from, to, held, length_, seconds(last_sample));
   }
 
   template <class T>
@@ -195,17 +199,18 @@ class Deconvolution final : public RunningStep<Deconvolution> {
 
 }  // namespace
 
-const StepKind kDeconStep{
-    "correlate|decon",
-    [](std::string_view command) {
-      return options::OptionGroup{
-          "Deconvolution", {command == "decon" ? &kLength : &kDecon, &kGap, &kWindow, &kPrewhitening}};
-    },
-    [](Setup& setup) -> std::unique_ptr<Step> {
-      for (const Option* length : {&kDecon, &kLength}) {
-        if (setup.settings.has(*length)) return std::make_unique<Deconvolution>(setup, *length);
-      }
-      return nullptr;
-    }};
+const StepKind kDeconStep{"correlate|decon",
+                          [](std::string_view command) {
+                            return options::OptionGroup{"Deconvolution",
+                                                        {command == "decon" ? &kLength : &kDecon,
+                                                         &kGap, &kWindow, &kPrewhitening}};
+                          },
+                          [](Setup& setup) -> std::unique_ptr<Step> {
+                            for (const Option* length : {&kDecon, &kLength}) {
+                              if (setup.settings.has(*length))
+                                return std::make_unique<Deconvolution>(setup, *length);
+                            }
+                            return nullptr;
+                          }};
 
 }  // namespace lagwise::steps

@@ -101,7 +101,8 @@ Filters::Shared Filters::reuse_or_make(Group* group, Index record, Index output)
   }
   lock.unlock();
   Shared filter = make();
-  const Index room = kMostRecentBytes / filter->estimated_bytes(group->shots[record]->lead.run.samples);
+  const Index room =
+      kMostRecentBytes / filter->estimated_bytes(group->shots[record]->lead.run.samples);
   Shared oldest;  // freed outside the lock
   lock.lock();
   recent_.push_front(filter);

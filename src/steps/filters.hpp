@@ -71,7 +71,8 @@ class Filters {
   void check(survey::Group* group, Index record, Index output, survey::Findings& findings) const;
 
  private:
-  const std::shared_ptr<const survey::Pilot>& pilot_of(const survey::Group* group, Index record) const;
+  const std::shared_ptr<const survey::Pilot>& pilot_of(const survey::Group* group,
+                                                       Index record) const;
   bool differ_by_shot() const;
   Filter fold(survey::Group* group, Index record, Index output, survey::Findings* findings) const;
   Shared reuse_or_make(survey::Group* group, Index record, Index output);

@@ -88,7 +88,8 @@ void check_phase(Judge& judge, const Spectrum& logarithm, const Spectrum& folded
     for (Index step = 1; step < points / 2; step += 2) {
       phase += (at(bin + step) - at(bin - step)) / std::tan(pi * step / points);
     }
-    judge("the phase at frequency", bin, std::abs(2 * phase / points - 2 * folded[bin].imag()), 1e-9);
+    judge("the phase at frequency", bin, std::abs(2 * phase / points - 2 * folded[bin].imag()),
+          1e-9);
   }
 }
 
@@ -105,7 +106,8 @@ class MinimumPhase final : public Step {
   StepSummary summary() const override {
     return {"minimum phase",
             "phase-converted",
-            {{"Phase", fmt::format("Minimum, by an operator of {:g} s with floor {:g}", seconds_, floor_)}}};
+            {{"Phase",
+              fmt::format("Minimum, by an operator of {:g} s with floor {:g}", seconds_, floor_)}}};
   }
   Folds folds() const override { return Folds::by_pilot; }
 
@@ -149,9 +151,9 @@ class MinimumPhase final : public Step {
          2 * interval_us / 1e6, seconds_);
   }
 
-  // The autocorrelation has the amplitude spectrum |S|^2 already, so the operator only turns phases.
-  // They are the Hilbert transform of the spectrum's logarithm: fold its cepstrum onto positive
-  // times. The result is the tapered operator, delayed by its lead.
+  // The autocorrelation has the amplitude spectrum |S|^2 already, so the operator only turns
+  // phases. They are the Hilbert transform of the spectrum's logarithm: fold its cepstrum onto
+  // positive times. The result is the tapered operator, delayed by its lead.
   Signal design(const Fft<double>& fft, Signal pilot, std::optional<Judge>& judge) const {
     const Index points = fft.size()[0];
     const double scale = detail::scale_for(survey::peak_of(pilot));
@@ -181,10 +183,12 @@ class MinimumPhase final : public Step {
                                 const Signal& result) {
     for (const Index t : choose_outputs<double>(result, 0)) {
       double sum = 0;
-      for (Index j = std::max<Index>(t + 1 - std::ssize(taps), 0); j <= t && j < std::ssize(turn); ++j) {
+      for (Index j = std::max<Index>(t + 1 - std::ssize(taps), 0); j <= t && j < std::ssize(turn);
+           ++j) {
         sum += turn[j] * taps[t - j];
       }
-      judge("tap", t + 1, std::abs(sum - result[t]), 1e-12 * std::sqrt(energy_of(taps) * energy_of(turn)));
+      judge("tap", t + 1, std::abs(sum - result[t]),
+            1e-12 * std::sqrt(energy_of(taps) * energy_of(turn)));
     }
   }
 
@@ -198,7 +202,9 @@ class MinimumPhase final : public Step {
 
 const StepKind kMinimumPhaseStep{
     "correlate",
-    [](std::string_view) { return options::OptionGroup{"Minimum phase", {&kMinPhase, &kFloor, &kLength}}; },
+    [](std::string_view) {
+      return options::OptionGroup{"Minimum phase", {&kMinPhase, &kFloor, &kLength}};
+    },
     [](Setup& setup) -> std::unique_ptr<Step> {
       return setup.settings.has(kMinPhase) ? std::make_unique<MinimumPhase>(setup) : nullptr;
     }};

@@ -55,7 +55,9 @@ double dot(const A& a, Index first, const B& b, Index other, Index count) {
   detail::CompensatedSum sum;
   Index i = 0;
   const auto term = [&](Index at) { return a[first + at] * b[other + at]; };
-  const auto four = [&](Index at) { return (term(at) + term(at + 2)) + (term(at + 1) + term(at + 3)); };
+  const auto four = [&](Index at) {
+    return (term(at) + term(at + 2)) + (term(at + 1) + term(at + 3));
+  };
   for (; i + 8 <= count; i += 8) sum.add(four(i) + four(i + 4));
   for (; i < count; ++i) sum.add(term(i));
   return sum.value();
@@ -121,9 +123,8 @@ void check_equations(const CheckedTrace<T>& trace, std::span<const double> filte
   const Scaled<T> x(trace.input.subspan(window.first, window.last - window.first + 1));
   const Index reach = std::ssize(filter) - 1;
   const Index block = std::min(kBlock, x.size() + reach);
-  const Correlator<double> convolve(
-      Device::cpu(1), View<const double, 1>(filter), {block + reach},
-      {.lags = Lags::valid(), .operation = Operation::convolve});
+  const Correlator<double> convolve(Device::cpu(1), View<const double, 1>(filter), {block + reach},
+                                    {.lags = Lags::valid(), .operation = Operation::convolve});
 
   std::vector<Index> rows = choose_outputs(filter.subspan(options.gap), trace.position);
   if (x.size() > 16 * kBlock && rows.size() > 2) rows = {rows.front(), rows.back()};
@@ -246,12 +247,13 @@ SpotChecks check_deconvolution(CheckedTrace<T> trace, std::span<const double> fi
   return trace.judge.checks;
 }
 
-#define LAGWISE_INSTANTIATE(T)                                                          \
-  template class CheckedTrace<T>;                                                       \
-  template std::vector<Index> choose_outputs(std::span<const T>, Index);                \
-  template SpotChecks check_correlation(CheckedTrace<T>, std::span<const double>,       \
-                                        const CorrelatorOptions&);                      \
-  template SpotChecks check_deconvolution(CheckedTrace<T>, std::span<const double>, const DeconOptions&)
+#define LAGWISE_INSTANTIATE(T)                                                      \
+  template class CheckedTrace<T>;                                                   \
+  template std::vector<Index> choose_outputs(std::span<const T>, Index);            \
+  template SpotChecks check_correlation(CheckedTrace<T>, std::span<const double>,   \
+                                        const CorrelatorOptions&);                  \
+  template SpotChecks check_deconvolution(CheckedTrace<T>, std::span<const double>, \
+                                          const DeconOptions&)
 LAGWISE_INSTANTIATE(float);
 LAGWISE_INSTANTIATE(double);
 

@@ -118,8 +118,9 @@ class ChunkStack {
       for (Index row = 0; row < rows; ++row) {
         const bool is_live = weights_.measure<T>(record, row, batch.trace(row), batch.health(row));
         const bool is_missing = batch.health(row) == Health::missing;
-        const bool leads = is_live ? folds[row] == 0
-                                   : record == 0 || (!is_missing && headers_.health(row) == Health::missing);
+        const bool leads =
+            is_live ? folds[row] == 0
+                    : record == 0 || (!is_missing && headers_.health(row) == Health::missing);
         if (leads) headers_.describe_like(row, batch, row);
         if (leads && !is_live && !is_missing) headers_.health(row) = Health::dead;
         if (batch.health(row) == Health::not_finite) headers_.health(row) = Health::not_finite;
@@ -171,11 +172,13 @@ class ChunkStack {
     for (const auto& [place, checked] : checked_) {
       const auto [row, t] = place;
       Judge judge{"trace " + work.label(row)};
-      judge("stacked sample", t + 1, std::abs(work.batch.trace(row)[t] - checked.sum),
-            (kEpsilon + 0x1p-51 * terms) * checked.magnitude + terms * std::numeric_limits<T>::min());
+      judge(
+          "stacked sample", t + 1, std::abs(work.batch.trace(row)[t] - checked.sum),
+          (kEpsilon + 0x1p-51 * terms) * checked.magnitude + terms * std::numeric_limits<T>::min());
       const std::span<const double> weights = weights_.at(row, weights_.window_of(t));
       const double total = std::reduce(weights.begin(), weights.end());
-      if (total > 0) judge("the weights at sample", t + 1, std::abs(total - 1), 0x1p-50 * weights.size());
+      if (total > 0)
+        judge("the weights at sample", t + 1, std::abs(total - 1), 0x1p-50 * weights.size());
       work.add_checks(judge.checks);
     }
   }
@@ -224,9 +227,9 @@ class Stack final : public RunningStep<Stack> {
   }
 
   std::string describe() const {
-    return fmt::format("{}, {}",
-                       records_ > 0 ? fmt::format("{} records", records_) : "Each source point",
-                       window_ ? fmt::format("diversity in windows of {:g} s", seconds_) : "vertical");
+    return fmt::format(
+        "{}, {}", records_ > 0 ? fmt::format("{} records", records_) : "Each source point",
+        window_ ? fmt::format("diversity in windows of {:g} s", seconds_) : "vertical");
   }
 
   Index records_;  // 0 for each source point's

@@ -15,7 +15,8 @@ using survey::Health;
 
 template <class T>
 bool is_stuck(std::span<const T> samples) {
-  return samples.size() > 1 && std::ranges::adjacent_find(samples, std::not_equal_to()) == samples.end();
+  return samples.size() > 1 &&
+         std::ranges::adjacent_find(samples, std::not_equal_to()) == samples.end();
 }
 
 // The rms about the mean. A recorder's bias is no noise.
@@ -84,7 +85,8 @@ void StackWeights::settle() {
 double StackWeights::share(std::span<const Index> records, Index row) const {
   const auto row_start = is_live_.begin() + row * records_;
   const auto live = std::ranges::count_if(records, [&](Index i) { return is_live(i, row); });
-  return static_cast<double>(live) / std::max<Index>(std::count(row_start, row_start + records_, true), 1);
+  return static_cast<double>(live) /
+         std::max<Index>(std::count(row_start, row_start + records_, true), 1);
 }
 
 }  // namespace lagwise::steps

@@ -58,7 +58,8 @@ template <class T>
 class Work {
  public:
   /// Runs the steps before this one. With `again`, what they find is not counted a second time.
-  using Pull = std::function<void(std::span<const Index> records, TraceBatch<T>& batch, bool again)>;
+  using Pull =
+      std::function<void(std::span<const Index> records, TraceBatch<T>& batch, bool again)>;
 
   const survey::Chunk& chunk;
   /// Counts this thread's chunks, for a step that is called several times for one.

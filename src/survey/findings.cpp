@@ -33,7 +33,8 @@ void Tally::merge(const Tally& later) {
 
 std::string Tally::describe() const {
   std::string names;
-  for (const std::string& label : first_labels_) names.append(names.empty() ? "" : ", ").append(label);
+  for (const std::string& label : first_labels_)
+    names.append(names.empty() ? "" : ", ").append(label);
   if (count_ > kMostNamed) names += fmt::format(" and {} more", count_ - kMostNamed);
   return fmt::format("{0} {1}{2} ({1}{2} {3})", count_, noun_, count_ == 1 ? "" : "s", names);
 }

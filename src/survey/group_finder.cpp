@@ -11,7 +11,8 @@ namespace {
 
 constexpr CountKind kSkipped{"skipped_shots", "left out {0} that would have stopped the job", true,
                              "shot"};
-constexpr CountKind kOmitted{"omitted_shots", "Records outside the chosen ranges: {1}", false, "shot"};
+constexpr CountKind kOmitted{"omitted_shots", "Records outside the chosen ranges: {1}", false,
+                             "shot"};
 // Finding the one bad record of a stack takes a try for each.
 constexpr Index kMostTried = 64;
 
@@ -161,7 +162,8 @@ std::shared_ptr<Group> GroupFinder::next() {
     const Index traces_before = points_ ? traces_ : shots.front()->first;
     for (const std::shared_ptr<Shot>& shot : shots) traces_ += shot->traces;
     if (traces_before >= rules_.own.end) break;
-    if (shots.size() > 1 && !number_step_) number_step_ = Index{shots[1]->number} - shots[0]->number;
+    if (shots.size() > 1 && !number_step_)
+      number_step_ = Index{shots[1]->number} - shots[0]->number;
     if (!is_own(traces_before)) continue;
     if (rules_.grouping.records > 1) check_in_step(shots);
 

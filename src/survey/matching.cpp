@@ -85,7 +85,9 @@ class Matcher {
 
   // Receivers count only if every live one is located.
   void match_live() {
-    const auto is_data = [](const Member& member) { return !member.is_auxiliary && !member.is_dead; };
+    const auto is_data = [](const Member& member) {
+      return !member.is_auxiliary && !member.is_dead;
+    };
     const bool are_located = std::ranges::all_of(members_, [&](const Member& member) {
       return !is_data(member) || member.sensor.is_located();
     });
@@ -95,8 +97,9 @@ class Matcher {
       sensors[are_located ? member.sensor : Sensor{member.sensor.kind}].push_back(&member);
     }
     for (auto& [sensor, members] : sensors) {
-      const bool is_plain = (sensor.is_located() || members[0]->is_auxiliary) &&
-                            std::ranges::adjacent_find(members, {}, &Member::record) == members.end();
+      const bool is_plain =
+          (sensor.is_located() || members[0]->is_auxiliary) &&
+          std::ranges::adjacent_find(members, {}, &Member::record) == members.end();
       if (!is_plain) {
         match_by_channel(members);
         continue;
@@ -155,7 +158,8 @@ class Matcher {
       any[member.record] = &member;
     }
     for (const Member& member : members_) {
-      if (!member.is_dead && !member.is_auxiliary && folds[member.row] > 1) meets[member.record] = true;
+      if (!member.is_dead && !member.is_auxiliary && folds[member.row] > 1)
+        meets[member.record] = true;
     }
     for (Index record = 0; record < records(); ++record) {
       if (any[record] == nullptr || meets[record]) continue;

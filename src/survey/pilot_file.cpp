@@ -102,7 +102,8 @@ Index PilotFile::take(const Shot& shot) {
     // Numbering may start from 0.
     by_number_ = std::ranges::any_of(entries_, &Entry::shot) &&
                  (shot.number != 0 || !std::ranges::all_of(entries_, &Entry::shot));
-    for (Index i = 0; i < count(); ++i) turns_[by_number_ ? entries_[i].shot : 0].pilots.push_back(i);
+    for (Index i = 0; i < count(); ++i)
+      turns_[by_number_ ? entries_[i].shot : 0].pilots.push_back(i);
   }
   const auto found = turns_.find(by_number_ ? shot.number : 0);
   if (found == turns_.end()) {
@@ -116,8 +117,8 @@ Index PilotFile::take(const Shot& shot) {
   if (pilots.size() == 1) return pilots[0];
   if (taken++ < std::ssize(pilots)) return pilots[taken - 1];
   fail(ErrorCode::bad_data,
-       "{} has no pilot: the shots before it took all {} {}in {}; give one for each shot", shot.name,
-       pilots.size(), by_number_ ? "with its number " : "", name);
+       "{} has no pilot: the shots before it took all {} {}in {}; give one for each shot",
+       shot.name, pilots.size(), by_number_ ? "with its number " : "", name);
 }
 
 void PilotFile::check_all_taken() const {
@@ -126,8 +127,9 @@ void PilotFile::check_all_taken() const {
     fail(ErrorCode::bad_data,
          "{} holds {} traces{}, but the input has {} shot{} for them, so their order cannot match "
          "them; give one pilot for each shot, or choose one for all with `sweep-trace N`",
-         description().name, turns.pilots.size(), by_number_ ? fmt::format(" of shot {}", number) : "",
-         turns.taken, turns.taken == 1 ? "" : "s");
+         description().name, turns.pilots.size(),
+         by_number_ ? fmt::format(" of shot {}", number) : "", turns.taken,
+         turns.taken == 1 ? "" : "s");
   }
 }
 

@@ -27,7 +27,9 @@ class PilotFile {
   /// Otherwise it has one for each shot.
   bool serves_all() const { return serves_all_; }
   Pilot read(Index index, std::string name) const;
-  std::string trace_name(Index index) const { return traces_.trace_name(entries_[index].run.first); }
+  std::string trace_name(Index index) const {
+    return traces_.trace_name(entries_[index].run.first);
+  }
 
   /// The pilot of the next shot: the one that it names, else by its number if pilots and shots
   /// have numbers, else the next in the file. Throws if there is none.

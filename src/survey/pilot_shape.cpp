@@ -43,7 +43,8 @@ bool is_live_after(const Pilot& pilot, Index length) {
 }
 
 // The first length in the headers that spares the sweep and leaves time to listen.
-std::optional<Index> length_by_headers(const Pilot& pilot, const formats::SweepFields& stated, Index samples, std::optional<double> interval_us) {
+std::optional<Index> length_by_headers(const Pilot& pilot, const formats::SweepFields& stated,
+                                       Index samples, std::optional<double> interval_us) {
   for (const int length_ms : {pilot.sweep.length_ms, stated.length_ms}) {
     if (length_ms == 0 || !interval_us) continue;
     const Index length = samples_until(pilot, length_ms / 1000.0, *interval_us);
@@ -81,8 +82,8 @@ void cut_to_sweep(Pilot& pilot, const formats::SweepFields& stated, Index sample
   if (!leaves_no_time(std::ssize(pilot.samples), samples)) return;
   const bool has_length = interval_us && pilot.sweep.length_ms + stated.length_ms > 0;
   refuse_long_pilot(
-      pilot.name + (has_length ? ", which the sweep length in the headers does not fit," : ""), taps,
-      samples);
+      pilot.name + (has_length ? ", which the sweep length in the headers does not fit," : ""),
+      taps, samples);
 }
 
 void cut_to_length(Pilot& pilot, double seconds, double interval_us, std::string_view option) {

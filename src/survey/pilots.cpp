@@ -96,7 +96,8 @@ void Pilots::open(Inputs& inputs, Interval& interval) {
 void Pilots::check_interval(const Pilot& pilot) const {
   const std::optional<double> traces_us =
       interval_->known_us() ? interval_->known_us() : inputs_->description().other_interval_us;
-  if (!pilot.interval_us || !traces_us || formats::is_same_interval(*pilot.interval_us, *traces_us)) {
+  if (!pilot.interval_us || !traces_us ||
+      formats::is_same_interval(*pilot.interval_us, *traces_us)) {
     return;
   }
   fail(ErrorCode::bad_data,
@@ -115,7 +116,8 @@ bool Pilots::can_assign(const Shot& unfinished) const {
 }
 
 void Pilots::find_own_pilot(Shot& shot) const {
-  const Index channel = settings_.integer(kSweepChannel).value_or(inputs_->sweep_channel(shot.first));
+  const Index channel =
+      settings_.integer(kSweepChannel).value_or(inputs_->sweep_channel(shot.first));
   if (channel > shot.traces) {
     fail(ErrorCode::bad_data,
          "{} has no pilot: {} is {}, but it has only {} traces; `sweep-channel N` is the Nth trace "
@@ -225,7 +227,9 @@ void Pilots::make_check(const std::vector<PilotEvidence>& first_shots) {
       first_shots);
 }
 
-void Pilots::start(ShotQueue& shots) { are_per_shot() ? start_with_shots(shots) : start_with_one(); }
+void Pilots::start(ShotQueue& shots) {
+  are_per_shot() ? start_with_shots(shots) : start_with_one();
+}
 
 void Pilots::start_with_one() {
   const formats::Description& input = inputs_->description();
@@ -293,7 +297,8 @@ void Pilots::admit(Shot& shot) const {
   if (!shot.evidence.pilot) shot.evidence = gather_evidence(shot, false);
   const PilotEvidence& evidence = shot.evidence;
   std::shared_ptr<const Pilot> pilot = shot.start ? shot.start->pilot : first_;
-  if (are_per_shot() && !shot.start) pilot = shape(*evidence.pilot, evidence.stated, evidence.samples);
+  if (are_per_shot() && !shot.start)
+    pilot = shape(*evidence.pilot, evidence.stated, evidence.samples);
   if (!settings_.has(kTrustPilot)) check_->check(evidence);
 
   // A taper's last samples may round to zero in one pilot and not in another.
@@ -313,7 +318,8 @@ std::optional<Likeness> Pilots::measure(const Shot& shot) const {
 }
 
 void Pilots::check(const formats::TraceInfo& info, const TraceRun& run, const Shot* shot) const {
-  const SweepFields& stated = info.sweep != SweepFields() ? info.sweep : inputs_->description().sweep;
+  const SweepFields& stated =
+      info.sweep != SweepFields() ? info.sweep : inputs_->description().sweep;
   const bool states_other = stated != SweepFields() && info.role() == Role::seismic &&
                             (shot == nullptr || stated != shot->evidence.stated);
   const bool is_unseen_reference =
@@ -351,11 +357,13 @@ std::string Pilots::describe(bool names_files) const {
   }
   if (settings_.has(kSweepLinear)) {
     const Sweep sweep = typed_sweep(settings_);
-    return fmt::format("Linear, {:g} to {:g} Hz in {:g} s, tapers {:g} and {:g} s, phase {:g} degrees",
-                       sweep.from_hz, sweep.to_hz, sweep.seconds, sweep.start_taper_seconds,
-                       sweep.end_taper_seconds, sweep.phase_degrees);
+    return fmt::format(
+        "Linear, {:g} to {:g} Hz in {:g} s, tapers {:g} and {:g} s, phase {:g} degrees",
+        sweep.from_hz, sweep.to_hz, sweep.seconds, sweep.start_taper_seconds,
+        sweep.end_taper_seconds, sweep.phase_degrees);
   }
-  const Index channel = settings_.integer(kSweepChannel).value_or(inputs_->description().sweep_channel);
+  const Index channel =
+      settings_.integer(kSweepChannel).value_or(inputs_->description().sweep_channel);
   if (channel > 0) return fmt::format("Trace {} of each shot", channel);
   return fmt::format("Each shot's trace of code {}", first_->code);
 }

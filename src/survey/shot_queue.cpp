@@ -39,8 +39,9 @@ constexpr Option kOmitRecords{.name = "omit-records",
                               .check = kRecords.check};
 
 bool holds(const std::vector<detail::IndexRange>& ranges, Index number) {
-  return std::ranges::any_of(
-      ranges, [&](detail::IndexRange range) { return number >= range.begin && number < range.end; });
+  return std::ranges::any_of(ranges, [&](detail::IndexRange range) {
+    return number >= range.begin && number < range.end;
+  });
 }
 
 }  // namespace

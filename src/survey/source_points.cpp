@@ -18,7 +18,9 @@ constexpr double kLongestMoveUp = 400;
 
 const Station& source_of(const Shot& shot) { return shot.lead.info.source; }
 
-auto number_of(const Station& source) { return std::tuple(source.line, source.point, source.index); }
+auto number_of(const Station& source) {
+  return std::tuple(source.line, source.point, source.index);
+}
 
 bool is_same_point(const Station& one, const Station& other) {
   const double distance = std::hypot(one.x - other.x, one.y - other.y);
@@ -49,8 +51,8 @@ void check_one_point(const Shots& shots) {
   const Shot& first = *shots.front();
   for (const std::shared_ptr<Shot>& shot : shots) {
     if (is_same_point(source_of(first), source_of(*shot))) continue;
-    const bool shares_number = source_of(first).has_number() &&
-                               number_of(source_of(first)) == number_of(source_of(*shot));
+    const bool shares_number =
+        source_of(first).has_number() && number_of(source_of(first)) == number_of(source_of(*shot));
     fail(ErrorCode::bad_data,
          "the source point changes inside a stack: {} is at {}, but {} is at {}. {}, or pass "
          "`mix-points` to sum them all the same",

@@ -113,8 +113,12 @@ formats::SweepFields header_fields(const Sweep& sweep) {
   constexpr int kLinear = 1;
   constexpr int kCosineSquared = 2;
   constexpr int kOtherLaw = 4;
-  const auto whole = [](double value) { return static_cast<int>(std::lround(std::min(value, 1e9))); };
-  formats::SweepFields fields{whole(sweep.from_hz), whole(sweep.to_hz), whole(sweep.seconds * 1000),
+  const auto whole = [](double value) {
+    return static_cast<int>(std::lround(std::min(value, 1e9)));
+  };
+  formats::SweepFields fields{whole(sweep.from_hz),
+                              whole(sweep.to_hz),
+                              whole(sweep.seconds * 1000),
                               sweep.law == SweepLaw::linear ? kLinear : kOtherLaw,
                               whole(sweep.start_taper_seconds * 1000),
                               whole(sweep.end_taper_seconds * 1000)};

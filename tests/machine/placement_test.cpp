@@ -20,7 +20,7 @@
 #include "cpu/correlation/direct_filter.hpp"
 #include "cpu/correlation/kernel.hpp"
 #include "cpu/correlation/transform_filter.hpp"
-#include "seismic/trace_stream.hpp"
+#include "job/pipeline.hpp"
 #include "support/signals.hpp"
 
 namespace lagwise::test {
@@ -212,8 +212,8 @@ TEST_F(TwoNodes, EachHoldTheirOwnBuffersOfAFileJob) {
     workspace_users[workspace] |= real_mask();
     slot_users[slot] |= real_mask();
   };
-  seismic::stream_chunks({.threads = 2, .slots = kChunks + 2},
-                         {[&](int) { return ++chunks <= kChunks; }, process, [](int) {}});
+  job::stream_chunks({.threads = 2, .slots = kChunks + 2},
+                     {[&](int) { return ++chunks <= kChunks; }, process, [](int) {}});
   EXPECT_THAT(workspace_users, UnorderedElementsAre(nodes_[0], nodes_[1]));
   EXPECT_EQ(std::ranges::count(slot_users, all_), 0);
 }
