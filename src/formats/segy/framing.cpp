@@ -27,6 +27,20 @@ HeaderMark Framing::mark_at(ByteInput& input, Index offset) const {
   return HeaderMark::of({bytes.data(), layout.order});
 }
 
+std::optional<Index> Framing::find_header(ByteInput& input, const HeaderMark& mark,
+                                          detail::IndexRange offsets) const {
+  constexpr Index kStepBytes = 64 << 10;
+  constexpr Index kMarkEnd = trace_field::kInterval.position + 1;
+  for (Index offset = offsets.begin; offset < offsets.end; offset += kStepBytes) {
+    const auto bytes = input.peek(offset, kStepBytes + kMarkEnd - 1);
+    if (bytes.empty()) break;
+    for (Index at = 0; at + kMarkEnd <= std::ssize(bytes); ++at) {
+      if (HeaderMark::of({&bytes[at], layout.order}) == mark) return offset + at;
+    }
+  }
+  return std::nullopt;
+}
+
 bool Framing::starts_chain(ByteInput& input, Index offset) const {
   const HeaderMark mark = mark_at(input, offset);
   const bool has_usual_length = mark.samples != 0 && mark.samples == usual.samples;

@@ -62,6 +62,9 @@ struct Framing {
   TraceSize stated_size(ByteInput& input, Index offset) const;
   /// Zeros if there is no whole header.
   HeaderMark mark_at(ByteInput& input, Index offset) const;
+  /// The first place in the range, in step or not, at which a header with that mark starts.
+  std::optional<Index> find_header(ByteInput& input, const HeaderMark& mark,
+                                   detail::IndexRange offsets) const;
   /// Whether a trace header is evident at `offset`: one like it follows, or the file ends, just
   /// where the usual size or its own says.
   bool starts_chain(ByteInput& input, Index offset) const;

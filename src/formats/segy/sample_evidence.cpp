@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <optional>
+#include <set>
 
 #include "formats/segy/header_fields.hpp"
 
@@ -74,8 +75,10 @@ bool SampleWords::are_integers() const {
 
 bool SampleWords::are_swapped() const {
   if (size() < kFewestWords) return false;
-  const double other = roughness(true);
-  if (other == 0 || !is_far_smoother(other, roughness())) return false;
+  if (!is_far_smoother(roughness(true), roughness())) return false;
+  // A few levels prove nothing: some denormals are ordinary numbers when swapped.
+  constexpr std::size_t kFewestLevels = 8;
+  if (std::set(words_.begin(), words_.end()).size() < kFewestLevels) return false;
   // Denormals of a few bits are smooth when swapped too, but still tiny.
   constexpr Index kLowestMeanExponent = 64;
   Index exponents = 0;

@@ -89,7 +89,8 @@ class SegySource final : public Source {
           std::min({rest.traces, std::ssize(infos), bytes < kPageBytes / 2 ? Index{64} : 1});
       const auto stored = input_->read(rest.offset, (count - 1) * bytes + known_bytes, buffer);
       for (Index row = 0; row < count; ++row) {
-        infos[row] = info_of(first + row, stored.subspan(row * bytes, known_bytes));
+        infos[row] =
+            info_of(first + row, rest.size.samples, stored.subspan(row * bytes, known_bytes));
       }
       infos = infos.subspan(count);
       first += count;
@@ -174,9 +175,9 @@ class SegySource final : public Source {
             found->offset + (trace - found->first) * framing_.bytes(found->size), found->size};
   }
 
-  TraceInfo info_of(Index trace, std::span<const std::byte> header) const {
-    if (HeaderMark::of({header.data(), framing_.layout.order}).contradicts(true_mark_) &&
-        !framing_.layout.is_su) {
+  TraceInfo info_of(Index trace, Index samples, std::span<const std::byte> header) const {
+    const HeaderMark mark = HeaderMark::of({header.data(), framing_.layout.order});
+    if (mark.samples != samples && mark.contradicts(true_mark_)) {
       fail(ErrorCode::bad_data,
            "{}: the header of trace {} has neither the length nor the sample interval of the "
            "first, as when bytes are lost or files are joined. Copy the file again; if only the "
@@ -230,7 +231,7 @@ class SegySource final : public Source {
       for (Index i = 0; i < count; ++i, ++row) {
         const auto header = stored.subspan(i * bytes, header_bytes);
         const std::span<T> trace = samples.subspan(row * run.samples, run.samples);
-        const TraceInfo info = info_of(run.first + row, header);
+        const TraceInfo info = info_of(run.first + row, run.samples, header);
         if (!rows.infos.empty()) rows.infos[row] = info;
         if (!rows.headers.empty()) keep(header, rows.headers[row]);
         if (!is_huge) codec.decode(header.data() + header_bytes, trace);

@@ -103,32 +103,33 @@ TraceSize TraceFramer::expected_size() {
   return has_one_size() ? framing_.usual : size;
 }
 
-bool TraceFramer::is_at_header() const {
-  const HeaderMark mark = framing_.mark_at(*input_, offset_);
+bool TraceFramer::is_header(Index offset) const {
+  const HeaderMark mark = framing_.mark_at(*input_, offset);
   if (mark.samples == 0) return false;
   return mark == first_mark_ || (mark.is_complete() && mark.interval_us == first_mark_.interval_us);
 }
 
-// Padding is one byte over and over up to the end, in a file whose headers are not blank.
-bool TraceFramer::has_salvaged_all() {
-  const bool may_be_trailer =
-      framing_.open_ended_trailer || input_->available(offset_ + framing_.trailer_bytes, 1) == 0;
-  if ((is_past_declared_traces(traces_passed_) || (may_be_trailer && !framing_.declared_traces)) &&
-      !is_at_header()) {
-    return true;
-  }
-  if (first_mark_ == HeaderMark() || offset_ < no_padding_before_ || traces_passed_ == 0) {
-    return false;
-  }
-  std::optional<std::byte> filler;
-  for (Index offset = offset_, step = kTraceHeaderBytes;; offset += step, step = 1 << 16) {
-    const auto bytes = input_->peek(offset, step);
-    if (bytes.empty()) return true;
-    if (!filler) filler = bytes.front();
-    if (std::ranges::count(bytes, *filler) == std::ssize(bytes)) continue;
-    no_padding_before_ = offset;
-    return false;
-  }
+// Padding has no headers. Where the real ones are blank too, only the counts tell it from traces.
+bool TraceFramer::has_salvaged_all() const {
+  if (first_mark_.samples != 0) return offset_ >= next_header_ && !is_header(offset_);
+  if (framing_.declared_traces) return is_past_declared_traces(traces_passed_);
+  return input_->available(offset_ + framing_.trailer_bytes, 1) == 0;
+}
+
+// If no header follows a trace, but one lies nearby and out of step, that trace is not whole.
+void TraceFramer::check_next_header(Index bytes) {
+  constexpr Index kSearchBytes = 4 << 20;
+  const Index next = offset_ + bytes;
+  if (!first_mark_.is_complete() || next <= next_header_ || is_header(next)) return;
+  const std::optional<Index> found =
+      framing_.find_header(*input_, first_mark_, {offset_ + 1, next + bytes + kSearchBytes});
+  if (!found) return;
+  next_header_ = *found;
+  if ((*found - offset_) % bytes == 0) return;
+  fail(ErrorCode::bad_data,
+       "{} is damaged in the middle: bytes were lost or added in trace {}, since a later header is "
+       "out of step. Copy the file again, or keep only its first {} bytes",
+       input_->name(), traces_passed_ + 1, offset_);
 }
 
 std::optional<TraceSize> TraceFramer::current() {
@@ -139,6 +140,7 @@ std::optional<TraceSize> TraceFramer::current() {
   const TraceSize size = expected_size();
   const Index bytes = framing_.bytes(size);
   if (size.samples == 0 || data_bytes(offset_, bytes) < bytes) return std::nullopt;
+  if (damage_->salvages()) check_next_header(bytes);
   return size;
 }
 
@@ -165,12 +167,12 @@ std::string TraceFramer::fault_at_end() {
   if (traces_passed_ > declared) {
     return fmt::format("{} has more than the {} traces that its header declares", name, declared);
   }
-  if (traces_passed_ == declared && has_trailer && !is_at_header()) {
+  if (traces_passed_ == declared && has_trailer && !is_header(offset_)) {
     if (!framing_.open_ended_trailer || input_->available(offset_ + kLookAheadBytes, 1) == 0) {
       return "";
     }
   }
-  if (traces_passed_ == declared && rest < trailer && !is_at_header()) {
+  if (traces_passed_ == declared && rest < trailer && !is_header(offset_)) {
     return fmt::format("{} is cut short: its trailer is missing {} bytes", name, trailer - rest);
   }
   if (traces_passed_ == declared && (framing_.declared_traces || rest == trailer)) {
@@ -182,7 +184,7 @@ std::string TraceFramer::fault_at_end() {
   if (present < bytes) {
     return cut_short(*input_, traces_passed_, framing_.declared_traces, bytes, present);
   }
-  if (size.samples > 0) return fmt::format("{} ends in padding", name);
+  if (size.samples > 0) return fmt::format("{} ends in bytes that are not traces", name);
   return fmt::format("{}: no header gives the length of trace {}", name, traces_passed_ + 1);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -43,8 +42,9 @@ class TraceFramer {
   bool chain_holds() const;
   bool leads_to_header(const TraceSize& size) const;
   void settle_lengths();
-  bool is_at_header() const;
-  bool has_salvaged_all();
+  bool is_header(Index offset) const;
+  bool has_salvaged_all() const;
+  void check_next_header(Index bytes);
   std::string fault_at_end();
 
   ByteInput* input_;
@@ -53,7 +53,8 @@ class TraceFramer {
   HeaderMark first_mark_;
   Index offset_;
   Index traces_passed_ = 0;
-  Index no_padding_before_ = 0;
+  /// In salvage: where a header has been seen, beyond traces whose own are blank.
+  Index next_header_ = 0;
 };
 
 }  // namespace lagwise::formats::segy

@@ -1,0 +1,1 @@
+target_link_libraries(test_formats PRIVATE lagwise_job)
