@@ -51,7 +51,9 @@ def test_float64_stays_float64_and_is_named_if_the_output_cannot_hold_it():
     assert lagwise(job + "out.npy").stderr == ""
     scales = np.abs(traces).max(axis=1, keepdims=True)
     assert_deconvolved(np.load("out.npy") / scales, traces / scales, 25, tolerance=1e-14)
-    assert "overflowed and are not finite in 1 trace (trace 2)" in lagwise(job + "out.su").stderr
+    refused(job + "out.su", "overflowed", "trace 2", "npy")
+    message = lagwise(job + "out.su --keep-failed-traces").stderr
+    assert "overflowed and are not finite in 1 trace (trace 2)" in message
 
 
 def test_flattens_a_field_record():
@@ -75,19 +77,23 @@ def test_dead_and_failed_traces_pass_through_and_are_named():
     traces[2, 399] = np.nan
     traces[5] = np.where(np.arange(400) == 200, -3e38, 3e38)
     save("in.su", su_bytes(traces, fields=[{}, {}, {}, {}, {29: 2}, {}, {}]))
-    message = lagwise("decon in.su -o out.npy --length 0.04 --window 0:0.6").stderr
+    job = "decon in.su -o out.npy --length 0.04 --window 0:0.6 "
+    refused(job, "would overflow in trace 6", "--keep-failed-traces")
+    message = lagwise(job + "--keep-failed-traces").stderr
     results = np.load("out.npy")
     assert_deconvolved(results[[0, 3, 6]], traces[[0, 3, 6]], 20, 1, slice(301))
     assert results[[1, 2, 4, 5]].tobytes() == traces[[1, 2, 4, 5]].tobytes()
     assert "left undeconvolved: 2 traces (traces 2, 5)" in message
-    assert "would overflow, in 2 traces (traces 3, 6)" in message
+    assert "non-finite samples in 1 trace (trace 3)" in message
+    assert "would overflow in 1 trace (trace 6)" in message
 
 
-def test_a_singular_trace_is_a_warning_even_when_quiet():
+def test_a_singular_trace_stops_the_job_or_is_named_even_when_quiet():
     traces = np.array([ringing(400), np.exp(-(((np.arange(400) - 200) / 20) ** 2))])
     np.save("in.npy", traces)
     job = "decon in.npy -o out.npy --interval 2 --length 0.08 --prewhitening 0 --quiet"
-    assert "singular in 1 trace (trace 2)" in lagwise(job).stderr
+    refused(job, "singular in trace 2", "--prewhitening")
+    assert "singular in 1 trace (trace 2)" in lagwise(job + " --keep-failed-traces").stderr
     assert np.array_equal(np.load("out.npy")[1], traces[1])
 
 
@@ -111,11 +117,11 @@ def test_a_correlated_flag_in_the_binary_header_reaches_su():
     assert [field(header, 125, order="=") for header in load("out.su").headers] == [2, 2]
 
 
-def test_a_window_too_short_for_the_operator_is_a_warning():
+def test_a_window_too_short_for_the_operator_is_refused():
     save("in.su", su_bytes(ringing(2, 300), interval=4000))
     job = "decon in.su -o out.su --length 0.16 --overwrite --quiet --window "
-    assert "6 samples, too few for an operator of 40 lags" in lagwise(job + "1:1.02").stderr
-    assert "50 samples" in lagwise(job + "1:9").stderr
+    refused(job + "1:1.02", "6 samples, too few for an operator of 40 lags", status=2)
+    refused(job + "1:9", "50 samples", status=2)
     assert lagwise(job + "0:1").stderr == ""
 
 

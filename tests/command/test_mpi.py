@@ -83,6 +83,7 @@ def survey(pilot):
     save(
         "even.sgy", segy_bytes(traces, fields=fields_of(range(1, 8), 30, {2: 6}), binary={3503: 0})
     )
+    save("cut.sgy", segy_bytes(traces, fields=fields)[:-100])
     save("none.sgy", segy_bytes(traces)[:3600])
     save("one.shot.sgy", segy_bytes(traces[:30], fields=fields[:30]))
 
@@ -104,7 +105,7 @@ def survey(pilot):
         (2, "correlate in.sgy --sweep pilot.npy --lags=-900:99 --output-format ibm", "sgy"),
         (3, "correlate in.su --drop-aux --min-phase", "npy"),
         (2, "correlate in.npy --interval 2 --shot-traces 30 --sweep pilots.npy", "su"),
-        (3, "correlate even.sgy --stack 2 --diversity --decon 0.02 --drop-aux", "sgy"),
+        (3, "correlate even.sgy --stack 2 --mix-points --diversity --decon 0.02 --drop-aux", "sgy"),
         (3, "correlate none.sgy a.sgy b.sgy --drop-aux", "sgy"),
         (3, "correlate uneven.sgy in.sgy uneven.sgy --sweep pilot.npy", "sgy"),
         (2, "correlate ragged.su --listen 0.1 --sweep-length 0.078", "npy"),
@@ -112,14 +113,33 @@ def survey(pilot):
         (2, "correlate none.sgy --sweep pilot.npy", "npy"),
         (3, "decon a.sgy b.sgy --length 0.02 --drop-aux", "sgy"),
         (2, "decon ragged.su --length 0.02", "su"),
+        (3, "convert a.sgy b.sgy --omit-records 2,5-6", "su"),
+        (2, "convert cut.sgy --salvage", "sgy"),
     ],
 )
 def test_bytes_and_findings_are_those_of_one_process(survey, ranks, line, output):
     assert_as_one_process(ranks, line + " --device cpu", output)
 
 
+@pytest.mark.parametrize("stack", ["", "--stack source"])
+def test_ranks_skip_and_log_the_same_shots(stack):
+    records, _ = shots_with_pilots(9, 30, 2)
+    records[[0, 5], 2] = 0
+    fields = [own | {17: ("i", 1 + own[9][1] % 4)} for own in fields_of(range(1, 10), 30, {2: 6})]
+    del fields[100]
+    save("in.sgy", segy_bytes(np.delete(flat(records), 100, 0), fields=fields))
+    line = f"correlate in.sgy {stack} --skip-bad-shots --omit-records 8 --drop-aux --device cpu"
+    assert_as_one_process(3, line + " --shot-log shared.csv --overwrite", "sgy")
+    lagwise(line + " --shot-log single.csv -o again.sgy")
+    log = Path("shared.csv").read_text()
+    assert log == Path("single.csv").read_text() and log.count(",skipped,") == 3
+    refused(words_for(2, "convert in.sgy --records 77 -o none.sgy"), "no trace is left")
+
+
 def test_ranks_on_a_gpu(survey, gpu):
-    assert_as_one_process(2, "correlate even.sgy --stack 2 --decon 0.02 --device cuda", "sgy")
+    assert_as_one_process(
+        2, "correlate even.sgy --stack 2 --mix-points --decon 0.02 --device cuda", "sgy"
+    )
 
 
 def test_the_page_and_the_report_cover_the_whole_job(survey):
