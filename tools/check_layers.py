@@ -8,12 +8,17 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # All that the layers above may see of the formats: no folder of one format is among these.
-FORMATS = (
-    *(f"formats/{name}.hpp" for name in ("byte_input", "byte_sink", "file_options", "finite_samples",
-      "format", "source", "trace_info", "trace_writer")),
-    "formats/system/",
-    "formats/text/",
-)  # fmt: skip
+INTERFACES = (
+    "byte_input",
+    "byte_sink",
+    "file_options",
+    "finite_samples",
+    "format",
+    "source",
+    "trace_info",
+    "trace_writer",
+)
+FORMATS = (*(f"formats/{name}.hpp" for name in INTERFACES), "formats/system/", "formats/text/")
 SURVEY = ("core/", "options/", *FORMATS, "survey/")
 JOB = (*SURVEY, "steps/", "qc/", "job/")
 

@@ -76,8 +76,12 @@ def test_info_describes_several_files_together_and_each():
     assert (found["start"], found["end"]) == ("2024-03-01T10:00:05Z", "2024-03-01T10:00:31Z")
     assert found["files"][1] == info("b.su") | {"name": "b.su"}
     text = lagwise("info a.sgy b.su --qc page.html").stdout.decode()
-    for phrase in ("a.sgy: segy, 8 traces in 2 records", "3 to 4 in each record", "2 of 21 (reference)",
-                   "trace 3 of b.su"):  # fmt: skip
+    for phrase in (
+        "a.sgy: segy, 8 traces in 2 records",
+        "3 to 4 in each record",
+        "2 of 21 (reference)",
+        "trace 3 of b.su",
+    ):
         assert phrase in text
     assert "3 of b.su" in Path("page.html").read_text()
 
@@ -178,7 +182,7 @@ def test_intervals_that_disagree(pilot):
 
 def test_a_log_gets_progress_lines():
     content = su_bytes(noise(2000, 300))
-    words = [COMMAND, *"convert - --input-type su -o out.su".split()]
+    words = [COMMAND, "convert", "-", "--input-type", "su", "-o", "out.su"]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdin.write(content[: len(content) // 2])
         time.sleep(5.1)
@@ -191,8 +195,8 @@ def test_a_log_gets_progress_lines():
 @pytest.mark.parametrize("flags", ["", "--decon 0.004"])
 def test_a_long_trace_is_held_little_more_than_twice(pilot, flags):
     np.save("in.npy", np.tile(noise(1_000_003), 20))
-    job = f"correlate in.npy --interval 2 --sweep pilot.npy -o out.npy --device cpu --threads 2 {flags}"
-    assert peak_megabytes(job) < 2.5 * 80 + 20
+    job = f"correlate in.npy --interval 2 --sweep pilot.npy -o out.npy {flags}"
+    assert peak_megabytes(job + " --device cpu --threads 2") < 2.5 * 80 + 20
 
 
 def test_a_stack_of_many_long_traces_is_not_held(pilot):
