@@ -37,7 +37,7 @@ struct TraceWriter::State {
   std::set<std::string> warnings;
 };
 
-TraceWriter::TraceWriter(const WriteOptions& options, OutputDescription output, Warn warn,
+TraceWriter::TraceWriter(const WriteOptions& options, const OutputDescription& output, Warn warn,
                          const OutputShare& share)
     : state_(std::make_unique<State>()) {
   State& state = *state_;

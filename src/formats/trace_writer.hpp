@@ -81,7 +81,7 @@ struct OutputShare {
 /// Streams traces to a file or a pipe. A file gets its name in `finish`.
 class TraceWriter {
  public:
-  TraceWriter(const WriteOptions& options, OutputDescription output, Warn warn,
+  TraceWriter(const WriteOptions& options, const OutputDescription& output, Warn warn,
               const OutputShare& share = {});
   ~TraceWriter();
 

@@ -24,7 +24,9 @@ def sources(name, content):
 def assert_gives(name, content, traces, flags="", says="", rtol=0):
     """From disk and from a pipe. It leaves out.su."""
     for source, options in sources(name, content):
-        message = lagwise(f"convert {source} {flags} --quiet -o out.su --overwrite", **options).stderr
+        message = lagwise(
+            f"convert {source} {flags} --quiet -o out.su --overwrite", **options
+        ).stderr
         assert says in message and bool(says) == bool(message)
         for found, expected in zip(load("out.su").samples, traces, strict=True):
             assert_allclose(found, np.float32(expected), rtol=rtol)
@@ -115,11 +117,15 @@ def test_files_that_were_joined_are_not_read_as_one():
 
 
 @pytest.mark.parametrize("name", ["in.sgy", "in.su", "in.npy"])
-@pytest.mark.parametrize("ending", [-1, -500, b"\n", bytes(4096), b"junk" * 900], ids=lambda e: str(e)[:9])
+@pytest.mark.parametrize(
+    "ending", [-1, -500, b"\n", bytes(4096), b"junk" * 900], ids=lambda e: str(e)[:9]
+)
 def test_salvage_takes_the_whole_traces_and_says_what_it_left(name, ending):
     traces = noise(5, 150)
     np.save(array := io.BytesIO(), traces)
-    content = {"in.sgy": segy_bytes(traces), "in.su": su_bytes(traces), "in.npy": array.getvalue()}[name]
+    content = {"in.sgy": segy_bytes(traces), "in.su": su_bytes(traces), "in.npy": array.getvalue()}[
+        name
+    ]
     if isinstance(ending, int):
         content, whole, left = content[:ending], 4, (600 if name == "in.npy" else 840) + ending
     else:
