@@ -52,6 +52,7 @@ class TraceBatch {
   Health& health(Index row) { return health_[row]; }
   /// In the sum of only some of a stack's records: their share of its live traces.
   double& share(Index row) { return shares_[row]; }
+  std::span<const Index> positions() const { return std::span(positions_).first(traces_); }
   std::span<TraceInfo> infos() { return std::span(infos_).first(traces_); }
   std::span<formats::OriginalHeader> headers() { return std::span(headers_).first(traces_); }
 
