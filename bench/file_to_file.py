@@ -104,6 +104,8 @@ def race(folder: str, sample_format: str, options: argparse.Namespace) -> dict[s
         for threads in options.threads:
             name = f"{device}, threads: {threads or 'all'}"
             commands[name] = [*job, "--device", device, "--threads", str(threads)]
+            if options.other:
+                commands[f"other {name}"] = [options.other, *commands[name][1:]]
     runs: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
     for _ in range(options.repeats):
         for name, command in commands.items():
@@ -117,7 +119,7 @@ def race(folder: str, sample_format: str, options: argparse.Namespace) -> dict[s
     print(f"{sample_format}: {traces} traces, {options.gigabytes:g} GB")
     for name, (cpu, wall) in medians.items():
         print(
-            f"  {name:20} CPU {cpu:6.3f} s ({cpu / copy_cpu:4.2f} x copy)"
+            f"  {name:26} CPU {cpu:6.3f} s ({cpu / copy_cpu:4.2f} x copy)"
             f"   wall {wall:6.3f} s ({wall / copy_wall:4.2f} x copy)",
             flush=True,
         )
@@ -140,6 +142,7 @@ def main() -> int:
     parser.add_argument("--formats", nargs="+", choices=FORMAT_CODES, default=list(FORMAT_CODES))
     parser.add_argument("--devices", nargs="+", default=["cpu"])
     parser.add_argument("--threads", nargs="+", type=int, default=[0], help="0 is all")
+    parser.add_argument("--other", metavar="COMMAND", help="race another build of lagwise too")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         results = {name: race(folder, name, options) for name in options.formats}

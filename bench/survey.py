@@ -94,6 +94,25 @@ def own_pilots(bench: Bench, shots: Array) -> None:
         bench.judge(what, ratio, "under 1.10", lambda value: value < 1.10)
 
 
+def pilot_checks(bench: Bench, shots: int) -> None:
+    """Recorded pilots with their own noise, checked against the headers and a reference."""
+    bench.write_survey("checked.sgy", shots)
+    traces = map_traces(bench.path("checked.sgy"), SAMPLES, "r+").reshape(shots, bench.channels)
+    fields = traces.view(">u2").reshape(shots, bench.channels, -1)
+    fields[:, -2:, 14], fields[:, :, 63:66] = (21, 6), (10, 80, 10_000)
+    times = np.arange(SAMPLES) * 0.002
+    taper = np.clip(np.minimum(times, 10 - times) / 0.25, 0, 1)
+    noise = 0.01 * np.random.default_rng(2).standard_normal((shots, 2, SAMPLES))
+    for label, phases in (("one sweep", 0), ("rotated sweeps", np.arange(shots)[:, None, None])):
+        angle = 2 * np.pi * (10 * times + 3.5 * times**2 + phases / 4)
+        traces["samples"][:, -2:] = taper * np.cos(angle) + noise
+        job = "correlate checked.sgy -o out.sgy"
+        checked, trusted = bench.race([job], [job + " --trust-pilot"], rounds=4)
+        what = f"Checking each shot's pilot, {label}, % of the CPU time"
+        bench.judge(what, 100 * (1 - trusted[0] / checked[0]), "under 3", lambda value: value < 3)
+    os.remove(bench.path("checked.sgy"))
+
+
 def spot_check(bench: Bench) -> None:
     for line in ("correlate in.sgy --sweep pilot.npy", "decon out.sgy --length 0.16"):
         shares = []
@@ -117,7 +136,7 @@ def one_pass(bench: Bench) -> None:
         [
             f"correlate in.sgy --sweep spike.npy --stack {STACK} -o 1.sgy",
             f"correlate 1.sgy --sweep pilot.npy --recorrelate {lags} -o 2.sgy",
-            "correlate 2.sgy --sweep operator.npy --recorrelate -o 3.sgy",
+            "correlate 2.sgy --sweep operator.npy --trust-pilot --recorrelate -o 3.sgy",
             "decon 3.sgy --length 0.16 -o 4.sgy",
         ],
     )
@@ -173,6 +192,7 @@ def main() -> int:
         print(f"{shots} shots of {options.channels} channels")
         own_pilots(bench, bench.write_survey("in.sgy", shots))
         spot_check(bench)
+        pilot_checks(bench, shots)
         one_pass(bench)
         growth(bench, shots)
         small = replace(bench, channels=SMALL_SHOT)

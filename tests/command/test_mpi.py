@@ -102,12 +102,16 @@ def survey(pilot):
     ("ranks", "line", "output"),
     [
         (1, "correlate in.sgy --drop-aux", "sgy"),
-        (2, "correlate in.sgy --sweep pilot.npy --lags=-900:99 --output-format ibm", "sgy"),
+        (
+            2,
+            "correlate in.sgy --sweep pilot.npy --trust-pilot --lags=-900:99 --output-format ibm",
+            "sgy",
+        ),
         (3, "correlate in.su --drop-aux --min-phase", "npy"),
         (2, "correlate in.npy --interval 2 --shot-traces 30 --sweep pilots.npy", "su"),
         (3, "correlate even.sgy --stack 2 --mix-points --diversity --decon 0.02 --drop-aux", "sgy"),
         (3, "correlate none.sgy a.sgy b.sgy --drop-aux", "sgy"),
-        (3, "correlate uneven.sgy in.sgy uneven.sgy --sweep pilot.npy", "sgy"),
+        (3, "correlate uneven.sgy in.sgy uneven.sgy --sweep pilot.npy --trust-pilot", "sgy"),
         (2, "correlate ragged.su --listen 0.1 --sweep-length 0.078", "npy"),
         (3, "correlate one.shot.sgy", "sgy"),
         (2, "correlate none.sgy --sweep pilot.npy", "npy"),

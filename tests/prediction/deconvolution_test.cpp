@@ -69,6 +69,15 @@ TEST_P(Decon, GivesTheWorkedExample) {
   EXPECT_LT(worst_error(got.results.values, {2, 0.2, -0.4}), 1e-15);
 }
 
+TEST_P(Decon, TakesALongTraceInBlocksAlsoInPlace) {
+  constexpr Index kSamples = 600'011;
+  expect_reference<float>(kSamples, 6, {.gap = 2, .window = DesignWindow{1000, 550'000}});
+  auto traces = ringing<double, 2>({1, kSamples}, 5);
+  const Outcome<double> apart(device(), traces.view(), 6);
+  Deconvolver<double>(device(), 6)(traces.view(), traces.view());
+  EXPECT_TRUE(traces.values == apart.results.values);
+}
+
 TEST_P(Decon, MatchesTheReference) {
   Random random(1);
   for (int round = 0; round < 40; ++round) {

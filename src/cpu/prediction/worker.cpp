@@ -1,6 +1,8 @@
 #include "cpu/prediction/worker.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <vector>
 
 #include "core/prediction/equations.hpp"
 #include "cpu/flush_denormals.hpp"
@@ -10,6 +12,9 @@ namespace lagwise::cpu::prediction {
 using namespace detail;
 
 namespace {
+
+// A longer trace is taken in blocks, so that no whole copy of it is made.
+constexpr Index kBlock = Index{1} << 18;
 
 template <class T>
 View<const T, 1> view_of(const T* values, Index count) {
@@ -57,8 +62,16 @@ void Worker<T>::deliver(const T* values, View<const T, 1> original, View<T, 1> r
 
 template <class T>
 const double* Worker<T>::design(const Deconvolving<T>& job, const Signal<T>& window) {
-  const double* r = precise_.autocorrelation(window.from(job.window.begin),
-                                             job.window.end - job.window.begin, job.length + 1);
+  const auto [begin, end] = job.window;
+  std::vector<double> totals(end - begin > kBlock ? job.length + 1 : 0);
+  for (Index first = begin; !totals.empty() && first < end; first += kBlock) {
+    const Signal<T> block = window.from(first);
+    const double* sums = precise_(block, std::min(kBlock, end - first), block, job.length + 1);
+    for (Index k = 0; k <= job.length; ++k) totals[k] += sums[k];
+  }
+  const double* r = !totals.empty()
+                        ? totals.data()
+                        : precise_.autocorrelation(window.from(begin), end - begin, job.length + 1);
   const Index pitch = round_up(job.unknowns(), kSpare);
   double* arrays = numbers_.take(3 * pitch + kSpare);
   std::fill_n(arrays, 3 * pitch + kSpare, 0);
@@ -85,15 +98,24 @@ void Worker<T>::deconvolve(const Deconvolving<T>& job, Index row) {
     job.operators(row, k) = job.operator_at(k, minus_w);
   }
 
-  T* values = nullptr;
-  if (minus_w) {
-    const Signal<T> x = Signal<T>(trace).times(scale_for<T>(level.peak)).from(-job.length);
-    values = own_(Signal<double>::reversed(view_of(minus_w, job.unknowns())), job.unknowns(), x,
-                  trace.shape(0));
-    own_.code().add_scaled(trace.data(), static_cast<T>(1 / x.scale), values, trace.shape(0),
-                           values);
+  if (!minus_w) return deliver(nullptr, trace, job.results[row], status);
+
+  // A result that overflows leaves the whole trace as it was, so blocks need that to be impossible.
+  double gain = 1;
+  for (Index k = 0; k < job.unknowns(); ++k) gain += std::abs(minus_w[k]);
+  const Index samples = trace.shape(0);
+  const Index block = 2 * gain * level.peak < std::numeric_limits<T>::max() ? kBlock : samples;
+  const Signal<T> x = Signal<T>(trace).times(scale_for<T>(level.peak)).from(-job.length);
+  // From the end, since the results may take the trace's place.
+  for (Index first = (samples - 1) / block * block; first >= 0; first -= block) {
+    const Index count = std::min(block, samples - first);
+    T* values = own_(Signal<double>::reversed(view_of(minus_w, job.unknowns())), job.unknowns(),
+                     x.from(first), count);
+    own_.code().add_scaled(&trace[first], static_cast<T>(1 / x.scale), values, count, values);
+    const View<T, 1> result = job.results[row];
+    deliver(values, view_of(&trace[first], count),
+            View<T, 1>::unchecked(&result[first], {count}, {result.stride(0)}), status);
   }
-  deliver(values, trace, job.results[row], status);
 }
 
 template <class T>
