@@ -76,20 +76,25 @@ CommandLine parse_command_line(int count, const char* const* arguments, const ch
   });
 
   CommandLine line{.text = as_typed(std::vector<std::string>(arguments + 1, arguments + count))};
+  // Declaring options takes CLI11 milliseconds, so only the command that is named gets its own.
+  const auto is_named = [&](std::string_view name) { return count > 1 && name == arguments[1]; };
+  using Groups = std::vector<options::OptionGroup>;
   for (const job::Command& command : job::kCommands) {
-    const Tool job{command.name.data(),
-                   command.help.data(),
-                   "IN",
-                   "Seismic files in order, or - for standard input",
-                   1,
-                   -1,
-                   true};
-    add_command(app, job, job::option_groups(command.name), line)
+    const Tool job{.name = command.name.data(),
+                   .help = command.help.data(),
+                   .paths = "IN",
+                   .paths_help = "Seismic files in order, or - for standard input",
+                   .fewest_paths = 1,
+                   .most_paths = -1,
+                   .has_output = true};
+    add_command(app, job, is_named(job.name) ? job::option_groups(job.name) : Groups(), line)
         .add_flag_callback(
             "--report", [&line] { line.report = true; },
             "Say where the time went, and name the bottleneck");
   }
-  for (const Tool* tool : tools) add_command(app, *tool, tool->options(), line);
+  for (const Tool* tool : tools) {
+    add_command(app, *tool, is_named(tool->name) ? tool->options() : Groups(), line);
+  }
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {

@@ -155,7 +155,7 @@ def write_operator(bench: Bench) -> None:
     pilot = np.load(bench.path("pilot.npy")).astype(float)
     lags = f"--lags -{TAPS - 1 + MIN_PHASE_LEAD}:{MIN_PHASE_LEAD}"
     line = f"correlate spike.npy --interval 2 --sweep pilot.npy --min-phase {lags} -o filter.npy"
-    subprocess.run(bench.words(line), check=True)
+    subprocess.run(bench.words(line + " --trust-pilot"), check=True)
     spectrum = np.fft.rfft(np.load(bench.path("filter.npy"))[::-1], 8192) / np.fft.rfft(pilot, 8192)
     np.save(bench.path("operator.npy"), np.fft.irfft(spectrum)[: 2 * MIN_PHASE_LEAD + 1])
 
