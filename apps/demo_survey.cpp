@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <random>
 
 #include "formats/trace_writer.hpp"
@@ -150,11 +151,11 @@ void write_records(const formats::WriteOptions& file, const std::string& title,
       std::ranges::transform(clean[channel], &record[channel * samples],
                              [&](double sample) { return is_dead ? 0 : sample + noise(random); });
     }
-    writer.encode({infos,
-                   {},
-                   std::span<const float>(record),
-                   [](Index row) { return std::to_string(row + 1); }},
-                  encoded);
+    std::vector<Index> positions(kChannels);
+    std::iota(positions.begin(), positions.end(), writer.traces_written());
+    writer.encode(
+        {.infos = infos, .samples = std::span<const float>(record), .positions = positions},
+        encoded);
     writer.append(encoded);
   }
   writer.finish();

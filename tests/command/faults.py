@@ -62,7 +62,11 @@ def on_small_disk(words, **options):
 
 def failing(call):
     """A setting for `env`, under which this function of the C library always fails."""
-    source = f"#include <errno.h>\nint {call}(void) {{ errno = EIO; return -1; }}"
+    return preloaded(f"#include <errno.h>\nint {call}(void) {{ errno = EIO; return -1; }}")
+
+
+def preloaded(source):
+    """A setting for `env`, under which the functions of this C source replace the library's."""
     words = ["cc", "-shared", "-fPIC", "-o", "failing.so", "-x", "c", "-"]
     subprocess.run(words, input=source, text=True, check=True)
     return "LD_PRELOAD=" + os.path.abspath("failing.so")

@@ -7,8 +7,9 @@ import subprocess
 from pathlib import Path
 
 import faults
+import numpy as np
 import pytest
-from harness import COMMAND, lagwise, noise, refused, save, segy_bytes, su_bytes
+from harness import COMMAND, assert_correlation, lagwise, noise, refused, save, segy_bytes, su_bytes
 
 JOB = "correlate in.sgy --sweep pilot.npy --device cpu --overwrite -o "
 
@@ -36,6 +37,41 @@ def test_an_output_replaces_an_older_one_only_from_the_disk():
     environment = os.environ | dict([faults.failing("fsync").split("=", 1)])
     refused(JOB + "out.sgy", "cannot write out.sgy: Input/output error", env=environment)
     faults.assert_only_older_is_left()
+
+
+def with_calls(*calls):
+    """An environment in which these C functions replace the library's."""
+    source = "#include <errno.h>\n#include <sys/stat.h>\n" + "\n".join(calls)
+    return os.environ | dict([faults.preloaded(source).split("=", 1)])
+
+
+@faults.not_instrumented
+@pytest.mark.parametrize("kind", ["REG", "DIR"])
+def test_a_new_output_and_its_folder_must_reach_the_disk(kind):
+    fails = f"struct stat s; fstat(file, &s); errno = EIO; return -!!S_IS{kind}(s.st_mode);"
+    environment = with_calls(f"int fsync(int file) {{ {fails} }}")
+    message = lagwise("convert in.sgy -o new.sgy", status=1, env=environment).stderr
+    assert "cannot write new.sgy: Input/output error" in message
+
+
+@faults.not_instrumented
+def test_a_mount_with_only_plain_renames():
+    environment = with_calls(
+        "int renameat2(void) { errno = EINVAL; return -1; }",
+        "int link(void) { errno = EPERM; return -1; }",
+    )
+    lagwise("convert in.sgy -o new.sgy", env=environment)
+    assert Path("new.sgy").read_bytes()[3600:] == Path("in.sgy").read_bytes()[3600:]
+    assert not faults.unfinished()
+
+
+def test_more_inputs_than_descriptors():
+    names = [f"{number}.sgy" for number in range(120)]
+    for number, name in enumerate(names):
+        save(name, segy_bytes(noise(2, 50), fields=[{9: ("i", number + 1), 15: n} for n in (1, 2)]))
+    line = "correlate --sweep pilot.npy --stack 120 --device cpu -o sum.npy"
+    lagwise(line, *names, preexec_fn=faults.limit(resource.RLIMIT_NOFILE, 40))
+    assert_correlation(np.load("sum.npy"), noise(2, 50), np.load("pilot.npy"))
 
 
 @pytest.mark.parametrize("flags", ["", "--stack 2 --shot-traces 4"])

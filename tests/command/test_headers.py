@@ -30,9 +30,11 @@ def test_only_the_listed_fields_change(pilot):
     binary = {position: position for position in [*range(3201, 3217, 2), *range(3227, 3501, 2)]}
     content = segy_bytes(noise(2, 300), fields=fields, binary=binary | {3599: 9}, text=b"<kept>")
     save("in.sgy", content)
-    lagwise(JOB)
+    lagwise(JOB + "--trust-pilot")  # the junk describes another sweep
     out = load("out.sgy")
-    assert changed_positions(content[:3600], out.start) == {3222, 3223, 3224, 3249, 3250}
+    history = set(range(81, 3201))
+    changed = changed_positions(content[:3600], out.start) - history
+    assert changed == {3222, 3223, 3224, 3249, 3250}
     assert changed_positions(content[3600:3840], out.headers[0]) == {116, 125, 126}
     assert [field(out.start, position) for position in (3221, 3223, 3249)] == [261, 300, 2]
     assert field(out.headers[1], 125) == 2
@@ -51,7 +53,7 @@ def test_little_endian_fields_are_swapped_one_by_one(pilot):
     for order in "<>":
         binary = {3201: ("i", 70001), 3255: 2}
         save("in.sgy", segy_bytes(noise(2, 300), order, fields=fields, binary=binary))
-        lagwise(JOB)
+        lagwise(JOB + "--trust-pilot --output-byte-order big")
         outputs.append(Path("out.sgy").read_bytes())
     assert outputs[0] == outputs[1]
 
@@ -188,3 +190,71 @@ def test_long_traces_raise_the_file_to_revision_2(pilot):
     assert_correlation(np.frombuffer(out[-280000:], ">f4"), traces[1], pilot, 0, 69999)
     assert info("out.sgy")["samples"] == 140000
     refused("correlate in.sgy --sweep pilot.npy -o out.su --lags 0:69999", "65535")
+
+
+def test_convert_changes_no_byte():
+    rng = np.random.default_rng(1)
+    for order in "<>":
+        junk = {at: int(rng.integers(65536)) for at in range(1, 240, 2)} | {115: 300, 117: 2000}
+        binary = {3223: 300, 3301: ("d", 24.1)}
+        save("in.sgy", segy_bytes(noise(2, 300), order, fields=junk, binary=binary))
+        lagwise("convert in.sgy -o out.sgy --overwrite")
+        assert Path("out.sgy").read_bytes() == Path("in.sgy").read_bytes()
+
+
+def test_revision_2_is_swapped_by_its_own_fields():
+    outputs = []
+    for order in "<>":
+        binary = {3501: ("B", 2), 3297: ("I", 0x01020304), 3507: ("I", 1)}
+        content = segy_bytes(noise(1, 50), order, fields={219: 1, 221: 2, 223: 3}, binary=binary)
+        save("in.sgy", content[:3840] + bytes(240) + content[3840:])
+        lagwise("convert in.sgy -o out.sgy --overwrite --output-byte-order big")
+        outputs.append(Path("out.sgy").read_bytes())
+    assert outputs[0] == outputs[1]
+    assert [field(outputs[0], 3600 + at) for at in (219, 221, 223)] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp037"])
+@pytest.mark.parametrize("used", [3, 40])
+def test_the_text_header_says_what_was_done(pilot, encoding, used):
+    import segyio
+
+    cards = [f"C{n:2} {'THEIRS' * (n <= used)}".ljust(80) for n in range(1, 41)]
+    save("in.sgy", segy_bytes(noise(2, 300), text="".join(cards).encode(encoding)))
+    lagwise(JOB + "--lags 0:99")
+    out = Path("out.sgy").read_bytes()
+    assert out[: 80 * used].decode(encoding) == "".join(cards[:used])
+    history = (out[3600:6800] if used == 40 else out[80 * used : 3200]).decode(encoding)
+    assert "LAGWISE CORRELATION" in history and "0 to 99" in history and "npy" not in history
+    with segyio.open("out.sgy", ignore_geometry=True) as file:
+        assert file.ext_headers == (used == 40)
+        assert_correlation(file.trace.raw[:], noise(2, 300), pilot, 0, 99)
+
+
+def test_history_goes_before_the_end_of_the_extended_text(pilot):
+    content = segy_bytes(noise(2, 300), text=b"x" * 3200, binary={3505: -1})
+    last = b"((SEG: EndText))".ljust(3200)
+    save("in.sgy", content[:3600] + last + content[3600:])
+    lagwise(JOB)
+    out = Path("out.sgy").read_bytes()
+    assert b"LAGWISE" in out[3600:6800] and out[6800:10000] == last
+    assert info("out.sgy")["traces"] == 2
+
+
+def test_new_headers_are_numbered_through_the_file():
+    np.save("in.npy", noise(3000, 1000))
+    lagwise("convert in.npy -o out.sgy")
+    assert [field(header, 5, "i") for header in load("out.sgy").headers] == [*range(1, 3001)]
+
+
+def test_su_keeps_no_false_count_delay_or_interval(pilot):
+    fields = [{205: ("i", 3), 29: code} for code in (1, 4, 1)]
+    save("in.su", su_bytes(noise(3, 300), interval=500, fields=fields))
+    job = "correlate in.su --sweep pilot.npy -o out.su --overwrite "
+    for flags, count in [("", 3), ("--drop-aux", 0)]:
+        lagwise(job + flags)
+        assert field(load("out.su").headers[0], 205, "i", "=") == count
+    lagwise(job + "--lags 3:9")
+    lagwise("convert out.su -o out.sgy")
+    assert [field(load("out.sgy").headers[0], at) for at in (109, 215)] == [15, -10]
+    refused("convert in.su --interval 0.0208333 -o fine.su", "whole microseconds", "SEG-Y")

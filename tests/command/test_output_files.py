@@ -68,8 +68,9 @@ def test_inputs_are_never_the_output(content):
     assert Path("in.sgy").read_bytes() == content
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_signals(content, number):
+@pytest.mark.parametrize("name", ["INT", "TERM", "USR1", "USR2", "ALRM", "KILL"])
+def test_signals(content, name):
+    number = signal.Signals["SIG" + name]
     save("out.sgy", "older")
     with start_halfway(content, "--overwrite") as process:
         process.send_signal(number)

@@ -158,10 +158,11 @@ def test_revision_2_parts_are_carried_over(pilot, order, counts):
     for source, options in both_ways("in.sgy", content + trailer):
         out = lagwise(f"correlate {source} --sweep pilot.npy -o - --drop-aux", **options).stdout
         assert out[3600:6804] == text and out[6804 + 2 * (480 + 84) :] == trailer
-        assert field(out, 3513, "Q") == (2 if counts[1] < 0 else 0)
-        assert field(out, 3297, "I") == 0x01020304
-        assert (field(out, 6804 + 241, "Q"), field(out, 6804 + 240 + 137, "I")) == (77, 21)
-        assert_correlation(np.frombuffer(out, ">f4", 21, 6804 + 480), traces[0], pilot)
+        assert field(out, 3513, "Q", order) == (2 if counts[1] < 0 else 0)
+        assert field(out, 3297, "I", order) == 0x01020304
+        extension = out[6804 + 240 :]
+        assert (field(extension, 1, "Q", order), field(extension, 137, "I", order)) == (77, 21)
+        assert_correlation(np.frombuffer(out, order + "f4", 21, 6804 + 480), traces[0], pilot)
         assert info("-", "--input-type", "segy", input=out)["traces"] == 2
 
 

@@ -61,9 +61,10 @@ void read_binary_header(const FileHeader& file, Description& description) {
 // A blank interval is not evidence, so the first that a trace states counts.
 void read_first_trace_headers(ByteInput& input, TraceFramer& framer, Description& description) {
   constexpr Index kMostToConfirm = 64;
+  const HeaderMark first = framer.framing().mark_at(input, framer.offset());
   look_ahead(framer, [&](const TraceSize& size) {
-    const TraceInfo info =
-        read_trace_header(input.peek(framer.offset(), size.header_bytes), framer.framing().layout);
+    const TraceInfo info = believed_info(input.peek(framer.offset(), size.header_bytes),
+                                         framer.framing().layout, size.samples, first);
     if (framer.traces_passed() == 0 && info.sweep.length_ms > 0) description.sweep = info.sweep;
     if (description.interval_is_given) return false;
     if (info.interval_us == 0) {
@@ -126,6 +127,14 @@ SampleEncoding check_encoding(ByteInput& input, TraceFramer framer, const Bytes&
          input.name(), words.size(), options.prefix);
   }
   return encoding;
+}
+
+TraceInfo believed_info(std::span<const std::byte> header, const HeaderLayout& layout,
+                        Index samples, const HeaderMark& first) {
+  TraceInfo info = read_trace_header(header, layout);
+  const int stated = HeaderMark::of({header.data(), layout.order}).samples;
+  if (stated != 0 && stated != samples && stated != first.samples) info.interval_us = 0;
+  return info;
 }
 
 Description describe(ByteInput& input, TraceFramer framer, FileHeader header,

@@ -11,6 +11,11 @@ namespace lagwise::formats::segy {
 SampleEncoding check_encoding(ByteInput& input, TraceFramer framer, const Bytes& file_header,
                               const ReadOptions& options, const Warn& warn);
 
+/// A header whose length is not blank, the trace's `samples` or the first header's holds junk, and
+/// its interval is then left out.
+TraceInfo believed_info(std::span<const std::byte> header, const HeaderLayout& layout,
+                        Index samples, const HeaderMark& first);
+
 Description describe(ByteInput& input, TraceFramer framer, FileHeader header,
                      const ReadOptions& options);
 

@@ -12,8 +12,7 @@ namespace field = binary_field;
 constexpr std::string_view kStanza = "((Lagwise: History ver 1.0))";
 constexpr std::size_t kWidth = 76;  // after "C 1 "
 
-std::vector<std::string> wrap(const std::string& line) {
-  std::string rest = "LAGWISE: " + line;
+std::vector<std::string> wrap(std::string rest) {
   // Readers take two brackets for the start of a stanza, which a user's words must not be.
   if (mentions(std::as_bytes(std::span(rest)), "((")) {
     std::ranges::replace(rest, '(', '[');
@@ -24,7 +23,7 @@ std::vector<std::string> wrap(const std::string& line) {
     const std::size_t space = rest.rfind(' ', kWidth);
     const std::size_t end = space != std::string::npos && space > kWidth / 2 ? space : kWidth;
     cards.push_back(rest.substr(0, end));
-    rest = "  " + rest.substr(std::min(rest.find_first_not_of(' ', end), rest.size()));
+    rest.replace(0, rest.find_first_not_of(' ', end), 2, ' ');
   }
   cards.push_back(rest);
   return cards;

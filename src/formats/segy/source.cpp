@@ -6,7 +6,6 @@
 #include "core/fail.hpp"
 #include "formats/file_options.hpp"
 #include "formats/segy/describe.hpp"
-#include "formats/segy/trace_header.hpp"
 
 namespace lagwise::formats::segy {
 namespace {
@@ -48,10 +47,9 @@ class SegySource final : public Source {
     framing_ = framer_.framing();
     framing_.encoding = check_encoding(*input_, framer_, header.bytes, options, warn);
     first_size_ = first.value_or(framing_.usual);
-    if (const HeaderMark mark = framing_.mark_at(*input_, framing_.first_offset);
-        framing_.lengths != Framing::Lengths::given && mark.samples == first_size_.samples) {
-      true_mark_ = mark;
-    }
+    first_mark_ = framing_.mark_at(*input_, framing_.first_offset);
+    checks_marks_ =
+        framing_.lengths != Framing::Lengths::given && first_mark_.samples == first_size_.samples;
     weighs_ = is_integer(framing_.encoding.type) && !options.settings.has(kIgnoreWeighting);
     header.framing = framing_;
     description_ = describe(*input_, framer_, std::move(header), options);
@@ -177,14 +175,14 @@ class SegySource final : public Source {
 
   TraceInfo info_of(Index trace, Index samples, std::span<const std::byte> header) const {
     const HeaderMark mark = HeaderMark::of({header.data(), framing_.layout.order});
-    if (mark.samples != samples && mark.contradicts(true_mark_)) {
+    if (checks_marks_ && mark.samples != samples && mark.contradicts(first_mark_)) {
       fail(ErrorCode::bad_data,
-           "{}: the header of trace {} has neither the length nor the sample interval of the "
-           "first, as when bytes are lost or files are joined. Copy the file again; if only the "
-           "headers are wrong, pass `{}samples` and `{}interval`",
-           input_->name(), trace + 1, prefix_, prefix_);
+           "{0}: the header of trace {1} has neither the length nor the sample interval of the "
+           "first, as when bytes are lost or files are joined. Copy the file again; if the rest is "
+           "padding, pass `{2}salvage`, and if only the headers are wrong, `{2}samples`",
+           input_->name(), trace + 1, prefix_);
     }
-    return read_trace_header(header, framing_.layout);
+    return believed_info(header, framing_.layout, samples, first_mark_);
   }
 
   /// An integer sample means its count times 2^-N.
@@ -247,8 +245,9 @@ class SegySource final : public Source {
   /// As it was at the first trace. Only the framer's own copy changes.
   Framing framing_;
   TraceSize first_size_;
-  /// The first header's, if it tells the truth.
-  HeaderMark true_mark_;
+  HeaderMark first_mark_;
+  /// The first header tells the truth, so one that contradicts it shows damage.
+  bool checks_marks_ = false;
   bool weighs_ = false;
   Description description_;
   /// Set once the end has been checked.

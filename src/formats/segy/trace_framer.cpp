@@ -17,7 +17,11 @@ TraceFramer::TraceFramer(ByteInput& input, const Framing& framing, const Damaged
   if (framing_.lengths != Lengths::fixed) return;
   // A program that changed the traces' length may have left the file's header as it was.
   const TraceSize stated = framing_.stated_size(input, offset_);
-  if (stated != framing_.usual && leads_to_header(stated) && !leads_to_header(framing_.usual)) {
+  const Index own_bytes = framing_.bytes(stated);
+  const Index usual_bytes = framing_.bytes(framing_.usual);
+  if (stated != framing_.usual && usual_bytes <= kLookAheadBytes && leads_to_header(stated) &&
+      framing_.mark_at(input, offset_ + own_bytes) == first_mark_ &&
+      (own_bytes < usual_bytes || !leads_to_header(framing_.usual))) {
     framing_.lengths = Lengths::chained;
   }
 }
