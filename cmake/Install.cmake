@@ -4,7 +4,8 @@ include(GNUInstallDirs)
 
 # Made of the static libraries' own objects, so that nothing is compiled twice.
 add_library(lagwise_shared SHARED
-  $<TARGET_OBJECTS:lagwise> $<TARGET_OBJECTS:lagwise_cpu> $<TARGET_OBJECTS:lagwise_c>)
+  $<TARGET_OBJECTS:lagwise> $<TARGET_OBJECTS:lagwise_cpu> $<TARGET_OBJECTS:lagwise_job>
+  $<TARGET_OBJECTS:lagwise_c>)
 target_link_libraries(lagwise_shared PRIVATE lagwise_c)
 target_compile_features(lagwise_shared INTERFACE cxx_std_20)
 target_include_directories(lagwise_shared INTERFACE

@@ -1,4 +1,4 @@
-"""Makes a vibroseis survey, then reads, correlates and writes it a chunk at a time."""
+"""Makes a vibroseis survey, then correlates it from file to file, and again a chunk at a time."""
 
 import sys
 import tempfile
@@ -24,6 +24,14 @@ def main() -> int:
         records = lagwise.convolve(earth, sweep) + noise
         lagwise.io.write(raw, records, {"offset": 25 * np.arange(200)}, interval_us=INTERVAL_US)
 
+        pilot, whole = Path(folder, "pilot.sgy"), Path(folder, "whole.sgy")
+        lagwise.io.write(pilot, sweep[None], interval_us=INTERVAL_US)
+        summary = lagwise.correlate_files(
+            raw, whole, sweep=pilot, scale="energy", qc=Path(folder, "qc.html")
+        )
+        print(f"correlated {summary.traces} traces on {summary.device}")
+
+        # A loop of your own has room for other processing.
         correlator = lagwise.Correlator(sweep, SAMPLES, lags=(0, LAGS - 1), scale="energy")
         with (
             lagwise.io.Reader(raw) as reader,
@@ -31,7 +39,9 @@ def main() -> int:
         ):
             for samples, headers in reader.chunks(64):
                 writer.write(correlator(samples), headers)
-        stack = lagwise.io.read(correlated).samples.mean(axis=0)
+        results = lagwise.io.read(correlated).samples
+        np.testing.assert_allclose(lagwise.io.read(whole).samples, results, atol=1e-5)
+        stack = results.mean(axis=0)
 
     found = sorted(np.argsort(stack)[-len(REFLECTORS) :].tolist())
     print(correlator.explain())

@@ -2,7 +2,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp reference/*.cpp plan/*.cpp)
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
 add_library(lagwise STATIC ${sources} $<TARGET_OBJECTS:lagwise_cpu>)
-add_library(lagwise::lagwise ALIAS lagwise)
 target_compile_features(lagwise PUBLIC cxx_std_20)
 target_include_directories(lagwise PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(lagwise PRIVATE hwy::hwy TBB::tbb fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
@@ -57,3 +56,8 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   file(GLOB page_sources CONFIGURE_DEPENDS qc/chart.cpp qc/render.cpp qc/*_section*.cpp)
   set_source_files_properties(${page_sources} PROPERTIES COMPILE_OPTIONS -Og)
 endif()
+
+# The whole C++ API, for the examples and for a project that has Lagwise as a subdirectory.
+add_library(lagwise_api INTERFACE)
+target_link_libraries(lagwise_api INTERFACE $<LINK_ONLY:lagwise_job> lagwise)
+add_library(lagwise::lagwise ALIAS lagwise_api)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SDK_PREFIX = ROOT / "build" / "dotnet-sdk"
-BUNDLED = ("libtbb.", "libhwy.", "libfmt.")
+BUNDLED = ("libtbb.", "libhwy.", "libfmt.", "libpng")
 
 
 class MissingToolError(Exception):

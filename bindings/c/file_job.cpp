@@ -1,124 +1,101 @@
-#include <cmath>
-#include <mutex>
-
+// The two jobs whose usual options are the fields of a struct. The job itself checks the values.
 #include "core/fail.hpp"
 #include "handles.hpp"
-#include "seismic/correlate_job.hpp"
-#include "seismic/decon_job.hpp"
+#include "job.hpp"
 
 using namespace lagwise;
 using namespace lagwise::c;
 
 namespace {
 
-std::string to_path(const char* path, const char* name) {
-  if (required(path, name) == '\0') fail(ErrorCode::invalid_argument, "{} is an empty name", name);
-  return path;
+struct Fields {
+  template <class Number>
+  void number(const char* name, Number value) {
+    if (value != 0) options.emplace(name, value);
+  }
+
+  void toggle(const char* name, std::int32_t value) { number(name, value != 0); }
+
+  template <class Number>
+  void pair(const char* name, Number first, Number last) {
+    options.emplace(name, fmt::format("{}:{}", first, last));
+  }
+
+  void window(const char* name, const double times[2]) {
+    if (times[0] != 0 || times[1] != 0) pair(name, times[0], times[1]);
+  }
+
+  JobOptions options;
+};
+
+void add_correlation(const lagwise_correlate_job& job, Fields& fields) {
+  constexpr const char* kScales[] = {"none", "norm", "energy", "coefficient"};
+  check_range(job.scale, 0, std::ssize(kScales) - 1, "a scale");
+  fields.options.emplace("scale", kScales[job.scale]);
+  if (const Lags lags = to_lags(job.lags); lags.window == Lags::Window::given) {
+    fields.pair("lags", lags.first, lags.last);
+  } else if (lags != Lags::full()) {
+    fail(ErrorCode::invalid_argument, "a file's lags are a first and a last one, or all zeros");
+  }
+  if (job.sweep != nullptr) fields.options.emplace("sweep", job.sweep);
+  fields.number("listen", job.listen);
+  fields.number("sweep_length", job.sweep_length);
+  fields.number("sweep_delay", job.sweep_delay);
+  fields.number("sweep_channel", job.sweep_channel);
+  fields.number("shot_traces", job.shot_traces);
+  fields.window("sweep_window", job.sweep_window);
+  fields.toggle("circular", job.circular);
+  fields.toggle("recorrelate", job.recorrelate);
+  fields.toggle("flip_polarity", job.flip_polarity);
 }
 
-std::optional<double> unless_zero(double value, const char* name) {
-  if (!std::isfinite(value) || value < 0) {
-    fail(ErrorCode::invalid_argument, "expected {} above 0, or 0 to leave it out, but got {}", name,
-         value);
+// The fields of a step that is off are not read.
+void add_other_steps(const lagwise_correlate_job& job, Fields& fields) {
+  fields.number("stack", job.stack);
+  if (job.stack != 0 && job.diversity != 0) {
+    fields.toggle("diversity", job.diversity);
+    fields.number("diversity_window", job.diversity_window);
   }
-  return value > 0 ? std::optional(value) : std::nullopt;
+  if (job.min_phase != 0) {
+    fields.toggle("min_phase", job.min_phase);
+    fields.number("min_phase_floor", job.min_phase_floor);
+    fields.number("min_phase_length", job.min_phase_length);
+  }
+  if (job.decon != 0) {
+    fields.number("decon", job.decon);
+    fields.number("gap", job.gap);
+    fields.window("window", job.window);
+    if (job.prewhitening != nullptr) fields.options.emplace("prewhitening", *job.prewhitening);
+  }
 }
 
-std::optional<Lags> lags_of(const lagwise_correlate_job& job) {
-  const Lags lags = to_lags(job.lags);
-  if (lags == Lags::full()) return std::nullopt;
-  if (lags.window != Lags::Window::given || job.listen != 0) {
-    fail(
-        ErrorCode::invalid_argument,
-        "a file's lags are either a first and a last one or a listening time; give one or neither");
+void run_fields(const char* command, Fields& fields, const lagwise_device* handle,
+                const lagwise_files& files, lagwise_file_summary& summary) {
+  const auto more = to_span(files.more_inputs, files.more_input_count, "more_inputs");
+  std::vector<const char*> inputs{files.input};
+  inputs.insert(inputs.end(), more.begin(), more.end());
+  fields.number("interval", files.interval);
+  fields.toggle("drop_aux", files.drop_aux);
+  fields.toggle("overwrite", files.overwrite);
+  if (files.ibm != 0) fields.options.emplace("output_format", "ibm");
+  if (handle != nullptr) {
+    const Memory memory = handle->device.memory();
+    fields.options.emplace("device",
+                           memory.is_host() ? "cpu" : fmt::format("cuda:{}", memory.ordinal()));
+    fields.number("threads", handle->device.threads());
   }
-  check_range(lags.first, -io::kMostSamples, io::kMostSamples, "a first lag");
-  check_range(lags.last, lags.first, lags.first + io::kMostSamples - 1, "a last lag");
-  return lags;
-}
 
-std::optional<seismic::TimeWindow> window_of(const double times[2], const char* name) {
-  if (times[0] == 0 && times[1] == 0) return std::nullopt;
-  if (!(times[0] >= 0 && times[1] > times[0])) {
-    fail(ErrorCode::invalid_argument, "expected {} with 0 <= first < last, but got {} to {}", name,
-         times[0], times[1]);
-  }
-  return seismic::TimeWindow{times[0], times[1]};
-}
-
-void set_pilot(const lagwise_correlate_job& given, seismic::CorrelateJob& job) {
-  check_range(given.sweep_channel, 0, seismic::kMostChannels, "a sweep channel");
-  check_range(given.shot_traces, 0, io::kMostSamples, "a number of traces in a shot");
-  if (given.sweep != nullptr && given.sweep_channel > 0) {
-    fail(ErrorCode::invalid_argument, "give either a sweep file or a sweep channel, but not both");
-  }
-  if (given.sweep != nullptr) {
-    job.pilot = io::ReadOptions{.path = to_path(given.sweep, "sweep"), .flag_prefix = "--sweep-"};
-  }
-  if (given.sweep_channel > 0) job.pilot = seismic::SweepChannel{given.sweep_channel};
-  if (given.shot_traces > 0) job.shot_traces = given.shot_traces;
-  job.sweep_window = window_of(given.sweep_window, "a sweep window");
-  job.flip_polarity = given.flip_polarity != 0;
-}
-
-void set_one_pass(const lagwise_correlate_job& given, seismic::CorrelateJob& job) {
-  const auto set = [](double& setting, double value, const char* name) {
-    setting = unless_zero(value, name).value_or(setting);
-  };
-  if (given.stack != 0) job.stack.records = given.stack;
-  job.stack.diversity = given.diversity != 0;
-  set(job.stack.window_seconds, given.diversity_window, "a diversity window");
-  if (given.min_phase != 0) {
-    seismic::MinimumPhase& phase = job.minimum_phase.emplace(seismic::MinimumPhase{});
-    set(phase.floor, given.min_phase_floor, "a minimum-phase floor");
-    set(phase.length_seconds, given.min_phase_length, "a minimum-phase length");
-  }
-  if (!unless_zero(given.decon, "an operator length")) return;
-  job.decon = {given.decon, unless_zero(given.gap, "a gap"), window_of(given.window, "a window")};
-  if (given.prewhitening != nullptr) job.decon->prewhitening = *given.prewhitening;
-}
-
-seismic::DeviceRequest request_for(const lagwise_device* handle) {
-  using Kind = seismic::DeviceRequest::Kind;
-  if (handle == nullptr) return {};
-  const Memory memory = handle->device.memory();
-  if (memory.is_host()) return {.kind = Kind::cpu, .threads = handle->device.threads()};
-  return {.kind = Kind::cuda, .ordinal = memory.ordinal(), .threads = handle->device.threads()};
-}
-
-template <class Job>
-void run_job(Job& job, const lagwise_device* device, const lagwise_files& files,
-             lagwise_file_summary& summary) {
-  job.input.path = to_path(files.input, "input");
-  for (std::size_t i = 0; i < files.more_input_count; ++i) {
-    job.more_inputs.push_back(to_path((&required(files.more_inputs, "more_inputs"))[i], "input"));
-  }
-  job.input.interval_us = unless_zero(files.interval * 1000, "an interval");
-  job.output.path = to_path(files.output, "output");
-  job.output.ibm = files.ibm != 0;
-  job.output.overwrite = files.overwrite != 0;
-  job.drop_auxiliary = files.drop_aux != 0;
-  job.device = request_for(device);
-
-  std::string warnings;
-  std::mutex mutex;
-  const seismic::JobSummary done = seismic::run(job, [&](const std::string& warning) {
-    const std::scoped_lock lock(mutex);
-    warnings += warning + '\n';
-  });
-  thread_local std::string latest_warnings;
-  latest_warnings = std::move(warnings);
-  const seismic::Findings& found = done.findings;
+  const lagwise_job_summary done =
+      run({command, inputs.data(), inputs.size(), files.output}, fields.options);
+  const auto count = [&](const auto*... names) { return (lagwise_count_of(&done, names) + ...); };
   summary = {.traces = done.traces,
-             .samples = done.output_samples,
-             .dead_traces =
-                 found.dead.count() + found.unstacked.count() + found.undeconvolved.dead.count(),
-             .not_finite_traces = found.not_finite.count() + found.overflowed.count() +
-                                  found.undeconvolved.not_finite.count(),
-             .singular_traces = found.undeconvolved.singular.count(),
-             .warnings = latest_warnings.c_str(),
-             .checked_outputs = found.checks.outputs,
-             .worst_error = found.checks.worst};
+             .samples = done.samples,
+             .dead_traces = count("dead", "unstacked", "undeconvolved"),
+             .not_finite_traces = count("not_finite", "overflowed", "decon_overflowed"),
+             .singular_traces = count("singular"),
+             .warnings = done.warnings,
+             .checked_outputs = done.checked_outputs,
+             .worst_error = done.worst_error};
 }
 
 }  // namespace
@@ -127,19 +104,10 @@ lagwise_status lagwise_correlate_file(const lagwise_device* device, const lagwis
                                       const lagwise_correlate_job* job,
                                       lagwise_file_summary* summary) {
   return guarded([&] {
-    const lagwise_correlate_job& given = required(job, "job");
-    check_range(given.sweep_delay, -io::kMostSamples, io::kMostSamples, "a sweep delay");
-    seismic::CorrelateJob settings{
-        .lags = lags_of(given),
-        .listen_seconds = unless_zero(given.listen, "a listening time"),
-        .sweep_seconds = unless_zero(given.sweep_length, "a sweep length"),
-        .sweep_delay = given.sweep_delay,
-        .circular = given.circular != 0,
-        .scale = to_enum(given.scale, Scale::coefficient, "a scale"),
-        .recorrelate = given.recorrelate != 0};
-    set_pilot(given, settings);
-    set_one_pass(given, settings);
-    run_job(settings, device, required(files, "files"), required(summary, "summary"));
+    Fields fields;
+    add_correlation(required(job, "job"), fields);
+    add_other_steps(*job, fields);
+    run_fields("correlate", fields, device, required(files, "files"), required(summary, "summary"));
   });
 }
 
@@ -147,10 +115,9 @@ lagwise_status lagwise_deconvolve_file(const lagwise_device* device, const lagwi
                                        double length, double gap, double prewhitening,
                                        const double window[2], lagwise_file_summary* summary) {
   return guarded([&] {
-    seismic::DeconJob settings{.decon = {.length_seconds = length,
-                                         .gap_seconds = unless_zero(gap, "a gap"),
-                                         .prewhitening = prewhitening}};
-    if (window != nullptr) settings.decon.window = {window[0], window[1]};
-    run_job(settings, device, required(files, "files"), required(summary, "summary"));
+    Fields fields{{{"length", length}, {"prewhitening", prewhitening}}};
+    fields.number("gap", gap);
+    if (window != nullptr) fields.pair("window", window[0], window[1]);
+    run_fields("decon", fields, device, required(files, "files"), required(summary, "summary"));
   });
 }

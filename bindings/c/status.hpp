@@ -1,9 +1,14 @@
 // Where exceptions become status codes.
 #pragma once
 
+#include <exception>
+
 #include "lagwise/lagwise.h"
 
 namespace lagwise::c {
+
+/// Unwinds a job whose progress function asked for that.
+struct Cancelled : std::exception {};
 
 /// Keeps the message of the exception that is being handled, and returns its status.
 lagwise_status status_of_exception() noexcept;

@@ -11,10 +11,10 @@ public sealed record FileSummary(
     long CheckedOutputs, double WorstError);
 
 /// <summary>
-/// Streams SEG-Y, SU or npy files to one. The properties and the messages follow the flags of the lagwise
-/// command, and 0 leaves one out.
+/// Streams seismic files to one. The static methods take every option. The derived records have the usual ones as
+/// properties, where 0 leaves one out.
 /// </summary>
-public abstract record FileJob(string Input, string Output)
+public abstract partial record FileJob(string Input, string Output)
 {
     /// <summary>They are read after <c>Input</c>.</summary>
     public IReadOnlyList<string> MoreInputs { get; init; } = [];
@@ -36,7 +36,7 @@ public abstract record FileJob(string Input, string Output)
                 new((nint)input, (nint)output, IntervalMilliseconds, DropAux ? 1 : 0, Ibm ? 1 : 0, Overwrite ? 1 : 0,
                     (nint)more, (nuint)names.Length));
             return new(done.Traces, done.Samples, done.DeadTraces, done.NotFiniteTraces, done.SingularTraces,
-                Text(done.Warnings).Split('\n', StringSplitOptions.RemoveEmptyEntries), done.CheckedOutputs, done.WorstError);
+                Lines(done.Warnings), done.CheckedOutputs, done.WorstError);
         }
     }
 

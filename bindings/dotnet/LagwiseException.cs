@@ -19,4 +19,7 @@ public enum ErrorCode
 public sealed class LagwiseException(ErrorCode code, string message) : Exception(message)
 {
     public ErrorCode Code { get; } = code;
+
+    /// <summary>The options of a file job that the message names. Mostly, one of them would mend it.</summary>
+    public IReadOnlyList<string> Options { get; init; } = [];
 }

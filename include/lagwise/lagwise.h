@@ -33,11 +33,14 @@ enum {
   LAGWISE_BAD_DATA,
   LAGWISE_IO_FAILURE,
   LAGWISE_NOT_POSITIVE_DEFINITE,
-  LAGWISE_INTERNAL_ERROR = 100
+  LAGWISE_INTERNAL_ERROR = 100,
+  LAGWISE_CANCELLED
 };
 
 /* Why this thread's latest failed call failed, or "" if none has. */
 const char* lagwise_last_error(void);
+/* The options of a file job that this message names, with spaces between them. */
+const char* lagwise_last_error_options(void);
 const char* lagwise_version(void);
 
 /* ---- Arrays ---- */
@@ -402,10 +405,57 @@ lagwise_status lagwise_matching_subtract(const lagwise_plan* plan, const lagwise
                                          const lagwise_array* statuses,
                                          const lagwise_array* filters);
 
-/* ---- Seismic files ----
- * The fields and the messages follow the flags of `lagwise correlate` and `lagwise decon`, and zero
- * leaves a flag out. Without the optional `device`, a job takes the one that should finish first.
- */
+/* ---- Seismic files ---- */
+
+/* The name is a flag of the command with underscores, and the value is as the command takes it:
+ * {"sweep_window", "1:9"}, or {"drop_aux", "true"}. A NULL value leaves the option out. */
+typedef struct lagwise_option {
+  const char* name;
+  const char* value;
+} lagwise_option;
+
+typedef struct lagwise_job {
+  const char* command;       /* "correlate", "decon" or "convert" */
+  const char* const* inputs; /* They are read in order, as one. */
+  size_t input_count;
+  const char* output;
+  const lagwise_option* options;
+  size_t option_count;
+  /* Optional. The job's threads call it after each chunk, one at a time, with the traces read and
+   * their share of the input, or -1 if that is unknown. A result other than 0 cancels the job. */
+  int32_t (*progress)(void* context, int64_t traces, double fraction);
+  void* context;
+} lagwise_job;
+
+/* Traces or shots of one kind, such as "dead", with a sentence that names the first few. */
+typedef struct lagwise_job_count {
+  const char* name;
+  int64_t count;
+  const char* message;
+} lagwise_job_count;
+
+/* What its pointers lead to lasts until this thread's next job. */
+typedef struct lagwise_job_summary {
+  int64_t traces;  /* Written. */
+  int64_t samples; /* Of the first trace, after and before. */
+  int64_t input_samples;
+  double interval_us;      /* 0 if it is unknown. */
+  int64_t checked_outputs; /* Recomputed in float64. */
+  double worst_error;      /* Among those, as a fraction of its bound. */
+  double seconds;
+  const char* device;
+  const char* warnings;            /* One on each line. */
+  const lagwise_job_count* counts; /* Those that are not 0. */
+  size_t count_kinds;
+} lagwise_job_summary;
+
+/* A job that fails or is cancelled leaves no output. */
+lagwise_status lagwise_run_job(const lagwise_job* job, lagwise_job_summary* summary);
+/* 0 for a kind that the job did not meet. */
+int64_t lagwise_count_of(const lagwise_job_summary* summary, const char* name);
+
+/* The same for two commands, with their usual options as fields, where zero leaves one out. Without
+ * the optional `device`, a job takes the one that should finish first. */
 
 typedef struct lagwise_files {
   const char* input; /* SEG-Y, SU or npy */

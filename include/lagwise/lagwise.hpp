@@ -9,6 +9,7 @@
 #include "lagwise/error.hpp"
 #include "lagwise/fft.hpp"
 #include "lagwise/image_correlator.hpp"
+#include "lagwise/job.hpp"
 #include "lagwise/matching_filter.hpp"
 #include "lagwise/pad.hpp"
 #include "lagwise/ragged.hpp"

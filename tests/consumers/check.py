@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
+from check_wheel import SYSTEM_LIBRARIES
 from dotnet_package import ROOT, MissingToolError, Workspace
 
 SKIPPED = 77
@@ -57,13 +58,24 @@ def check_c(folder: Path, build: Path) -> None:
     source = shutil.copy(C_EXAMPLE, folder)
     run("cc", *strict, source, "-o", folder / "consumer", *shlex.split(flags), "-lm")
     print(run(folder / "consumer", LD_LIBRARY_PATH=str(packages.parent)))
+    source = shutil.copy(C_EXAMPLE.with_name("correlate_files.c"), folder)
+    run("cc", *strict, source, "-o", folder / "job", *shlex.split(flags))
+    run(prefix / "bin" / "lagwise", "demo", folder / "demo")
+    files = [folder / "demo" / name for name in ("raw.sgy", "sweep.sgy", "from_c.sgy")]
+    print(run(folder / "job", *files, LD_LIBRARY_PATH=str(packages.parent)))
+    assert files[-1].exists()
     print(run(build_with_cmake(folder, prefix, "C", C_EXAMPLE.name)))
 
 
 def check_dotnet(folder: Path, build: Path) -> None:
     workspace = Workspace(folder, build)
     with zipfile.ZipFile(workspace.pack()) as package:
-        assert {"LICENSE", "licenses/Apache-2.0.txt", "licenses/fmt.txt"} <= set(package.namelist())
+        licences = {f"licenses/{name}.txt" for name in ("Apache-2.0", "fmt", "libpng")}
+        assert {"LICENSE", *licences} <= set(package.namelist())
+        bundled = {Path(name).name for name in package.namelist()}
+    needed = set(re.findall(r"(\S+) => ", run("ldd", build / "lib" / "liblagwise.so")))
+    missing = [name for name in needed - bundled if not re.fullmatch(SYSTEM_LIBRARIES, name)]
+    assert not missing, f"bundle these, with their licences: {missing}"
     workspace.run(workspace.build_program(ROOT / "tests" / "dotnet"))
     workspace.run(workspace.build_program(ROOT / "examples" / "dotnet"), "5000")
 
@@ -93,7 +105,7 @@ def check_exports(folder: Path, build: Path) -> None:
     assert not extra, f"exported, but in no public header: {sorted(extra)}"
 
     # Weak symbols are inline code, which users compile themselves, or the instances of templates.
-    archive = run("nm", build / "src" / "liblagwise.a")
+    archive = run("nm", build / "src" / "liblagwise.a", build / "src" / "liblagwise_job.a")
     instances = set(re.findall(r"^extern template class (\w+)", headers, re.MULTILINE))
     wanted = c_functions | {
         name

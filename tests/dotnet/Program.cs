@@ -2,7 +2,7 @@
 using System.Reflection;
 
 int failures = 0;
-MethodInfo[] tests = [.. new[] { typeof(ManualTests), typeof(OperationTests), typeof(SafetyTests) }
+MethodInfo[] tests = [.. new[] { typeof(JobTests), typeof(ManualTests), typeof(OperationTests), typeof(SafetyTests) }
     .SelectMany(type => type.GetMethods(BindingFlags.Public | BindingFlags.Static))];
 foreach (MethodInfo test in tests)
 {

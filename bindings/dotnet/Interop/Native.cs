@@ -12,12 +12,18 @@ internal static unsafe partial class Native
 
     public static void Check(int status)
     {
-        if (status != 0) throw new LagwiseException((ErrorCode)status, Text(lagwise_last_error()));
+        if (status == 0) return;
+        throw new LagwiseException((ErrorCode)status, Text(lagwise_last_error()))
+        {
+            Options = Text(lagwise_last_error_options()).Split(' ', StringSplitOptions.RemoveEmptyEntries),
+        };
     }
 
     public static string Text(nint utf8) => Marshal.PtrToStringUTF8(utf8) ?? "";
+    public static string[] Lines(nint utf8) => Text(utf8).Split('\n', StringSplitOptions.RemoveEmptyEntries);
 
     [LibraryImport(Library)] public static partial nint lagwise_last_error();
+    [LibraryImport(Library)] public static partial nint lagwise_last_error_options();
     [LibraryImport(Library)] public static partial nint lagwise_version();
     [LibraryImport(Library)] public static partial void lagwise_device_destroy(nint handle);
     [LibraryImport(Library)] public static partial void lagwise_buffer_destroy(nint handle);
@@ -136,6 +142,7 @@ internal static unsafe partial class Native
         PlanHandle plan, in Operand inputs, in Operand desired, in Operand residuals, in Operand statuses,
         in Operand filters);
 
+    [LibraryImport(Library)] public static partial int lagwise_run_job(in NativeJob job, out NativeJobSummary summary);
     [LibraryImport(Library)] public static partial int lagwise_correlate_file(
         DeviceHandle device, in NativeFiles files, in NativeCorrelateJob job, out NativeFileSummary summary);
     [LibraryImport(Library)] public static partial int lagwise_deconvolve_file(

@@ -31,6 +31,17 @@ internal readonly record struct NativePeakOptions(long Separation, long Most, in
 
 internal readonly record struct NativeCholeskyOptions(Triangle Triangle, OnFailure OnFailure);
 
+internal readonly record struct NativeOption(nint Name, nint Value);
+
+internal readonly record struct NativeJob(
+    nint Command, nint Inputs, nuint InputCount, nint Output, nint Options, nuint OptionCount, nint Progress, nint Context);
+
+internal readonly record struct NativeJobCount(nint Name, long Count, nint Message);
+
+internal readonly record struct NativeJobSummary(
+    long Traces, long Samples, long InputSamples, double IntervalUs, long CheckedOutputs, double WorstError,
+    double Seconds, nint Device, nint Warnings, nint Counts, nuint CountKinds);
+
 internal readonly record struct NativeFiles(
     nint Input, nint Output, double Interval, int DropAux, int Ibm, int Overwrite, nint MoreInputs,
     nuint MoreInputCount);

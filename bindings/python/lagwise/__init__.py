@@ -23,6 +23,7 @@ from ._errors import (
     OutOfMemoryError,
 )
 from ._filters import MatchingFilter, TraceStatus, matching_filter, predictive_decon
+from ._job import JobProgress, JobSummary, convert_files, correlate_files, decon_files
 from ._matcher import TemplateMatcher, match_template
 from ._pad import pad
 from ._ragged import Ragged
@@ -36,6 +37,8 @@ __all__ = [
     "Error",
     "FileError",
     "FileWarning",
+    "JobProgress",
+    "JobSummary",
     "LinAlgError",
     "MatchingFilter",
     "OutOfMemoryError",
@@ -45,11 +48,14 @@ __all__ = [
     "cache_info",
     "cholesky",
     "clear_cache",
+    "convert_files",
     "convolve",
     "convolve2d",
     "correlate",
     "correlate2d",
+    "correlate_files",
     "cuda_count",
+    "decon_files",
     "fft",
     "io",
     "match_template",

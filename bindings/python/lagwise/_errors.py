@@ -10,7 +10,9 @@ import numpy as np
 
 
 class Error(Exception):
-    """The base of Lagwise's own exceptions."""
+    """The base of Lagwise's own exceptions. For a file job, `options` are those that it names."""
+
+    options: tuple[str, ...] = ()
 
 
 class ArgumentError(Error, ValueError):
@@ -78,6 +80,13 @@ def _reworded(message: bytes) -> str:
 
 def from_native(code: int, message: bytes) -> Error:
     return _BY_CODE[code - 1](_reworded(message))
+
+
+def from_job(code: int, message: bytes, *options: str) -> Error:
+    """A job has already spelled its options as keywords."""
+    error: Error = _BY_CODE[code - 1](os.fsdecode(message))
+    error.options = options
+    return error
 
 
 def warn(message: bytes) -> None:

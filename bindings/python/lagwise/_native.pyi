@@ -1,6 +1,6 @@
 import os
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, final
+from typing import Any, TypeAlias, final
 
 _Pair: TypeAlias = tuple[int, int]
 _Rows: TypeAlias = tuple[list[Tensor], Tensor]
@@ -66,6 +66,29 @@ class Matcher:
 
 Matcher32 = Matcher
 Matcher64 = Matcher
+
+@final
+class OptionInfo:
+    name: str
+    type: str
+    value: str
+    words: str
+    unit: str
+    default_value: str
+    help: str
+    group: str
+    is_required: bool
+
+def job_options(command: str, /) -> list[OptionInfo]: ...
+def run_job(
+    command: str,
+    inputs: list[bytes],
+    output: bytes,
+    options: dict[str, bytes],
+    progress: Callable[[int, float | None], None],
+    warn: Callable[[str], None],
+    /,
+) -> dict[str, Any]: ...
 
 @final
 class FftPlan:

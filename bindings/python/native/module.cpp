@@ -1,21 +1,29 @@
 #include "module.hpp"
 
 #include "lagwise/device.hpp"
-#include "lagwise/error.hpp"
+#include "lagwise/job.hpp"
 
 namespace lagwise::python {
 namespace {
 
 namespace nb = nanobind;
 
+void set_error(const char* maker, const Error& error, const nb::list& more = {}) {
+  const nb::object made =
+      nb::module_::import_("lagwise._errors")
+          .attr(maker)(static_cast<int>(error.code()), nb::bytes(error.what()), *more);
+  PyErr_SetObject(made.type().ptr(), made.ptr());
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const JobError& error) {
+    nb::list options;
+    for (const std::string& name : error.options()) options.append(name.c_str());
+    set_error("from_job", error, options);
   } catch (const Error& error) {
-    const nb::object made =
-        nb::module_::import_("lagwise._errors")
-            .attr("from_native")(static_cast<int>(error.code()), nb::bytes(error.what()));
-    PyErr_SetObject(made.type().ptr(), made.ptr());
+    set_error("from_native", error);
   }
 }
 
@@ -49,4 +57,5 @@ NB_MODULE(_native, module) {
   bind_transforms(module);
   bind_solvers(module);
   bind_files(module);
+  bind_job(module);
 }

@@ -10,6 +10,7 @@ void bind_correlation(nanobind::module_& module);
 void bind_transforms(nanobind::module_& module);
 void bind_solvers(nanobind::module_& module);
 void bind_files(nanobind::module_& module);
+void bind_job(nanobind::module_& module);
 
 using WithoutGil = nanobind::call_guard<nanobind::gil_scoped_release>;
 

@@ -27,6 +27,13 @@ int main() {
   }
 
   try {
+    convert_files({"raw.sgy"}, "raw.su", {{"threads", 0.5}});
+    return 1;
+  } catch (const JobError& error) {
+    if (error.options() != std::vector<std::string>{"threads"}) return 1;
+  }
+
+  try {
     correlate(results, traces);
   } catch (const Error& error) {
     std::printf("Found every echo, and swapped operands are refused: %s\n", error.what());
