@@ -53,7 +53,8 @@ configure_file(qc/templates/templates.cpp.in qc_templates.cpp @ONLY)
 target_sources(lagwise_job PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/qc_templates.cpp)
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   # These run once, and optimising their formatting takes most of their build.
-  file(GLOB page_sources CONFIGURE_DEPENDS qc/chart.cpp qc/render.cpp qc/*_section*.cpp)
+  file(GLOB page_sources CONFIGURE_DEPENDS qc/chart.cpp qc/page.cpp qc/render.cpp
+    qc/*figure*.cpp qc/*_section*.cpp)
   set_source_files_properties(${page_sources} PROPERTIES COMPILE_OPTIONS -Og)
 endif()
 

@@ -128,6 +128,15 @@ void Chart::curve(const Series& series, std::string_view style) {
   add_path(outline_of(series, false), style);
 }
 
+void Chart::dots(const Series& series, std::string_view style) {
+  std::string outline;
+  for (Index i = 0; i < std::ssize(series.values); ++i) {
+    if (!std::isnan(series.values[i]))
+      outline += "M" + point(series.first + i * series.step, series.values[i]) + "h0";
+  }
+  add_path(outline, style);
+}
+
 void Chart::wiggle(const Series& series, std::string_view style) {
   add_path(outline_of(series, true), style);
 }
@@ -169,6 +178,17 @@ void Chart::marks(const std::vector<double>& places, std::string_view style) {
   add_path(outline, style);
 }
 
+void Chart::limit(double value) {
+  add_path("M" + point(across_.from, value) + point(across_.to, value), "limit");
+}
+
+void Chart::label(double value, std::string_view text) {
+  axes_ += element(fmt::format("text class='label' x='6' y='{}' dy='14'", per_cent(down_, {value})),
+                   text);
+}
+
+void Chart::set_height(Index pixels) { height_ = fmt::format(" style='height:{}px'", pixels); }
+
 void Chart::picture(std::string_view png, std::string_view style) {
   under_ += fmt::format(
       "<image class='{}' width='100%' height='100%' preserveAspectRatio='none' href='{}'/>\n",
@@ -178,11 +198,11 @@ void Chart::picture(std::string_view png, std::string_view style) {
 std::string Chart::figure(std::string_view id, std::string_view heading_text,
                           std::string_view caption_html) const {
   return fmt::format(
-      "<figure id='{}'><h3>{}</h3><svg class='chart {}' role='img' aria-label='{}'>{}"
+      "<figure id='{}'><h3>{}</h3><svg class='chart {}'{} role='img' aria-label='{}'>{}"
       "<svg viewBox='0 0 {units} {units}' preserveAspectRatio='none'>{}</svg>"
       "<rect width='100%' height='100%'/>{}</svg><figcaption>{}</figcaption></figure>\n",
-      id, escaped(heading_text), style_, escaped(heading_text), under_, paths_, axes_, caption_html,
-      fmt::arg("units", kUnits));
+      id, escaped(heading_text), style_, height_, escaped(heading_text), under_, paths_, axes_,
+      caption_html, fmt::arg("units", kUnits));
 }
 
 }  // namespace lagwise::qc

@@ -47,11 +47,17 @@ class Chart {
 
   /// A curve with more points than pixels is drawn between its extremes, so no peak is lost.
   void curve(const Series& series, std::string_view style);
+  void dots(const Series& series, std::string_view style);
   void band(const Series& lowest, const Series& highest, std::string_view style);
   /// A curve that runs down the chart, through every point.
   void wiggle(const Series& series, std::string_view style);
   /// Short strokes along the top edge.
   void marks(const std::vector<double>& places, std::string_view style);
+  /// A dashed line across the chart.
+  void limit(double value);
+  /// Inside the left edge, just under this value.
+  void label(double value, std::string_view text);
+  void set_height(Index pixels);
   void picture(std::string_view png, std::string_view style);
 
   std::string figure(std::string_view id, std::string_view heading_text,
@@ -65,6 +71,7 @@ class Chart {
   Axis across_;
   Axis down_;
   std::string style_;
+  std::string height_;
   std::string under_;
   std::string paths_;
   std::string axes_;

@@ -4,15 +4,10 @@
 
 #include <algorithm>
 
+#include "qc/drawing_list.hpp"
+
 namespace lagwise::qc {
 namespace {
-
-// One to one, and with no period that could fall in step with a shot's channels.
-std::uint64_t scrambled(std::uint64_t number) {
-  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  number *= kGoldenRatio;
-  return (number ^ (number >> 32)) * kGoldenRatio;
-}
 
 Health health_of(const formats::TraceInfo& info, double rms) {
   if (info.is_dead()) return Health::marked_dead;
@@ -36,9 +31,22 @@ void tally(const TraceName& name, Health health, bool auxiliary, double rms, Dig
     digest.levels.add(name.number, {.worst = health});
     return;
   }
-  const Index level = std::llround(20 * std::log10(rms) * Levels::kUnitsPerDb);
+  const Index level = std::llround(20 * std::log10(rms) * LevelBin::kUnitsPerDb);
   digest.levels.add(name.number, {.live = 1, .sum = level, .lowest = level, .highest = level});
   digest.strongest.add({-level, name.number}, name);
+}
+
+template <class T>
+void inspect(const Inspector& inspector, const Column& head, std::span<const T> trace, double rms,
+             Channels& channels) {
+  const auto [diagnosis, deviation] = inspector.inspect(trace, rms);
+  if (!diagnosis) return channels.add({head.name, 20 * std::log10(deviation)});
+  channels.add({head.name});
+  channels.note(head.name, *diagnosis);
+  auto& example = channels.examples[diagnosis->symptom];
+  if (const std::pair key{-diagnosis->severity, head.name.number}; example.bar().admits(key)) {
+    example.add(key, strip_of(head, trace));
+  }
 }
 
 }  // namespace
@@ -51,6 +59,8 @@ bool Evidence::prefers(const survey::Pilot& other, const std::optional<ShotRank>
 void Evidence::merge(Evidence& other) {
   before.merge(other.before);
   after.merge(other.after);
+  channels.merge(other.channels);
+  sources.merge(other.sources);
   if (other.pilot && prefers(other.pilot->pilot, other.pilot->shot)) pilot = other.pilot;
 }
 
@@ -65,6 +75,7 @@ void Collector::begin(const Job& job) {
   evidence_.before.interval_us = job.interval_us;
   evidence_.after.interval_us = job.output_interval_us;
   label_ = job.label;
+  inspector_ = Inspector(job.interval_us);
   meters_.clear();
   meters_.emplace_back(job.interval_us);
   meters_.emplace_back(job.output_interval_us);
@@ -75,47 +86,63 @@ ShotRank Collector::rank_of(std::int32_t shot, bool auxiliary) const {
 }
 
 template <class T>
-void Collector::add(Stage stage, survey::TraceBatch<T>& batch) {
+void Collector::add(Stage stage, survey::TraceBatch<T>& batch, const Origin& origin) {
   if (batch.traces() == 0) return;
-  Digest& whole = stage == Stage::before ? evidence_.before : evidence_.after;
-  // The bars only fall, so a trace that misses one now would be dropped in the end.
+  const bool is_input = stage == Stage::before;
+  Digest& whole = is_input ? evidence_.before : evidence_.after;
   std::unique_lock lock(mutex_);
-  const auto column_bar = whole.columns.bar();
+  const DrawingList drawing(whole, origin.group, is_input);
   const auto spectrum_bar = whole.spectra.bar();
   lock.unlock();
 
   Digest part{.shortest = batch.samples(), .longest = batch.samples()};
+  Channels channels;
   for (Index row = 0; row < batch.traces(); ++row) {
     const formats::TraceInfo& info = batch.info(row);
     const std::span<const T> trace = batch.trace(row);
-    const TraceName name{batch.position(row) + 1, label_(batch.position(row)), info.record,
-                         info.channel, std::llround(info.offset)};
-    const bool auxiliary = info.is_auxiliary();
+    const Index position = is_input ? batch.position(row) : origin.traces_before + row;
     const double rms = rms_of(trace);
-    const Health health = health_of(info, rms);
-    const ShotRank rank = rank_of(name.shot, auxiliary);
-    tally(name, health, auxiliary, rms, part);
+    const Column head{{position + 1, is_input ? label_(position) : std::to_string(position + 1),
+                       info.record, info.channel, std::llround(info.offset), info.plain_code(),
+                       info.receiver.line, info.receiver.point},
+                      health_of(info, rms),
+                      info.delay_ms};
+    const bool auxiliary = info.is_auxiliary();
+    const ShotRank rank = rank_of(info.record, auxiliary);
+    tally(head.name, head.health, auxiliary, rms, part);
     part.count_in_shot(rank, 1);
+    drawing.offer(head, rank, trace, part);
 
-    const Digest::ColumnKey place{rank, std::abs(name.offset), name.number};
-    if (!column_bar || place < *column_bar) {
-      Column column{name, health, info.delay_ms};
-      reduce_to_cells(trace, column);
-      part.columns.add(place, std::move(column));
-    }
-    const Digest::SpectrumKey lot{auxiliary, scrambled(name.number)};
-    if (health == Health::live && (!spectrum_bar || lot < *spectrum_bar)) {
+    const Digest::SpectrumKey lot{auxiliary, scrambled(head.name.number)};
+    if (head.health == Health::live && spectrum_bar.admits(lot)) {
       std::vector<float> power = meters_[static_cast<int>(stage)].measure(trace, rms);
       if (!power.empty()) part.spectra.add(lot, std::move(power));
     }
+    if (!is_input) continue;
+    if (head.health == Health::live && !auxiliary) {
+      inspect(inspector_, head, trace, rms, channels);
+    } else {
+      channels.add({head.name});
+    }
   }
+  channels.compare();
   lock.lock();
   whole.merge(part);
+  evidence_.channels.merge(channels);
 }
 
-void Collector::see(Stage stage, survey::TraceBatch<float>& batch) { add(stage, batch); }
+void Collector::see(Stage stage, survey::TraceBatch<float>& batch, const Origin& origin) {
+  add(stage, batch, origin);
+}
 
-void Collector::see(Stage stage, survey::TraceBatch<double>& batch) { add(stage, batch); }
+void Collector::see(Stage stage, survey::TraceBatch<double>& batch, const Origin& origin) {
+  add(stage, batch, origin);
+}
+
+void Collector::see_shot(const survey::Shot& shot) {
+  const std::lock_guard lock(mutex_);
+  evidence_.sources.add(shot);
+}
 
 void Collector::see_pilot(const survey::Pilot& pilot, std::optional<std::int32_t> shot) {
   const auto rank = shot ? std::optional(rank_of(*shot, false)) : std::nullopt;

@@ -1,14 +1,8 @@
 #include "qc/digest.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace lagwise::qc {
-namespace {
-
-constexpr Index kMostBins = 1024;
-
-}  // namespace
 
 void LevelBin::merge(const LevelBin& other) {
   live += other.live;
@@ -18,27 +12,10 @@ void LevelBin::merge(const LevelBin& other) {
   worst = std::max(worst, other.worst);
 }
 
-void Levels::widen_for(Index number) {
-  Index factor = 1;
-  while (number > kMostBins * width_ * factor) factor *= 2;
-  if (factor == 1) return;
-  width_ *= factor;
-  for (const auto& [index, bin] : std::exchange(bins_, {})) bins_[index / factor].merge(bin);
-}
-
-void Levels::add(Index number, const LevelBin& bin) {
-  widen_for(number);
-  bins_[(number - 1) / width_].merge(bin);
-}
-
-void Levels::merge(const Levels& other) {
-  for (const auto& [index, bin] : other.bins_) add((index + 1) * other.width_, bin);
-}
-
-LevelBin Levels::total() const {
-  LevelBin total;
-  for (const auto& [index, bin] : bins_) total.merge(bin);
-  return total;
+void FurtherShot::merge(FurtherShot& other) {
+  traces += other.traces;
+  columns.merge(other.columns);
+  auxiliary.merge(other.auxiliary);
 }
 
 void Digest::count_in_shot(const ShotRank& rank, Index more_traces) {
@@ -63,6 +40,9 @@ void Digest::merge(Digest& other) {
   highest_shot = std::max(highest_shot, other.highest_shot);
   count_in_shot(other.drawn_shot, other.traces_in_drawn_shot);
   columns.merge(other.columns);
+  openings.merge(other.openings);
+  strips.merge(other.strips);
+  for (auto& [reason, shot] : other.further) further[reason].merge(shot);
   spectra.merge(other.spectra);
   levels.merge(other.levels);
   strongest.merge(other.strongest);

@@ -2,61 +2,15 @@
 // keys, so digests of any parts of the file merge, in any order, to exactly the same one.
 #pragma once
 
-#include <array>
 #include <compare>
-#include <cstdint>
 #include <limits>
-#include <map>
-#include <optional>
-#include <string>
-#include <tuple>
-#include <vector>
 
-#include "lagwise/shape.hpp"
+#include "qc/lowest.hpp"
+#include "qc/traces.hpp"
 
 namespace lagwise::qc {
 
-/// Keeps the `Capacity` entries with the lowest keys.
-template <class Key, class Value, std::size_t Capacity>
-class Lowest {
- public:
-  /// An entry whose key is not below this one would not be kept.
-  std::optional<Key> bar() const {
-    return entries_.size() < Capacity ? std::nullopt : std::optional(entries_.rbegin()->first);
-  }
-
-  void add(const Key& key, Value value) {
-    if (const std::optional<Key> limit = bar(); limit && !(key < *limit)) return;
-    entries_.emplace(key, std::move(value));
-    if (entries_.size() > Capacity) entries_.erase(std::prev(entries_.end()));
-  }
-
-  void merge(Lowest& other) {
-    for (auto& [key, value] : other.entries_) add(key, std::move(value));
-  }
-
-  const std::map<Key, Value>& entries() const { return entries_; }
-  /// For sending it to another process.
-  auto fields() { return std::tie(entries_); }
-
- private:
-  std::map<Key, Value> entries_;
-};
-
-enum class Health { live, marked_dead, all_zero, not_finite };
-inline constexpr std::array kFaults = {Health::marked_dead, Health::all_zero, Health::not_finite};
-
-struct TraceName {
-  /// Counted from 1, through all the inputs.
-  Index number = 0;
-  /// Its number in its own file, with the file's name if there are several.
-  std::string label;
-  std::int32_t shot = 0;
-  std::int32_t channel = 0;
-  Index offset = 0;
-};
-
-/// The lowest is drawn.
+/// The lowest is drawn first.
 struct ShotRank {
   bool auxiliary = false;
   bool unwanted = false;
@@ -65,22 +19,10 @@ struct ShotRank {
   auto operator<=>(const ShotRank&) const = default;
 };
 
-/// A trace that is short enough to draw.
-struct Column {
-  TraceName name;
-  Health health = Health::live;
-  double delay_ms = 0;
-  Index samples = 0;
-  /// Each cell is the largest in size of `step` samples, so that no event is lost. It is NaN if
-  /// one of them is not finite.
-  Index step = 1;
-  std::vector<float> cells;
-  /// What the cells were divided by, to fit any double in a float.
-  double unit = 1;
-};
-
 /// The rms of consecutive traces, in whole hundredths of a dB, which add up exactly.
 struct LevelBin {
+  static constexpr double kUnitsPerDb = 100;
+
   Index live = 0;
   Index sum = 0;
   Index lowest = std::numeric_limits<Index>::max();
@@ -91,41 +33,36 @@ struct LevelBin {
   void merge(const LevelBin& other);
 };
 
-/// The levels of all traces, in bins that widen as the file goes on.
-class Levels {
- public:
-  static constexpr double kUnitsPerDb = 100;
-
-  void add(Index number, const LevelBin& bin);
-  void merge(const Levels& other);
-
-  /// Bin i holds `width` traces, from number i * width + 1.
-  Index width() const { return width_; }
-  const std::map<Index, LevelBin>& bins() const { return bins_; }
-  LevelBin total() const;
-  /// For sending it to another process.
-  auto fields() { return std::tie(width_, bins_); }
-
- private:
-  void widen_for(Index number);
-
-  Index width_ = 1;
-  std::map<Index, LevelBin> bins_;
-};
-
 struct FaultList {
   Index count = 0;
   Lowest<Index, TraceName, 12> first;
 };
 
-struct Digest {
-  static constexpr std::size_t kMostColumns = 1000;
-  static constexpr Index kMostCells = 1600;
+inline constexpr std::size_t kMostStrips = 16;
 
+/// A shot that the reader can step to from the first.
+struct FurtherShot {
+  /// Those that are not auxiliary.
+  Index traces = 0;
+  /// By distance from the source, and number.
+  Lowest<std::pair<Index, Index>, Column, 300> columns;
+  Lowest<Index, Strip, kMostStrips> auxiliary;
+
+  void merge(FurtherShot& other);
+};
+
+/// Why a further shot is drawn.
+enum class Reason { pilot, phase, distortion, force, chance, second_chance };
+inline constexpr std::array kReasons = {Reason::pilot, Reason::phase,  Reason::distortion,
+                                        Reason::force, Reason::chance, Reason::second_chance};
+
+struct Digest {
   /// By shot, distance from the source and number.
   using ColumnKey = std::tuple<ShotRank, Index, Index>;
   /// Whether the trace is auxiliary, and a hash of its number.
   using SpectrumKey = std::pair<bool, std::uint64_t>;
+  /// The lowest score has the best claim. What follows it tells one shot from another.
+  using Claim = std::pair<double, Index>;
 
   std::optional<double> interval_us;
   Index traces = 0;
@@ -138,9 +75,15 @@ struct Digest {
 
   ShotRank drawn_shot;
   Index traces_in_drawn_shot = 0;
-  Lowest<ColumnKey, Column, kMostColumns> columns;
+  Lowest<ColumnKey, Column, 1000> columns;
+  /// The first samples of those that are long, in full.
+  Lowest<ColumnKey, Column, 1000> openings;
+  /// The auxiliary traces, by shot and number.
+  Lowest<std::pair<ShotRank, Index>, Strip, kMostStrips> strips;
+  std::map<Reason, Lowest<Claim, FurtherShot, 1>> further;
+
   Lowest<SpectrumKey, std::vector<float>, 200> spectra;
-  Levels levels;
+  Bins<LevelBin> levels;
   /// By minus the level, and number.
   Lowest<std::pair<Index, Index>, TraceName, 5> strongest;
   std::map<Health, FaultList> faults;

@@ -1,19 +1,17 @@
 #include "qc/gather.hpp"
 
-#include <png.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "core/fail.hpp"
 #include "qc/chart.hpp"
 #include "qc/measures.hpp"
 
 namespace lagwise::qc {
 namespace {
 
-constexpr Index kFewestInShot = 12;
+// A sweep is strong at all its frequencies, so it is the first to show as moire.
 constexpr Index kLongestSignedStep = 4;
+constexpr Index kLongestSignedRawStep = 2;
 // Sizes get no more rows than their frame has pixels, so that one spike stays black.
 constexpr Index kCellsInSizeRow = 3;
 // Pixels are repeated up to this, since a browser blurs a picture that it has to enlarge.
@@ -25,32 +23,6 @@ constexpr Index kWidthToAverage = 1500;
 // Of the trace's rms. It keeps the AGC from making a signal of rounding errors.
 constexpr double kAgcFloor = 0.001;
 
-// The palette: greys from white to black, then three marks. An odd number gives zero its own grey.
-constexpr int kGreys = 63;
-enum Mark : std::uint8_t { kNoSample = kGreys, kDead, kNotFinite };
-
-std::string encode_png(const std::vector<std::uint8_t>& pixels, Index width) {
-  std::vector<std::uint8_t> palette;
-  for (int grey = 0; grey < kGreys; ++grey) {
-    palette.insert(palette.end(), 3, 255 - 255 * grey / (kGreys - 1));
-  }
-  palette.insert(palette.end(), {0xDD, 0xE7, 0xF3, 0xF0, 0xA8, 0x1E, 0xD9, 0x26, 0x38});
-  png_image image{.version = PNG_IMAGE_VERSION,
-                  .width = static_cast<png_uint_32>(width),
-                  .height = static_cast<png_uint_32>(pixels.size() / width),
-                  .format = PNG_FORMAT_RGB_COLORMAP,
-                  .flags = PNG_IMAGE_FLAG_FAST,
-                  .colormap_entries = kNotFinite + 1};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string png(size, '\0');
-  if (png_image_write_to_memory(&image, png.data(), &size, 0, pixels.data(), 0, palette.data()) ==
-      0) {
-    fail(ErrorCode::io_failure, "cannot encode a picture for the QC page: {}", image.message);
-  }
-  png.resize(size);
-  return png;
-}
-
 double square(float value) { return std::isnan(value) ? 0 : double{value} * value; }
 
 double rms_of_finite(const std::vector<float>& values) {
@@ -59,43 +31,50 @@ double rms_of_finite(const std::vector<float>& values) {
   return sum == 0 ? 0 : std::sqrt(sum / std::ssize(values));
 }
 
-std::uint8_t shade(float value, double divisor, Health health, bool size_only) {
-  if (health == Health::marked_dead || health == Health::all_zero) return kDead;
-  if (std::isnan(value)) return kNotFinite;
-  const double level = value == 0 ? 0 : std::clamp(value / divisor / Gather::kClip, -1.0, 1.0);
-  return std::lround((size_only ? std::abs(level) : (level + 1) / 2) * (kGreys - 1));
-}
-
 }  // namespace
 
-Gather::Gather(const Digest& digest) {
-  choose_columns(digest);
-  lay_out_rows(digest.interval_us);
+Gather::Gather(std::vector<const Column*> columns, std::optional<double> interval_us, bool is_raw)
+    : columns_(std::move(columns)) {
+  std::ranges::sort(columns_, {}, [](const Column* column) { return column->name.number; });
+  lay_out_rows(interval_us, is_raw);
   std::vector<double> levels;
   for (Index i = 0; i < std::ssize(columns_); ++i) {
     const double rms = rms_of_finite(placed_[i].values) * columns_[i]->unit;
     if (rms > 0 && columns_[i]->health != Health::marked_dead) levels.push_back(rms);
   }
   std::ranges::sort(levels);
-  if (!levels.empty()) typical_rms_ = levels[levels.size() / 2];
+  if (levels.empty()) return;
+  typical_rms_ = levels[levels.size() / 2];
+  if (is_envelope_) measure_range();
 }
 
-bool Gather::shows_size_only() const { return step_ > kLongestSignedStep; }
-
-void Gather::choose_columns(const Digest& digest) {
-  const ShotRank& shot = digest.drawn_shot;
-  const bool stands_alone = digest.traces_in_drawn_shot >= kFewestInShot;
-  for (const auto& [key, column] : digest.columns.entries()) {
-    const ShotRank& rank = std::get<ShotRank>(key);
-    if (rank.auxiliary != shot.auxiliary || rank.unwanted != shot.unwanted) break;
-    if (rank != shot && stands_alone) break;
-    spans_shots_ = rank != shot;
-    columns_.push_back(&column);
+// The colours are spread over nearly all of the picture's values, but not over a few wild ones.
+void Gather::measure_range() {
+  constexpr double kNarrowestDb = 20;
+  constexpr double kWidestDb = 60;
+  std::vector<float> levels;
+  for (Index i = 0; i < std::ssize(columns_); ++i) {
+    if (columns_[i]->health != Health::live) continue;
+    const double unit_db = 20 * (std::log10(columns_[i]->unit) - std::log10(typical_rms_));
+    for (const float value : placed_[i].values) {
+      if (std::abs(value) > 0) levels.push_back(20 * std::log10(std::abs(value)) + unit_db);
+    }
   }
-  std::ranges::sort(columns_, {}, [](const Column* column) { return column->name.number; });
+  if (levels.empty()) return;
+  const auto percentile = [&](double share) {
+    const auto place = levels.begin() + static_cast<Index>(share * levels.size());
+    std::ranges::nth_element(levels, place);
+    return std::round(double{*place});
+  };
+  const double top = std::max(percentile(0.997), range_db_.second);
+  range_db_ = {std::clamp(percentile(0.02), top - kWidestDb, top - kNarrowestDb), top};
 }
 
-void Gather::lay_out_rows(std::optional<double> interval_us) {
+std::pair<double, double> Gather::range_db(Gain gain) const {
+  return gain == Gain::none ? range_db_ : std::pair(-20.0, 10.0);
+}
+
+void Gather::lay_out_rows(std::optional<double> interval_us, bool is_raw) {
   // A dead trace's header may hold anything, so it has a say only if all are dead.
   std::vector<const Column*> trusted = columns_;
   std::erase_if(trusted,
@@ -116,8 +95,9 @@ void Gather::lay_out_rows(std::optional<double> interval_us) {
                                 : 0);
     extent = std::max(extent, starts.back() + column->samples);
   }
-  step_ = (extent + Digest::kMostCells - 1) / Digest::kMostCells;
-  if (shows_size_only()) step_ *= kCellsInSizeRow;
+  step_ = (extent + Column::kMostCells - 1) / Column::kMostCells;
+  is_envelope_ = step_ > (is_raw ? kLongestSignedRawStep : kLongestSignedStep);
+  if (is_envelope_) step_ *= kCellsInSizeRow;
   rows_ = (extent + step_ - 1) / step_;
   for (Index i = 0; i < std::ssize(columns_); ++i)
     placed_.push_back(place(*columns_[i], starts[i]));
@@ -162,13 +142,20 @@ std::string Gather::png(Gain gain) const {
       repeats(std::ssize(columns_), rows_ > kMostRowsUnaveraged ? kWidthToAverage : kLeastPixels);
   const Index down = repeats(rows_, kLeastPixels);
   const Index width = across * std::ssize(columns_);
-  std::vector<std::uint8_t> pixels(width * down * rows_, kNoSample);
+  const std::pair<double, double> range = range_db(gain);
+  const auto shade = [&](float value, double divisor, Health health) -> Pixel {
+    if (health == Health::marked_dead || health == Health::all_zero) return kDead;
+    if (std::isnan(value)) return kNotFinite;
+    const double level = value == 0 ? 0 : value / divisor;
+    if (!is_envelope_) return grey((level / kClip + 1) / 2);
+    return colour((20 * std::log10(std::abs(level)) - range.first) / (range.second - range.first));
+  };
+  std::vector<Pixel> pixels(width * down * rows_, kNoSample);
   for (Index column = 0; column < std::ssize(columns_); ++column) {
     const Placed& placed = placed_[column];
     const std::vector<double> divisor = divisors(column, gain);
     for (Index i = 0; i < std::ssize(placed.values); ++i) {
-      const std::uint8_t pixel =
-          shade(placed.values[i], divisor[i], columns_[column]->health, shows_size_only());
+      const Pixel pixel = shade(placed.values[i], divisor[i], columns_[column]->health);
       for (Index line = (placed.first + i) * down; line < (placed.first + i + 1) * down; ++line) {
         std::fill_n(pixels.begin() + line * width + column * across, across, pixel);
       }

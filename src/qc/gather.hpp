@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "qc/digest.hpp"
+#include "qc/picture.hpp"
+#include "qc/traces.hpp"
 
 namespace lagwise::qc {
 
@@ -23,42 +24,43 @@ class Gather {
     std::vector<float> values;
   };
 
-  /// The digest holds a trace, and outlives this.
-  explicit Gather(const Digest& digest);
+  /// There is a column, and all outlive this. `is_raw` says that they hold sweeps.
+  Gather(std::vector<const Column*> columns, std::optional<double> interval_us, bool is_raw);
 
   const std::vector<const Column*>& columns() const { return columns_; }
   const std::vector<Placed>& placed() const { return placed_; }
-  /// The first shot has too few traces for a picture, so the next ones are drawn with it.
-  bool spans_shots() const { return spans_shots_; }
   /// The time of the first sample. Nothing if the traces' delays cannot share an axis.
   std::optional<double> delay_ms() const { return delay_ms_; }
   Index rows() const { return rows_; }
   /// The samples in a row.
   Index step() const { return step_; }
-  /// Rows span whole cycles, whose signs would be noise, so only sizes are drawn.
-  bool shows_size_only() const;
+  /// Rows span whole cycles, whose signs would be noise, so sizes are drawn: in colour, and in dB.
+  bool is_envelope() const { return is_envelope_; }
+  /// The dB that are white and black in an envelope, from the rms that the gain divides by.
+  std::pair<double, double> range_db(Gain gain) const;
   /// The length of the AGC's window, in samples.
   Index agc_samples() const { return agc_samples_; }
-  /// The amplitude that is black with no gain.
-  double full_scale() const { return kClip * typical_rms_; }
+  /// The median rms of the traces, which is what no gain divides by.
+  double typical_rms() const { return typical_rms_; }
 
   std::string png(Gain gain) const;
 
  private:
-  void choose_columns(const Digest& digest);
-  void lay_out_rows(std::optional<double> interval_us);
+  void lay_out_rows(std::optional<double> interval_us, bool is_raw);
   Placed place(const Column& column, Index start) const;
+  void measure_range();
   /// For each value, what it is divided by.
   std::vector<double> divisors(Index column, Gain gain) const;
 
   std::vector<const Column*> columns_;
   std::vector<Placed> placed_;
-  bool spans_shots_ = false;
   std::optional<double> delay_ms_;
   Index rows_ = 1;
   Index step_ = 1;
+  bool is_envelope_ = false;
   Index agc_samples_ = 1;
   double typical_rms_ = 0;
+  std::pair<double, double> range_db_{-10, 10};
 };
 
 }  // namespace lagwise::qc

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <utf8/cpp17.h>
 
+#include <cctype>
+#include <cmath>
 #include <cstdint>
 
 namespace lagwise::qc {
@@ -38,6 +40,17 @@ std::string tile(std::string_view value_text, std::string_view label_text, std::
   return wrap(fmt::format("div class='{}'", style), element("b", value_text) + escaped(label_text));
 }
 
+std::string table(std::string_view id, std::string_view caption_text,
+                  const std::vector<std::vector<std::string>>& rows) {
+  std::string html = element("caption", caption_text);
+  for (const std::vector<std::string>& row : rows) {
+    std::string cells;
+    for (const std::string& cell : row) cells += wrap(&row == rows.data() ? "th" : "td", cell);
+    html += wrap("tr", cells) + "\n";
+  }
+  return wrap(fmt::format("table id='{}'", id), html);
+}
+
 std::string fact_table(std::string_view caption_text, const Facts& facts) {
   std::string html = element("caption", caption_text);
   for (const auto& [label, value] : facts) {
@@ -61,6 +74,17 @@ std::string png_address(std::string_view png) {
     }
   }
   return address;
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty()) text[0] = std::toupper(static_cast<unsigned char>(text[0]));
+  return text;
+}
+
+std::string with_sign(double value, int decimals) {
+  const std::string digits = fmt::format("{:.{}f}", std::abs(value), decimals);
+  if (digits.find_first_not_of("0.") == std::string::npos) return digits;
+  return (value < 0 ? "−" : "+") + digits;
 }
 
 std::string counted(Index count, std::string_view noun) {

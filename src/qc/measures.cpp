@@ -5,6 +5,9 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/integers.hpp"
+#include "qc/lanes.hpp"
+
 namespace lagwise::qc {
 namespace {
 
@@ -12,20 +15,35 @@ namespace {
 constexpr Index kMostWindows = 512;
 constexpr Index kWindowsAtOnce = 16;
 
-// Every sample of a job passes through here, so the lanes are there to be vectorised.
+/// The extremes of each `step` samples, which are NaN if one is not finite.
 template <class T>
-T sum_of_squares(std::span<const T> trace) {
-  constexpr std::size_t kLanes = 16;
-  std::array<T, kLanes> lanes = {};
-  std::size_t done = 0;
-  for (; done + kLanes <= trace.size(); done += kLanes) {
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kLanes; ++i) lanes[i] += trace[done + i] * trace[done + i];
+struct Extremes {
+  Index step = 1;
+  std::vector<std::pair<T, T>> cells;
+  /// Of the finite cells.
+  double peak = 0;
+
+  Extremes(std::span<const T> trace, Index most_cells)
+      : step(std::max<Index>(detail::divide_up(std::ssize(trace), most_cells), 1)) {
+    cells.reserve(most_cells);
+    T largest = 0;
+    for (Index first = 0; first < std::ssize(trace); first += step) {
+      T lowest = trace[first];
+      T highest = lowest;
+      bool finite = true;
+      for (const T sample : trace.subspan(first, std::min(step, std::ssize(trace) - first))) {
+        lowest = std::min(lowest, sample);
+        highest = std::max(highest, sample);
+        finite &= std::isfinite(sample);
+      }
+      cells.emplace_back(finite ? lowest : NAN, finite ? highest : NAN);
+      if (finite) largest = std::max({largest, highest, -lowest});
+    }
+    peak = largest;
   }
-  T sum = std::accumulate(lanes.begin(), lanes.end(), T{0});
-  for (const T sample : trace.subspan(done)) sum += sample * sample;
-  return sum;
-}
+
+  double unit() const { return peak > 0 ? peak : 1; }
+};
 
 Index window_length(std::optional<double> interval_us) {
   const double one_second = std::clamp(1e6 / interval_us.value_or(2000), 256.0, 4096.0);
@@ -37,7 +55,7 @@ Index window_length(std::optional<double> interval_us) {
 template <class T>
 double rms_of(std::span<const T> trace) {
   constexpr double kSafeSum = 1e-25;  // far above the squares that underflow in float
-  const double sum = sum_of_squares(trace);
+  const double sum = sum_over(std::ssize(trace), [&](Index i) { return trace[i] * trace[i]; });
   if (std::isfinite(sum) && sum > kSafeSum) return std::sqrt(sum / trace.size());
   const double peak = std::abs(std::accumulate(trace.begin(), trace.end(), T{0}, stronger<T>));
   if (peak == 0) return 0;
@@ -49,26 +67,26 @@ double rms_of(std::span<const T> trace) {
 }
 
 template <class T>
-void reduce_to_cells(std::span<const T> trace, Column& column) {
-  column.samples = std::ssize(trace);
-  column.step = std::max<Index>((column.samples + Digest::kMostCells - 1) / Digest::kMostCells, 1);
-  std::vector<T> peaks;
-  T largest = 0;
-  for (Index first = 0; first < column.samples; first += column.step) {
-    T lowest = 0;
-    T highest = 0;
-    bool finite = true;
-    for (const T sample : trace.subspan(first, std::min(column.step, column.samples - first))) {
-      lowest = std::min(lowest, sample);
-      highest = std::max(highest, sample);
-      finite &= std::isfinite(sample);
-    }
-    peaks.push_back(finite ? stronger(highest, lowest) : NAN);
-    if (finite) largest = std::max({largest, highest, -lowest});
+Column column_of(Column head, std::span<const T> trace) {
+  const Extremes<T> extremes(trace, Column::kMostCells);
+  head.samples = std::ssize(trace);
+  head.step = extremes.step;
+  head.unit = extremes.unit();
+  head.cells.reserve(extremes.cells.size());
+  for (const auto& [lowest, highest] : extremes.cells)
+    head.cells.push_back(stronger(highest, lowest) / head.unit);
+  return head;
+}
+
+template <class T>
+Strip strip_of(const Column& head, std::span<const T> trace) {
+  const Extremes<T> extremes(trace, Strip::kMostPoints);
+  Strip strip{head.name, head.delay_ms, std::ssize(trace), extremes.step, {}, {}, extremes.peak};
+  for (const auto& [lowest, highest] : extremes.cells) {
+    strip.lowest.push_back(lowest / extremes.unit());
+    strip.highest.push_back(highest / extremes.unit());
   }
-  column.unit = largest > 0 ? largest : 1;
-  column.cells.reserve(peaks.size());
-  for (const T peak : peaks) column.cells.push_back(peak / column.unit);
+  return strip;
 }
 
 SpectrumMeter::SpectrumMeter(std::optional<double> interval_us)
@@ -141,10 +159,45 @@ PilotMeasures measure_pilot(std::span<const double> pilot) {
   return {std::move(power), std::move(samples)};
 }
 
+Spectrogram spectrogram_of(std::span<const double> signal) {
+  constexpr Index kTimes = 400;
+  constexpr Index kShortest = 128;
+  constexpr double kLongestWindow = 2048;
+  const Index samples = std::ssize(signal);
+  const double rms = rms_of(signal);
+  if (samples < kShortest || !(rms > 0)) return {};
+  const double mean = sum_over(samples, [&](Index i) { return signal[i] / rms; }) / samples;
+  // The sharpest line for a sweep over a part of the band.
+  const Index window = std::llround(std::min(2.5 * std::sqrt(samples), kLongestWindow));
+  const Index length = std::bit_ceil<std::size_t>(std::max<Index>(window, 1024));
+  const Fft<float> fft(Device::cpu(1), {length});
+  Spectrogram result{kTimes, length / 2 + 1};
+  std::vector<float> piece(window);
+  std::vector<std::complex<float>> spectrum(result.bins);
+  for (Index time = 0; time < kTimes; ++time) {
+    const Index first = (2 * time + 1) * samples / (2 * kTimes) - window / 2;
+    for (Index i = 0; i < window; ++i) {
+      const double weight = std::pow(std::sin(std::numbers::pi * (i + 0.5) / window), 3);
+      piece[i] =
+          first + i >= 0 && first + i < samples ? weight * (signal[first + i] / rms - mean) : 0;
+    }
+    fft.forward(View<const float, 2>(piece, {1, window}),
+                View<std::complex<float>, 2>(spectrum, {1, result.bins}));
+    for (const std::complex<float> bin : spectrum) result.power.push_back(std::norm(bin));
+  }
+  const float peak = std::ranges::max(result.power);
+  constexpr float kRounding = 1e-12;
+  if (peak < kRounding) return {};
+  for (float& power : result.power) power /= peak;
+  return result;
+}
+
 template double rms_of(std::span<const float>);
 template double rms_of(std::span<const double>);
-template void reduce_to_cells(std::span<const float>, Column&);
-template void reduce_to_cells(std::span<const double>, Column&);
+template Column column_of(Column, std::span<const float>);
+template Column column_of(Column, std::span<const double>);
+template Strip strip_of(const Column&, std::span<const float>);
+template Strip strip_of(const Column&, std::span<const double>);
 template std::vector<float> SpectrumMeter::measure(std::span<const float>, double) const;
 template std::vector<float> SpectrumMeter::measure(std::span<const double>, double) const;
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "lagwise/fft.hpp"
-#include "qc/digest.hpp"
+#include "qc/traces.hpp"
 
 namespace lagwise::qc {
 
@@ -20,9 +21,11 @@ T stronger(T one, T other) {
   return std::abs(other) > std::abs(one) || std::isnan(other) ? other : one;
 }
 
-/// Fills in the column's samples, step, cells and unit.
+/// `head` has the name, the health and the delay.
 template <class T>
-void reduce_to_cells(std::span<const T> trace, Column& column);
+Column column_of(Column head, std::span<const T> trace);
+template <class T>
+Strip strip_of(const Column& head, std::span<const T> trace);
 
 /// Estimates power spectra from windows that overlap by half, which weigh all samples alike but
 /// for a short taper at the trace's ends.
@@ -51,5 +54,15 @@ struct PilotMeasures {
 
 /// Empty unless the samples are finite, and not all zero.
 PilotMeasures measure_pilot(std::span<const double> pilot);
+
+/// Power at even times, from 0 to the Nyquist frequency at each, and 1 at its peak.
+struct Spectrogram {
+  Index times = 0;
+  Index bins = 0;
+  std::vector<float> power;
+};
+
+/// Empty for a signal that is short, flat or not finite.
+Spectrogram spectrogram_of(std::span<const double> signal);
 
 }  // namespace lagwise::qc

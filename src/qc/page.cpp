@@ -13,24 +13,34 @@ namespace lagwise::detail {
 
 LAGWISE_FIELDS(survey::Pilot, name, origin, samples, interval_us, delay_ms, sweep, code, channel);
 LAGWISE_FIELDS(qc::ShownPilot, pilot, shot);
-LAGWISE_FIELDS(qc::TraceName, number, label, shot, channel, offset);
+LAGWISE_FIELDS(survey::VibratorQuality, windows, phase_degrees, force, distortion);
+LAGWISE_FIELDS(qc::TraceName, number, label, shot, channel, offset, code, line, point);
 LAGWISE_FIELDS(qc::Column, name, health, delay_ms, samples, step, cells, unit);
+LAGWISE_FIELDS(qc::Strip, name, delay_ms, samples, step, lowest, highest, peak);
 LAGWISE_FIELDS(qc::FaultList, count, first);
+LAGWISE_FIELDS(qc::FurtherShot, traces, columns, auxiliary);
 LAGWISE_FIELDS(qc::Digest, interval_us, traces, auxiliary, shortest, longest, lowest_shot,
-               highest_shot, drawn_shot, traces_in_drawn_shot, columns, spectra, levels, strongest,
-               faults);
+               highest_shot, drawn_shot, traces_in_drawn_shot, columns, openings, strips, further,
+               spectra, levels, strongest, faults);
+LAGWISE_FIELDS(qc::Suspect, traces, worst, diagnosis);
+LAGWISE_FIELDS(qc::Channels::Trace, name, level_db, is_compared);
+LAGWISE_FIELDS(qc::ShotBin, shots, first, ranges);
+LAGWISE_FIELDS(qc::VibratorRow, shot, vibrator, channel, quality);
+LAGWISE_FIELDS(qc::Sources, trend, pilots, refused_pilots, worst_pilots, sweeps, has_coded_phases,
+               forces, forces_of_sound, worst_sweeps, worst_forces);
 
 }  // namespace lagwise::detail
 
 namespace lagwise::qc {
 namespace {
 
-constexpr options::Option kShot{.name = "qc-shot",
-                                .value = "N",
-                                .help = "The shot that the page draws (default the lowest number)",
-                                .type = options::Type::integer,
-                                .range = {INT32_MIN, INT32_MAX},
-                                .needs = "qc"};
+constexpr options::Option kShot{
+    .name = "qc-shot",
+    .value = "N",
+    .help = "The shot that the page draws first (default the lowest number)",
+    .type = options::Type::integer,
+    .range = {INT32_MIN, INT32_MAX},
+    .needs = "qc"};
 
 std::optional<std::string> missing_shot(const Evidence& evidence) {
   const bool input_lacks_it = evidence.before.drawn_shot.unwanted;
@@ -81,6 +91,7 @@ void Page::merge(std::span<const std::byte> later_rank) {
 }
 
 void Page::write(const Account& account, const JobSummary& summary, const formats::Warn& warn) {
+  collector_->evidence().channels.finish();
   JobSummary shown = summary;
   if (const std::optional<std::string> warning = missing_shot(collector_->evidence())) {
     warn(*warning);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
 #include <filesystem>
 
 #include "formats/format.hpp"
@@ -14,11 +13,6 @@ namespace lagwise::qc {
 namespace {
 
 constexpr std::size_t kMostWarnings = 20;
-
-std::string capitalised(std::string text) {
-  if (!text.empty()) text[0] = std::toupper(static_cast<unsigned char>(text[0]));
-  return text;
-}
 
 /// Such as "Stacked, correlated and deconvolved".
 std::string list_steps(const JobSummary& summary, std::string StepSummary::* word,
@@ -135,12 +129,21 @@ std::string render(const Evidence& evidence, const Account& account, const JobSu
   std::vector<Side> sides{{"after", "As read", &evidence.before}};
   if (has_output) {
     title = list_steps(summary, &StepSummary::name, "Conversion") + " of " + title;
-    sides = {{"before", "Input", &evidence.before},
+    sides = {{"before", "Input", &evidence.before, evidence.pilot.has_value()},
              {"after", list_steps(summary, &StepSummary::done, "Output"), &evidence.after}};
   }
   std::string sections = warning_section(summary);
+  std::string tiles = trace_tiles(evidence, has_output);
   if (evidence.before.traces > 0) {
-    sections += shot_section(sides) + spectrum_sections(evidence, sides) + trace_section(sides);
+    const Units units(evidence.before.interval_us);
+    sections += shot_section(sides);
+    for (const Verdict& verdict :
+         {judge_channels(evidence.channels, units), judge_pilots(evidence.sources),
+          judge_vibrators(evidence.sources, units)}) {
+      tiles += verdict.tile;
+      sections += verdict.section;
+    }
+    sections += spectrum_sections(evidence, sides) + trace_section(sides);
   }
   const Facts parameters =
       has_output ? parameters_of(evidence, account, summary) : account.parameters;
@@ -148,13 +151,13 @@ std::string render(const Evidence& evidence, const Account& account, const JobSu
       evidence.text_header.empty()
           ? ""
           : section("text-header", "The input’s text header", element("pre", evidence.text_header));
-  return fmt::format(
-      fmt::runtime(kPageTemplate), fmt::arg("style", kStyleSheet),
-      fmt::arg("title", escaped(account.title.empty() ? title : account.title)),
-      fmt::arg("tiles", trace_tiles(evidence, has_output) + spot_check_tile(summary)),
-      fmt::arg("sections", sections), fmt::arg("parameters", fact_table("Parameters", parameters)),
-      fmt::arg("run", fact_table("This run", run_of(account, summary))),
-      fmt::arg("text_header", text_header));
+  return fmt::format(fmt::runtime(kPageTemplate), fmt::arg("style", kStyleSheet),
+                     fmt::arg("title", escaped(account.title.empty() ? title : account.title)),
+                     fmt::arg("tiles", tiles + spot_check_tile(summary)),
+                     fmt::arg("sections", sections),
+                     fmt::arg("parameters", fact_table("Parameters", parameters)),
+                     fmt::arg("run", fact_table("This run", run_of(account, summary))),
+                     fmt::arg("text_header", text_header));
 }
 
 }  // namespace lagwise::qc

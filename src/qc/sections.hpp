@@ -14,6 +14,8 @@ struct Side {
   std::string style;
   std::string name;
   const Digest* digest = nullptr;
+  /// Its traces hold sweeps.
+  bool is_raw = false;
 };
 
 /// Times and frequencies are in samples if the interval is unknown.
@@ -35,5 +37,15 @@ std::string shot_section(const std::vector<Side>& sides);
 /// The average spectra, and the pilot if there is one.
 std::string spectrum_sections(const Evidence& evidence, const std::vector<Side>& sides);
 std::string trace_section(const std::vector<Side>& sides);
+
+/// A headline figure, and the section behind it. Either may be empty.
+struct Verdict {
+  std::string tile;
+  std::string section;
+};
+
+Verdict judge_channels(const Channels& channels, const Units& units);
+Verdict judge_pilots(const Sources& sources);
+Verdict judge_vibrators(const Sources& sources, const Units& units);
 
 }  // namespace lagwise::qc

@@ -2,161 +2,162 @@
 
 #include <algorithm>
 
-#include "qc/chart.hpp"
-#include "qc/gather.hpp"
+#include "qc/figures.hpp"
 #include "qc/markup.hpp"
-#include "qc/sections.hpp"
+#include "qc/shot_figure.hpp"
 
 namespace lagwise::qc {
 namespace {
 
-using Columns = std::vector<const Column*>;
+constexpr Index kFewestInShot = 12;
+// The style sheet has a rule for each.
+constexpr std::size_t kMostViews = 5;
 
-struct GainChoice {
-  Gain gain;
-  const char* id;
-  const char* label;
+/// One shot at each stage.
+struct ShotView {
+  std::int32_t number = 0;
+  std::vector<DrawnShot> stages;
+  /// The measures by which it is the worst.
+  std::string worst;
 };
-constexpr std::array<GainChoice, 3> kGains{{{Gain::agc, "agc", "AGC"},
-                                            {Gain::balance, "balance", "Trace balance"},
-                                            {Gain::none, "none", "None"}}};
 
-template <class Field>
-bool varies(const Columns& columns, Field TraceName::* field) {
-  return std::ranges::any_of(columns, [&](const Column* column) {
-    return column->name.*field != columns[0]->name.*field;
-  });
+DrawnShot first_shot(const Digest& digest) {
+  const ShotRank& first = digest.drawn_shot;
+  DrawnShot shot{.traces = digest.traces_in_drawn_shot, .is_auxiliary = first.auxiliary};
+  for (const auto& [key, column] : digest.columns.entries()) {
+    const ShotRank& rank = std::get<ShotRank>(key);
+    if (rank.auxiliary != first.auxiliary || rank.unwanted != first.unwanted) break;
+    if (rank != first && shot.traces >= kFewestInShot) break;
+    shot.spans_shots = rank != first;
+    shot.columns.push_back(&column);
+    const auto& openings = digest.openings.entries();
+    if (const auto found = openings.find(key); found != openings.end())
+      shot.openings.push_back(&found->second);
+  }
+  for (const auto& [key, strip] : digest.strips.entries()) {
+    if (key.first.shot == first.shot) shot.auxiliary.push_back(&strip);
+  }
+  return shot;
 }
 
-// Ticks stand at round labels if those count up one by one, and otherwise at even distances.
-Axis column_axis(const Gather& gather) {
-  const Columns& columns = gather.columns();
-  const bool by_channel = !gather.spans_shots() && varies(columns, &TraceName::channel);
-  const auto label = [&](Index i) {
-    return by_channel ? columns[i]->name.channel : columns[i]->name.number;
-  };
-  const Index count = std::ssize(columns);
-  const bool is_even = label(count - 1) - label(0) == count - 1;
-  const double most_ticks = std::abs(label(count - 1)) < 10000 ? 8 : 4;
-  const Index step = std::llround(round_step(std::max(count / most_ticks, 1.0)));
-  Axis axis{by_channel ? "Channel" : "Trace", -0.5, count - 0.5};
-  for (Index i = 0; i < count; ++i) {
-    if ((is_even ? label(i) : i) % step != 0) continue;
-    axis.ticks.push_back({static_cast<double>(i), std::to_string(label(i))});
-  }
-  return axis;
+DrawnShot further_shot(const Digest& digest, Reason reason, const Digest::Claim& claim) {
+  DrawnShot shot;
+  if (!digest.further.contains(reason) || !digest.further.at(reason).entries().contains(claim))
+    return shot;
+  const FurtherShot& kept = digest.further.at(reason).entries().at(claim);
+  shot.traces = kept.traces;
+  for (const auto& [key, column] : kept.columns.entries()) shot.columns.push_back(&column);
+  for (const auto& [key, strip] : kept.auxiliary.entries()) shot.auxiliary.push_back(&strip);
+  return shot;
 }
 
-Axis offset_axis(const Columns& columns, Axis axis) {
-  if (!varies(columns, &TraceName::offset)) return {};
-  axis.title = "Offset";
-  for (Tick& tick : axis.ticks) {
-    tick.label = std::to_string(columns[std::llround(tick.value)]->name.offset);
+std::vector<ShotView> choose_views(const std::vector<Side>& sides) {
+  constexpr std::array kMeasures = {"pilot", "phase", "distortion", "force"};
+  const Digest& input = *sides[0].digest;
+  std::vector<ShotView> views{{input.drawn_shot.shot}};
+  for (const Side& side : sides) views[0].stages.push_back(first_shot(*side.digest));
+  for (const auto& [reason, best] : input.further) {
+    if (best.entries().empty()) continue;
+    ShotView view;
+    for (const Side& side : sides) {
+      view.stages.push_back(further_shot(*side.digest, reason, best.entries().begin()->first));
+    }
+    const DrawnShot& shot = view.stages[0];
+    if (shot.columns.empty() || (reason >= Reason::chance && shot.traces < kFewestInShot)) continue;
+    view.number = shot.columns[0]->name.shot;
+    auto same = std::ranges::find(views, view.number, &ShotView::number);
+    if (same == views.end()) {
+      if (views.size() == kMostViews) break;
+      same = views.insert(views.end(), std::move(view));
+    }
+    if (reason >= Reason::chance) continue;
+    same->worst +=
+        std::string(same->worst.empty() ? "" : ", ") + kMeasures[static_cast<int>(reason)];
   }
-  return axis;
+  std::ranges::sort(views.begin() + 1, views.end(), {}, &ShotView::number);
+  return views;
 }
 
-Axis time_axis(const Gather& gather, const Units& units) {
-  const double top = gather.delay_ms().value_or(0) / 1000 - units.interval / 2;
-  return Axis::numbered(fmt::format("Time ({})", units.time()), top,
-                        top + gather.rows() * gather.step() * units.interval, 12,
-                        units.least_tick());
-}
-
-// A few traces make only stripes, which their curves explain.
-bool has_wiggles(const Gather& gather) { return gather.columns().size() <= 8; }
-
-void draw_wiggles(const Gather& gather, const Axis& time, Chart& chart) {
-  constexpr double kSwing = 0.47;  // in columns
-  const double row = (time.to - time.from) / gather.rows();
-  double centre = 0;
-  for (const Gather::Placed& placed : gather.placed()) {
-    Series curve{time.from + (placed.first + 0.5) * row, row};
-    for (const float value : placed.values) curve.values.push_back(centre + kSwing * value);
-    chart.wiggle(curve, "wiggle after");
-    ++centre;
+const char* name_of(formats::Role role) {
+  using enum formats::Role;
+  switch (role) {
+    case time_break:
+      return "time break";
+    case uphole:
+      return "uphole";
+    case sweep:
+      return "sweep";
+    case timing:
+      return "timing";
+    case water_break:
+      return "water break";
+    case reaction_mass:
+      return "reaction mass";
+    case baseplate:
+      return "baseplate";
+    case ground_force:
+      return "ground force";
+    case reference:
+      return "reference";
+    default:
+      return "other";
   }
 }
 
-std::string describe_choice(const Gather& gather, const Digest& digest) {
-  const Index drawn = std::ssize(gather.columns());
-  const std::string kind = digest.drawn_shot.auxiliary ? "auxiliary trace" : "trace";
-  if (gather.spans_shots()) {
-    return fmt::format("The {} with the lowest shot numbers, from {}.", counted(drawn, kind),
-                       digest.drawn_shot.shot);
+std::string auxiliary_figure(const DrawnShot& shot, const Side& side, const std::string& suffix) {
+  if (shot.auxiliary.empty()) return "";
+  std::vector<std::pair<const Strip*, std::string>> strips;
+  for (const Strip* strip : shot.auxiliary) {
+    const TraceName& name = strip->name;
+    strips.emplace_back(
+        strip, fmt::format("Trace {}, channel {}: {} (code {})", name.label, name.channel,
+                           name_of(formats::TraceInfo{.code = name.code}.role()), name.code));
   }
-  if (drawn == digest.traces_in_drawn_shot) return counted(drawn, kind) + ".";
-  return fmt::format(varies(gather.columns(), &TraceName::offset)
-                         ? fmt::runtime("The {} nearest the source, of {}.")
-                         : fmt::runtime("The first {} of {}."),
-                     counted(drawn, kind), grouped(digest.traces_in_drawn_shot));
+  const std::string count =
+      strips.size() == kMostStrips ? fmt::format("Up to {} are drawn. ", kMostStrips) : "";
+  return wrap("div class='row'", strip_chart(strips, Units(side.digest->interval_us))
+                                     .figure("auxiliary" + suffix, "Auxiliary traces, as read",
+                                             count + "Each is scaled to its own peak."));
 }
 
-std::string describe_gain(const Gather& gather, const Units& units, Gain gain) {
-  if (gain == Gain::none) return fmt::format("No gain, clipped at {:.3g}.", gather.full_scale());
-  const std::string method =
-      gain == Gain::balance
-          ? "Each trace scaled to its own rms"
-          : fmt::format("AGC over {:g} {}", gather.agc_samples() * units.interval, units.time());
-  return fmt::format("{}, clipped at {:g} × rms.", method, Gather::kClip);
-}
-
-std::string caption_of(const Gather& gather, const Digest& digest, const Units& units) {
-  std::string html = describe_choice(gather, digest) + " ";
-  for (const GainChoice& choice : kGains) {
-    html += element(fmt::format("span class='{}'", choice.id),
-                    describe_gain(gather, units, choice.gain));
-  }
-  html += gather.shows_size_only() ? " White is zero, and black is large in either sign."
-                                   : " Black is positive.";
-  if (gather.step() > 1) {
-    html += fmt::format(" A row holds the largest of {} samples.", grouped(gather.step()));
-  }
-  if (has_wiggles(gather)) html += " Each curve is scaled to its own peak.";
-  if (units.known && !gather.delay_ms()) {
-    html += " The delays differ too much to draw, so time counts from each trace’s first sample.";
-  }
-  return html;
-}
-
-std::string shot_figure(const Side& side) {
-  const Digest& digest = *side.digest;
-  if (digest.traces == 0) {
-    return wrap("figure", element("h3", side.name) + element("figcaption", "No traces."));
-  }
-  const Units units(digest.interval_us);
-  const Gather gather(digest);
-  const Axis across = column_axis(gather);
-  const Axis down = time_axis(gather, units);
-  Chart chart(across, down, offset_axis(gather.columns(), across));
-  for (const GainChoice& choice : kGains) {
-    chart.picture(gather.png(choice.gain),
-                  choice.id + std::string(has_wiggles(gather) ? " faint" : ""));
-  }
-  if (has_wiggles(gather)) draw_wiggles(gather, down, chart);
-  const bool is_numbered = digest.drawn_shot.shot != 0 || digest.highest_shot > 0;
-  const std::string shot =
-      is_numbered && !gather.spans_shots() ? fmt::format(": shot {}", digest.drawn_shot.shot) : "";
-  return chart.figure("shot-" + side.style, side.name + shot, caption_of(gather, digest, units));
+std::string button(std::string_view group, std::string_view id, bool is_checked,
+                   std::string_view text) {
+  return fmt::format("<input type='radio' name='{0}' id='{1}'{2}><label for='{1}'>{3}</label>",
+                     group, id, is_checked ? " checked" : "", escaped(text));
 }
 
 }  // namespace
 
-// The style sheet shows the picture whose button is checked, which needs no script.
+// The style sheet shows the pictures whose buttons are checked, which needs no script.
 std::string shot_section(const std::vector<Side>& sides) {
-  std::string html = "Display gain";
-  for (const GainChoice& choice : kGains) {
-    html += fmt::format("<input type='radio' name='gain' id='{0}'{1}><label for='{0}'>{2}</label>",
-                        choice.id, choice.gain == Gain::agc ? " checked" : "", choice.label);
+  const std::vector<ShotView> views = choose_views(sides);
+  std::string html = views.size() > 1 ? element("span class='choice'", "Shot") : "";
+  std::string pictures;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const ShotView& view = views[i];
+    const std::string id = fmt::format("view{}", i + 1);
+    const std::string suffix = i == 0 ? "" : fmt::format("-{}", i + 1);
+    if (views.size() > 1) {
+      html += button(
+          "view", id, i == 0,
+          std::to_string(view.number) + (view.worst.empty() ? "" : " (worst " + view.worst + ")"));
+    }
+    std::string figures;
+    for (std::size_t stage = 0; stage < sides.size(); ++stage) {
+      figures += shot_figures(view.stages[stage], sides[stage], suffix);
+    }
+    pictures += wrap(fmt::format("div class='{}'", id),
+                     wrap("div class='row shots'", figures) +
+                         auxiliary_figure(view.stages[0], sides[0], suffix));
   }
-  html += "<input type='checkbox' id='large'><label for='large'>Enlarge</label>\n";
-  std::string figures;
-  for (const Side& side : sides) figures += shot_figure(side);
-  html += wrap("div class='row'", figures);
+  html += (views.size() > 1 ? "<br>" : "") + element("span class='choice'", "Display gain");
+  for (const GainChoice& choice : kGains)
+    html += button("gain", choice.id, choice.gain == Gain::agc, choice.label);
+  html += "<input type='checkbox' id='large'><label for='large'>Enlarge</label>\n" + pictures;
   html += wrap("p class='note'",
                "<i class='dead'></i>Dead or all zero<i class='bad'></i>Not finite"
                "<i class='absent'></i>No sample");
-  return section("shot", "Shot record", html);
+  return section("shot", "Shot records", html);
 }
 
 }  // namespace lagwise::qc

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "qc/chart.hpp"
+#include "qc/figures.hpp"
 #include "qc/markup.hpp"
 #include "qc/sections.hpp"
 
@@ -45,14 +45,10 @@ std::string describe_bands(const Series& spectrum, const Units& units) {
   return band(kBandEdgeDb) + ", and " + band(kBandFootDb);
 }
 
-Axis frequency_axis(double highest, const Units& units) {
-  return Axis::numbered(fmt::format("Frequency ({})", units.frequency()), 0, highest);
-}
-
 Axis db_axis(double lowest) { return Axis::numbered("Amplitude (dB)", 3, lowest, 7); }
 
 std::string average_spectra(const std::vector<Side>& sides, const Units& units) {
-  Chart chart(frequency_axis(units.nyquist(), units), db_axis(-60), "tall");
+  Chart chart(frequency_axis(0, units.nyquist(), units), db_axis(-60), "tall");
   std::string legend;
   for (const Side& side : sides) {
     const auto& spectra = side.digest->spectra.entries();
@@ -83,10 +79,8 @@ std::string pilot_signal(const survey::Pilot& pilot, const Units& units) {
       std::abs(std::ranges::max(pilot.samples, {}, [](double sample) { return std::abs(sample); }));
   Series signal{start, units.interval, pilot.samples};
   for (double& value : signal.values) value /= peak;
-  Chart chart(
-      Axis::numbered(fmt::format("Time ({})", units.time()), start,
-                     start + std::max<Index>(last, 1) * units.interval, 8, units.least_tick()),
-      Axis::numbered("Amplitude / peak", 1.1, -1.1, 5));
+  Chart chart(time_axis(start, start + std::max<Index>(last, 1) * units.interval, units),
+              Axis::numbered("Amplitude / peak", 1.1, -1.1, 5));
   chart.curve(signal, "after");
   return chart.figure("pilot-signal", "Signal",
                       fmt::format("{}, with a peak of {:.4g}.", counted(last + 1, "sample"), peak));
@@ -99,7 +93,7 @@ std::string pilot_spectrum(Series spectrum, const Units& units) {
   const Index last = std::clamp<Index>(band_above(spectrum, kFaintDb).second * 3 / 2, 8,
                                        std::ssize(spectrum.values) - 1);
   spectrum.values.resize(last + 1);
-  Chart chart(frequency_axis(last * spectrum.step, units), db_axis(-60));
+  Chart chart(frequency_axis(0, last * spectrum.step, units), db_axis(-60));
   chart.curve(spectrum, "after");
   return chart.figure("pilot-spectrum", "Spectrum", band + ".");
 }
@@ -155,7 +149,10 @@ std::string pilot_section(const ShownPilot& shown, const Units& units) {
           wrap("div class='row'",
                pilot_signal(shown.pilot, units) + pilot_spectrum(spectrum, units)) +
           wrap("div class='row'", pilot_wavelet(measures.autocorrelation, spectrum, units) +
-                                      pilot_side_lobes(measures.autocorrelation, units)));
+                                      pilot_side_lobes(measures.autocorrelation, units)) +
+          wrap("div class='row'",
+               frequency_time_figure("pilot-frequency-time", "Frequency and time",
+                                     shown.pilot.samples, units)));
 }
 
 }  // namespace

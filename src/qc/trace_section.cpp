@@ -19,11 +19,11 @@ double mean_level(const LevelBin& bin) {
 }
 
 std::string level_figure(const Side& side) {
-  const Levels& levels = side.digest->levels;
+  const Bins<LevelBin>& levels = side.digest->levels;
   if (levels.bins().empty()) return "";
   const LevelBin total = levels.total();
   const auto in_db = [&](double level) {
-    return (level - mean_level(total)) / Levels::kUnitsPerDb;
+    return (level - mean_level(total)) / LevelBin::kUnitsPerDb;
   };
   const Index bins = levels.bins().rbegin()->first + 1;
   const auto width = static_cast<double>(levels.width());
@@ -55,7 +55,7 @@ std::string level_figure(const Side& side) {
   std::string caption = "No trace is live.";
   if (total.live > 0) {
     caption = fmt::format("0 dB is {:.4g}, the geometric mean.",
-                          std::pow(10, mean_level(total) / Levels::kUnitsPerDb / 20));
+                          std::pow(10, mean_level(total) / LevelBin::kUnitsPerDb / 20));
   }
   if (width > 1) {
     caption +=
@@ -88,7 +88,7 @@ std::string trace_table(const Side& side) {
   const double mean = mean_level(digest.levels.total());
   for (const auto& [key, name] : digest.strongest.entries()) {
     rows += trace_row(
-        fmt::format("Strongest, {:+.1f} dB", (-key.first - mean) / Levels::kUnitsPerDb), name);
+        fmt::format("Strongest, {:+.1f} dB", (-key.first - mean) / LevelBin::kUnitsPerDb), name);
   }
   if (!rows.empty()) {
     rows.insert(0, "<tr><th></th><th>Trace</th><th>Shot</th><th>Channel</th><th>Offset</th></tr>");

@@ -11,7 +11,7 @@
 
 #include "formats/source.hpp"
 #include "lagwise/job.hpp"
-#include "survey/pilot_check.hpp"
+#include "survey/shot_check.hpp"
 
 namespace lagwise::survey {
 
@@ -50,6 +50,8 @@ struct Shot {
   /// The rest is filled in when it is admitted to the job. The pilot is cut, delayed and flipped.
   std::shared_ptr<const Pilot> pilot;
   PilotEvidence evidence;
+  /// Only for a shot log or a QC page.
+  ShotCheck check;
   /// Its columns in the shot log, if there is one.
   Facts log;
   /// What steps keep of it, under their names.

@@ -36,6 +36,9 @@ struct VibratorQuality {
   std::optional<MeanAndPeak> distortion;
 };
 
+/// For a vibrator whose phase is rotated on purpose: leaves only the changes along the sweep.
+void remove_rotation(VibratorQuality& quality);
+
 /// With the reference's analytic signal a exp(i phi), fits a cos(k phi) and a sin(k phi) to the
 /// force in each window, by least squares. So it needs no law of the sweep, and follows the tapers.
 class VibratorMeter {
