@@ -58,9 +58,22 @@ std::string example_figure(const Channels& channels, const Units& units) {
                   .figure("suspect-traces", "The worst trace of each kind, as read", ""));
 }
 
+std::string damage_note(const Damage& damage) {
+  std::string text;
+  for (const auto& [key, count] : damage.worst()) {
+    text += fmt::format("{}{} ({} of {})", text.empty() ? "" : ", ", count.shot, grouped(count.bad),
+                        grouped(count.traces));
+  }
+  if (damage.worst().size() < 2) return "";
+  return element(
+      "p class='note'",
+      "The shots with the most dead, non-finite, stuck, clipped, spiky or humming traces: " + text +
+          ".");
+}
+
 }  // namespace
 
-Verdict judge_channels(const Channels& channels, const Units& units) {
+Verdict judge_channels(const Channels& channels, const Damage& damage, const Units& units) {
   std::vector<const Suspect*> suspects;
   std::set<Channels::Key> distinct;
   for (const auto& [key, suspect] : channels.suspects().entries()) {
@@ -92,7 +105,8 @@ Verdict judge_channels(const Channels& channels, const Units& units) {
                            channel_name(suspects[0]->worst), describe(suspects[0]->diagnosis)),
                "warn"),
           section("channels", "Suspect channels",
-                  table("suspects", caption, rows) + example_figure(channels, units))};
+                  table("suspects", caption, rows) + damage_note(damage) +
+                      example_figure(channels, units))};
 }
 
 }  // namespace lagwise::qc

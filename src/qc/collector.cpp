@@ -36,17 +36,19 @@ void tally(const TraceName& name, Health health, bool auxiliary, double rms, Dig
   digest.strongest.add({-level, name.number}, name);
 }
 
+/// Returns whether it has a symptom.
 template <class T>
-void inspect(const Inspector& inspector, const Column& head, std::span<const T> trace, double rms,
+bool inspect(const Inspector& inspector, const Column& head, std::span<const T> trace, double rms,
              Channels& channels) {
   const auto [diagnosis, deviation] = inspector.inspect(trace, rms);
-  if (!diagnosis) return channels.add({head.name, 20 * std::log10(deviation)});
-  channels.add({head.name});
+  channels.add({head.name, diagnosis ? std::nullopt : std::optional(20 * std::log10(deviation))});
+  if (!diagnosis) return false;
   channels.note(head.name, *diagnosis);
   auto& example = channels.examples[diagnosis->symptom];
   if (const std::pair key{-diagnosis->severity, head.name.number}; example.bar().admits(key)) {
     example.add(key, strip_of(head, trace));
   }
+  return true;
 }
 
 }  // namespace
@@ -60,6 +62,7 @@ void Evidence::merge(Evidence& other) {
   before.merge(other.before);
   after.merge(other.after);
   channels.merge(other.channels);
+  damage.merge(other.damage);
   sources.merge(other.sources);
   if (other.pilot && prefers(other.pilot->pilot, other.pilot->shot)) pilot = other.pilot;
 }
@@ -97,6 +100,7 @@ void Collector::add(Stage stage, survey::TraceBatch<T>& batch, const Origin& ori
 
   Digest part{.shortest = batch.samples(), .longest = batch.samples()};
   Channels channels;
+  Damage damage;
   for (Index row = 0; row < batch.traces(); ++row) {
     const formats::TraceInfo& info = batch.info(row);
     const std::span<const T> trace = batch.trace(row);
@@ -119,16 +123,17 @@ void Collector::add(Stage stage, survey::TraceBatch<T>& batch, const Origin& ori
       if (!power.empty()) part.spectra.add(lot, std::move(power));
     }
     if (!is_input) continue;
-    if (head.health == Health::live && !auxiliary) {
-      inspect(inspector_, head, trace, rms, channels);
-    } else {
-      channels.add({head.name});
-    }
+    const bool is_inspected = head.health == Health::live && !auxiliary;
+    if (!is_inspected) channels.add({head.name});
+    const bool is_bad = !is_inspected || inspect(inspector_, head, trace, rms, channels);
+    damage.add(head.name, auxiliary ? std::nullopt : std::optional(sketch_of(head, trace)), is_bad,
+               origin.group);
   }
   channels.compare();
   lock.lock();
   whole.merge(part);
   evidence_.channels.merge(channels);
+  evidence_.damage.merge(damage);
 }
 
 void Collector::see(Stage stage, survey::TraceBatch<float>& batch, const Origin& origin) {

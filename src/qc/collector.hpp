@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "qc/channels.hpp"
+#include "qc/damage.hpp"
 #include "qc/digest.hpp"
 #include "qc/measures.hpp"
 #include "qc/sources.hpp"
@@ -25,6 +26,7 @@ struct Evidence {
   Digest before;
   Digest after;
   Channels channels;
+  Damage damage;
   Sources sources;
   std::optional<ShownPilot> pilot;
 
@@ -33,7 +35,7 @@ struct Evidence {
   /// Adds another part of the same job, and leaves that without its samples.
   void merge(Evidence& other);
   /// What one rank sends to another. The rest is the same on all.
-  auto fields() { return std::tie(before, after, channels, sources, pilot); }
+  auto fields() { return std::tie(before, after, channels, damage, sources, pilot); }
 };
 
 /// Digests each chunk on the thread that shows it, and takes the lock only to merge.

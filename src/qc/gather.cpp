@@ -98,6 +98,9 @@ void Gather::lay_out_rows(std::optional<double> interval_us, bool is_raw) {
   step_ = (extent + Column::kMostCells - 1) / Column::kMostCells;
   is_envelope_ = step_ > (is_raw ? kLongestSignedRawStep : kLongestSignedStep);
   if (is_envelope_) step_ *= kCellsInSizeRow;
+  // Sketches are coarser still.
+  step_ = std::max(step_, std::ranges::max(columns_, {}, &Column::step)->step);
+  is_envelope_ = is_envelope_ || step_ > kLongestSignedStep;
   rows_ = (extent + step_ - 1) / step_;
   for (Index i = 0; i < std::ssize(columns_); ++i)
     placed_.push_back(place(*columns_[i], starts[i]));

@@ -79,6 +79,40 @@ Column column_of(Column head, std::span<const T> trace) {
 }
 
 template <class T>
+Column sketch_of(Column head, std::span<const T> trace) {
+  constexpr Index kMostCells = 160;
+  constexpr Index kWidth = 8;
+  head.samples = std::ssize(trace);
+  head.step = kWidth * std::max<Index>(detail::divide_up(head.samples, kMostCells * kWidth), 1);
+  std::array<T, kMostCells> peaks{};
+  const Index cells = detail::divide_up(head.samples, head.step);
+  for (Index cell = 0; cell < cells; ++cell) {
+    const std::span<const T> piece =
+        trace.subspan(cell * head.step, std::min(head.step, head.samples - cell * head.step));
+    if (head.health != Health::live || std::ssize(piece) < head.step) {
+      for (const T sample : piece)
+        peaks[cell] = stronger(peaks[cell], std::isinf(sample) ? T{NAN} : std::abs(sample));
+      continue;
+    }
+    std::array<T, kWidth> lanes{};
+    for (Index done = 0; done < head.step; done += kWidth) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < kWidth; ++i) {
+        const T size = std::abs(piece[done + i]);
+        lanes[i] = lanes[i] > size ? lanes[i] : size;
+      }
+    }
+    for (const T lane : lanes) peaks[cell] = std::max(peaks[cell], lane);
+  }
+  T largest = 0;
+  for (const T peak : peaks) largest = std::max(largest, peak);
+  head.unit = largest > 0 ? largest : 1;
+  head.cells.resize(cells);
+  for (Index cell = 0; cell < cells; ++cell) head.cells[cell] = peaks[cell] / head.unit;
+  return head;
+}
+
+template <class T>
 Strip strip_of(const Column& head, std::span<const T> trace) {
   const Extremes<T> extremes(trace, Strip::kMostPoints);
   Strip strip{head.name, head.delay_ms, std::ssize(trace), extremes.step, {}, {}, extremes.peak};
@@ -196,6 +230,8 @@ template double rms_of(std::span<const float>);
 template double rms_of(std::span<const double>);
 template Column column_of(Column, std::span<const float>);
 template Column column_of(Column, std::span<const double>);
+template Column sketch_of(Column, std::span<const float>);
+template Column sketch_of(Column, std::span<const double>);
 template Strip strip_of(const Column&, std::span<const float>);
 template Strip strip_of(const Column&, std::span<const double>);
 template std::vector<float> SpectrumMeter::measure(std::span<const float>, double) const;

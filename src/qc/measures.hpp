@@ -24,6 +24,9 @@ T stronger(T one, T other) {
 /// `head` has the name, the health and the delay.
 template <class T>
 Column column_of(Column head, std::span<const T> trace);
+/// A column of few cells, without their signs: quick enough to make of every trace.
+template <class T>
+Column sketch_of(Column head, std::span<const T> trace);
 template <class T>
 Strip strip_of(const Column& head, std::span<const T> trace);
 

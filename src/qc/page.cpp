@@ -24,6 +24,7 @@ LAGWISE_FIELDS(qc::Digest, interval_us, traces, auxiliary, shortest, longest, lo
                spectra, levels, strongest, faults);
 LAGWISE_FIELDS(qc::Suspect, traces, worst, diagnosis);
 LAGWISE_FIELDS(qc::Channels::Trace, name, level_db, is_compared);
+LAGWISE_FIELDS(qc::Damage::Piece, count, first, last, starts, ends, sketches);
 LAGWISE_FIELDS(qc::ShotBin, shots, first, ranges);
 LAGWISE_FIELDS(qc::VibratorRow, shot, vibrator, channel, quality);
 LAGWISE_FIELDS(qc::Sources, trend, pilots, refused_pilots, worst_pilots, sweeps, has_coded_phases,
@@ -92,6 +93,7 @@ void Page::merge(std::span<const std::byte> later_rank) {
 
 void Page::write(const Account& account, const JobSummary& summary, const formats::Warn& warn) {
   collector_->evidence().channels.finish();
+  collector_->evidence().damage.finish();
   JobSummary shown = summary;
   if (const std::optional<std::string> warning = missing_shot(collector_->evidence())) {
     warn(*warning);

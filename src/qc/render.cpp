@@ -136,9 +136,9 @@ std::string render(const Evidence& evidence, const Account& account, const JobSu
   std::string tiles = trace_tiles(evidence, has_output);
   if (evidence.before.traces > 0) {
     const Units units(evidence.before.interval_us);
-    sections += shot_section(sides);
+    sections += shot_section(sides, evidence.damage);
     for (const Verdict& verdict :
-         {judge_channels(evidence.channels, units), judge_pilots(evidence.sources),
+         {judge_channels(evidence.channels, evidence.damage, units), judge_pilots(evidence.sources),
           judge_vibrators(evidence.sources, units)}) {
       tiles += verdict.tile;
       sections += verdict.section;

@@ -33,7 +33,7 @@ struct Units {
   double interval;
 };
 
-std::string shot_section(const std::vector<Side>& sides);
+std::string shot_section(const std::vector<Side>& sides, const Damage& damage);
 /// The average spectra, and the pilot if there is one.
 std::string spectrum_sections(const Evidence& evidence, const std::vector<Side>& sides);
 std::string trace_section(const std::vector<Side>& sides);
@@ -44,7 +44,7 @@ struct Verdict {
   std::string section;
 };
 
-Verdict judge_channels(const Channels& channels, const Units& units);
+Verdict judge_channels(const Channels& channels, const Damage& damage, const Units& units);
 Verdict judge_pilots(const Sources& sources);
 Verdict judge_vibrators(const Sources& sources, const Units& units);
 

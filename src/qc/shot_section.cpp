@@ -10,14 +10,12 @@ namespace lagwise::qc {
 namespace {
 
 constexpr Index kFewestInShot = 12;
-// The style sheet has a rule for each.
-constexpr std::size_t kMostViews = 5;
 
 /// One shot at each stage.
 struct ShotView {
   std::int32_t number = 0;
   std::vector<DrawnShot> stages;
-  /// The measures by which it is the worst.
+  /// The measures by which it is the worst, such as "phase, force".
   std::string worst;
 };
 
@@ -51,28 +49,38 @@ DrawnShot further_shot(const Digest& digest, Reason reason, const Digest::Claim&
   return shot;
 }
 
-std::vector<ShotView> choose_views(const std::vector<Side>& sides) {
+/// Adds the view, unless its shot has one.
+void add_view(std::vector<ShotView>& views, std::vector<DrawnShot> stages, std::string_view worst) {
+  const std::int32_t number = stages[0].columns[0]->name.shot;
+  auto view = std::ranges::find(views, number, &ShotView::number);
+  if (view == views.end()) view = views.insert(view, {number, std::move(stages)});
+  if (!view->worst.empty() && !worst.empty()) view->worst += ", ";
+  view->worst += worst;
+}
+
+// The first, and the worst by five measures. The style sheet has a rule for each.
+std::vector<ShotView> choose_views(const std::vector<Side>& sides, const Damage& damage) {
   constexpr std::array kMeasures = {"pilot", "phase", "distortion", "force"};
+  constexpr std::size_t kEnoughViews = 4;
   const Digest& input = *sides[0].digest;
   std::vector<ShotView> views{{input.drawn_shot.shot}};
   for (const Side& side : sides) views[0].stages.push_back(first_shot(*side.digest));
   for (const auto& [reason, best] : input.further) {
     if (best.entries().empty()) continue;
-    ShotView view;
+    std::vector<DrawnShot> stages;
     for (const Side& side : sides) {
-      view.stages.push_back(further_shot(*side.digest, reason, best.entries().begin()->first));
+      stages.push_back(further_shot(*side.digest, reason, best.entries().begin()->first));
     }
-    const DrawnShot& shot = view.stages[0];
-    if (shot.columns.empty() || (reason >= Reason::chance && shot.traces < kFewestInShot)) continue;
-    view.number = shot.columns[0]->name.shot;
-    auto same = std::ranges::find(views, view.number, &ShotView::number);
-    if (same == views.end()) {
-      if (views.size() == kMostViews) break;
-      same = views.insert(views.end(), std::move(view));
+    if (reason < Reason::chance && !stages[0].columns.empty()) {
+      add_view(views, std::move(stages), kMeasures[static_cast<int>(reason)]);
+    } else if (stages[0].traces >= kFewestInShot && views.size() < kEnoughViews) {
+      add_view(views, std::move(stages), "");
     }
-    if (reason >= Reason::chance) continue;
-    same->worst +=
-        std::string(same->worst.empty() ? "" : ", ") + kMeasures[static_cast<int>(reason)];
+  }
+  for (const auto& [key, piece] : damage.drawn()) {
+    DrawnShot shot{.traces = piece.count.traces};
+    for (const auto& [place, sketch] : piece.sketches.entries()) shot.columns.push_back(&sketch);
+    if (shot.traces >= kFewestInShot) add_view(views, {shot}, "traces");
   }
   std::ranges::sort(views.begin() + 1, views.end(), {}, &ShotView::number);
   return views;
@@ -129,8 +137,8 @@ std::string button(std::string_view group, std::string_view id, bool is_checked,
 }  // namespace
 
 // The style sheet shows the pictures whose buttons are checked, which needs no script.
-std::string shot_section(const std::vector<Side>& sides) {
-  const std::vector<ShotView> views = choose_views(sides);
+std::string shot_section(const std::vector<Side>& sides, const Damage& damage) {
+  const std::vector<ShotView> views = choose_views(sides, damage);
   std::string html = views.size() > 1 ? element("span class='choice'", "Shot") : "";
   std::string pictures;
   for (std::size_t i = 0; i < views.size(); ++i) {
@@ -143,7 +151,7 @@ std::string shot_section(const std::vector<Side>& sides) {
           std::to_string(view.number) + (view.worst.empty() ? "" : " (worst " + view.worst + ")"));
     }
     std::string figures;
-    for (std::size_t stage = 0; stage < sides.size(); ++stage) {
+    for (std::size_t stage = 0; stage < view.stages.size(); ++stage) {
       figures += shot_figures(view.stages[stage], sides[stage], suffix);
     }
     pictures += wrap(fmt::format("div class='{}'", id),
