@@ -166,6 +166,7 @@ class SharedJob {
     const Index offset = team_.sum_before(measured.bytes);
     const Index bytes = team_.sum(measured.bytes);
     const Index traces = team_.sum(measured.summary.traces);
+    const Index traces_before = team_.sum_before(measured.summary.traces);
     phase([&] {
       if (!team_.leads()) return;
       job::check_some_traces(*request_, traces, measured.had_traces);
@@ -174,8 +175,9 @@ class SharedJob {
     Outcome outcome;
     phase([&] {
       FileStretch stretch(unfinished_path_, request_->output, {offset, offset + measured.bytes});
-      outcome = job::run_part(*request_, {share_, &stretch, traces, reports_->observer()},
-                              callbacks(true));
+      outcome =
+          job::run_part(*request_, {share_, &stretch, traces, reports_->observer(), traces_before},
+                        callbacks(true));
     });
     return outcome;
   }

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "qc/page.hpp"
 #include "survey/continuous/continuous.hpp"
 
 namespace lagwise::job {
@@ -29,9 +30,11 @@ detail::IndexRange Share::of(Index traces) const {
   return {index * each, is_last() ? std::numeric_limits<Index>::max() : (index + 1) * each};
 }
 
-OpenJob::OpenJob(const Request& request, const Share& share, formats::Warn warn)
+OpenJob::OpenJob(const Request& request, const Share& share, formats::Warn warn,
+                 survey::Observer* observer)
     : request_(request),
       warn_(std::move(warn)),
+      observer_(observer),
       drops_auxiliary_(request.settings.has(kDropAux)),
       pilots_(request.command == "correlate"
                   ? std::make_unique<survey::Pilots>(request.settings, warn_)
@@ -101,12 +104,39 @@ void OpenJob::make_steps() {
       may_lose_traces || inputs_->files() > 1 || !setup.grouping.option.empty();
 }
 
+// The QC page wants shots if the first ones have a reference or a force to measure.
+bool OpenJob::has_shots_to_show() {
+  constexpr Index kTracesAtOnce = 256;
+  constexpr Index kMostTraces = 1 << 16;
+  const formats::Description& input = inputs_->description();
+  if (!request_.settings.has(qc::kPage) || !input.has_headers || input.is_empty) return false;
+  // A pipe has to hold what is looked at.
+  if (input.is_pipe && pilots_) return true;
+  const Index most = input.is_pipe ? (Index{6} << 20) / (input.samples + 1) : kMostTraces;
+  std::set<std::int32_t> records;
+  bool found = false;
+  for (Index at = 0; at < most && records.size() < 3 && !found;) {
+    const formats::TraceRun run = inputs_->find(at, std::min(kTracesAtOnce, most - at));
+    if (run.traces == 0) break;
+    survey::for_each_trace(*inputs_, {at, run.end()}, [&](const Shot::Trace& trace) {
+      records.insert(trace.info.record);
+      found |= trace.info.role() == formats::Role::ground_force ||
+               (pilots_ && trace.info.is_reference());
+    });
+    at = run.end();
+  }
+  return found;
+}
+
 void OpenJob::find_groups() {
   const options::Settings& settings = request_.settings;
   const bool skips = settings.has(survey::kSkipBadShots);
   const bool shots_matter = setup_->needs_shots || !setup_->grouping.option.empty() || skips ||
                             shots_.has_ranges() || (pilots_ && pilots_->are_per_shot());
-  if (!shots_matter && !settings.has(kShotLog) && !(pilots_ && pilots_->needs_shots())) return;
+  if (!shots_matter && !settings.has(kShotLog) && !(pilots_ && pilots_->needs_shots()) &&
+      !has_shots_to_show()) {
+    return;
+  }
   checks_numbers_ =
       shots_matter && !settings.has(survey::kShotTraces) && !inputs_->description().states_records;
 
@@ -115,7 +145,9 @@ void OpenJob::find_groups() {
   rules.admit_group = [this](survey::Group& group) {
     for (const std::unique_ptr<steps::Step>& step : steps_) step->admit(group);
   };
-  if (settings.has(kShotLog)) rules.log = [this](Shot& shot) { log_pilot(shot); };
+  rules.keeps_log = settings.has(kShotLog);
+  if (rules.keeps_log || observer_ != nullptr)
+    rules.inspect = [this](Shot& shot) { inspect(shot); };
   groups_.emplace(shots_, *inputs_, std::move(rules));
 }
 
@@ -129,8 +161,21 @@ void OpenJob::admit(Shot& shot) {
   for (const std::unique_ptr<steps::Step>& step : steps_) step->admit(shot);
 }
 
-void OpenJob::log_pilot(Shot& shot) const {
+void OpenJob::inspect(Shot& shot) const {
+  survey::ShotCheck& check = shot.check;
   const std::optional<survey::Likeness> found = pilots_ ? pilots_->measure(shot) : std::nullopt;
+  // One pilot for all shots is only like itself, unless the shot has recorded the sweep.
+  if (pilots_ && ((pilots_->are_per_shot() && !shot.start) || !shot.evidence.references.empty())) {
+    check.pilot = found;
+    check.is_pilot_refused = observer_ != nullptr && pilots_->is_refused(shot);
+  }
+  const std::optional<double> interval_us = interval_.known_us();
+  if (interval_us && !shot.is_omitted && !inputs_->description().correlated) {
+    check.has_coded_phases = setup_->has_coded_phases;
+    check.vibrators = survey::check_vibrators(shot, *inputs_, *interval_us, check.has_coded_phases);
+  }
+  if (observer_ != nullptr && !shot.is_omitted) observer_->see_shot(shot);
+
   // Adding 0 turns a rounded -0 into 0.
   const auto text = [&](double survey::Likeness::* figure, double step) {
     return found ? fmt::format("{:.6g}", std::round((*found).*figure / step) * step + 0.0) : "";
@@ -139,6 +184,8 @@ void OpenJob::log_pilot(Shot& shot) const {
                   {{"likeness", text(&survey::Likeness::likeness, 1e-3)},
                    {"lag_ms", text(&survey::Likeness::lag_ms, 1e-2)},
                    {"phase_degrees", text(&survey::Likeness::phase_degrees, 0.1)}});
+  const Facts columns = survey::vibrator_columns(check.vibrators);
+  shot.log.insert(shot.log.end(), columns.begin(), columns.end());
 }
 
 void OpenJob::check(const Shot::Trace& trace, const Shot* shot) const {

@@ -9,6 +9,7 @@
 #include "job/request.hpp"
 #include "steps/step.hpp"
 #include "survey/group_finder.hpp"
+#include "survey/observer.hpp"
 #include "survey/pilots.hpp"
 
 namespace lagwise::job {
@@ -29,7 +30,8 @@ struct Share {
 
 class OpenJob {
  public:
-  OpenJob(const Request& request, const Share& share, formats::Warn warn);
+  OpenJob(const Request& request, const Share& share, formats::Warn warn,
+          survey::Observer* observer = nullptr);
 
   const Request& request() const { return request_; }
   survey::Inputs& inputs() { return *inputs_; }
@@ -61,10 +63,12 @@ class OpenJob {
   void make_steps();
   void find_groups();
   void admit(survey::Shot& shot);
-  void log_pilot(survey::Shot& shot) const;
+  bool has_shots_to_show();
+  void inspect(survey::Shot& shot) const;
 
   const Request& request_;
   formats::Warn warn_;
+  survey::Observer* observer_;
   bool drops_auxiliary_;
   std::unique_ptr<survey::Pilots> pilots_;
   std::unique_ptr<survey::Inputs> inputs_;

@@ -118,8 +118,8 @@ StreamShape shape_for(OpenJob& job, const Device& device, Index value_bytes) {
 }
 
 template <class T>
-void stream(OpenJob& job, const Device& device, formats::TraceWriter& writer,
-            survey::Observer* observer, Messenger& messenger, Outcome& outcome) {
+void stream(OpenJob& job, const Device& device, formats::TraceWriter& writer, const Part& part,
+            Messenger& messenger, Outcome& outcome) {
   struct Slot {
     Chunk chunk;
     formats::EncodedTraces encoded;
@@ -132,16 +132,21 @@ void stream(OpenJob& job, const Device& device, formats::TraceWriter& writer,
                                : Device::cuda(device.memory().ordinal(), nullptr, threads);
   std::deque<Worker<T>> workers;
   for (int i = 0; i < shape.workspaces(); ++i)
-    workers.emplace_back(job, for_chunk, writer, observer);
+    workers.emplace_back(job, for_chunk, writer, part.observer);
   std::vector<Slot> slots(shape.slots);
   ChunkFinder finder(job, shape);
   std::atomic<Index> needed_from = 0;
+  Index written = part.traces_before;
   steps::StageTimes finding, writing;
 
   const auto find = [&](int slot) {
     finding.restart();
     job.inputs().release(needed_from);
     const bool found = finder.next(slots[slot].chunk);
+    if (found && part.observer != nullptr) {
+      slots[slot].chunk.written_before = written;
+      written += count_kept(job, slots[slot].chunk, 1);
+    }
     finding.lap(stage::kFinding);
     return found;
   };
@@ -208,7 +213,7 @@ Outcome measure_part(const Request& request, const Share& share, const JobCallba
 Outcome run_part(const Request& request, const Part& part, const JobCallbacks& callbacks) {
   steps::StageTimes times;
   Messenger messenger(request, callbacks);
-  OpenJob job(request, part.share, messenger.warner());
+  OpenJob job(request, part.share, messenger.warner(), part.observer);
   times.lap(stage::kFinding);
   const Device device = job.choose_device();
   if (part.observer != nullptr) begin_observing(job, *part.observer);
@@ -220,7 +225,7 @@ Outcome run_part(const Request& request, const Part& part, const JobCallbacks& c
 
   Outcome outcome = describe(job, device, writer);
   outcome.writes_pipe = part.sink == nullptr && formats::is_stream(request.output);
-  (job.setup().traces.float64 ? stream<double> : stream<float>)(job, device, writer, part.observer,
+  (job.setup().traces.float64 ? stream<double> : stream<float>)(job, device, writer, part,
                                                                 messenger, outcome);
   outcome.summary.traces = writer.traces_written();
   if (part.share.count == 1) check_some_traces(request, outcome.summary.traces, outcome.had_traces);

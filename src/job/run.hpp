@@ -17,6 +17,8 @@ struct Part {
   /// Of the whole job.
   std::optional<Index> output_traces;
   survey::Observer* observer = nullptr;
+  /// Those that the parts before it write.
+  Index traces_before = 0;
 };
 
 struct Outcome {

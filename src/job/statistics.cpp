@@ -121,7 +121,7 @@ Statistics measure(formats::Source& file, const FilePlace& place, int threads,
       add_samples(batch.trace(row), label, slot.totals);
       if (batch.info(row).is_dead()) slot.totals.dead.add(label);
     }
-    if (observer != nullptr) observer->see(survey::Observer::Stage::before, batch);
+    if (observer != nullptr) observer->see(survey::Observer::Stage::before, batch, {});
   };
   const auto deliver = [&](int index) {
     const Slot& slot = slots[index];

@@ -67,7 +67,7 @@ void Worker<T>::process(const survey::Chunk& chunk, formats::EncodedTraces& enco
   std::iota(records_.begin(), records_.end(), 0);
   produce(std::ssize(job_.steps()), records_, batch_, &findings, false);
   if (observer_ != nullptr) {
-    observer_->see(Stage::after, batch_);
+    observer_->see(Stage::after, batch_, {chunk.group.get(), chunk.written_before});
     times_.lap(stage::kObserving);
   }
   check_range(findings);
@@ -165,14 +165,14 @@ template <class T>
 void Worker<T>::show_input(Batch& batch) {
   const auto is_missing = [&](Index row) { return batch.health(row) == Health::missing; };
   if (std::ranges::none_of(std::views::iota(Index{0}, batch.traces()), is_missing)) {
-    observer_->see(Stage::before, batch);
+    observer_->see(Stage::before, batch, {chunk_->group.get()});
   } else {
     Batch present;
     present.reset(batch.traces(), batch.samples());
     std::ranges::copy(batch.values(), present.values().begin());
     for (Index row = 0; row < batch.traces(); ++row) present.describe_like(row, batch, row);
     present.remove_if(is_missing);
-    observer_->see(Stage::before, present);
+    observer_->see(Stage::before, present, {chunk_->group.get()});
   }
   times_.lap(stage::kObserving);
 }

@@ -24,8 +24,7 @@ DrawingList::DrawingList(Digest& whole, const survey::Group* group, bool is_inpu
     }
     if (group == nullptr || reason >= Reason::chance) continue;
     for (const std::shared_ptr<survey::Shot>& shot : group->shots) {
-      const std::optional<Digest::Claim> claim =
-          claim_of(shot->start ? *shot->start : *shot, reason);
+      const std::optional<Digest::Claim> claim = claim_of(*shot, reason);
       if (!claim || (place.claim && *place.claim < *claim)) continue;
       place.claim = claim;
       place.shot = shot.get();

@@ -74,14 +74,12 @@ std::string trace_tiles(const Evidence& evidence, bool has_output) {
 // A run whose spot check fails ends there, and has no page.
 std::string spot_check_tile(const JobSummary& summary) {
   if (summary.steps.empty()) return "";
-  survey::SpotChecks checks;
-  for (const StepSummary& step : summary.steps)
-    checks.merge({step.checked_outputs, step.worst_error});
-  if (checks.outputs == 0) return tile("Not made", "Spot check: no output to recompute");
-  return tile("Passed",
-              fmt::format("Spot check of {} in float64: worst error {:.2g}% of its bound",
-                          counted(checks.outputs, "output"), 100 * checks.worst),
-              "good");
+  if (summary.checked_outputs() == 0) return tile("Not made", "Spot check: no output to recompute");
+  return tile(
+      "Passed",
+      fmt::format("Spot check of {} in float64: worst error {:.2g}% of its bound",
+                  counted(summary.checked_outputs(), "output"), 100 * summary.worst_error()),
+      "good");
 }
 
 std::string warning_section(const JobSummary& summary) {

@@ -43,6 +43,8 @@ struct Setup {
   survey::Grouping grouping;
   /// Otherwise the job may run without looking for shots.
   bool needs_shots = false;
+  /// The vibrators' phases are rotated on purpose from record to record.
+  bool has_coded_phases = false;
   /// An option that moves the traces' delays by samples, which headers cannot state without the
   /// interval.
   std::string_view moves_delay;

@@ -93,12 +93,12 @@ std::optional<std::string> GroupFinder::fault_of(const std::function<void()>& wo
 }
 
 void GroupFinder::log(Shot& shot, const std::string& reason) {
-  if (!rules_.log || shot.start) return;
+  if (rules_.inspect) rules_.inspect(shot);
+  if (!rules_.keeps_log || shot.start) return;
   const auto number = [](double value, bool is_known) {
     return is_known ? fmt::format("{:.10g}", value) : "";
   };
   const formats::Station& source = shot.lead.info.source;
-  rules_.log(shot);
   Facts& row = findings_.log[shot.first];
   row = {{"shot", std::to_string(shot.number)},
          {"status", reason.empty() ? "ok" : "skipped"},

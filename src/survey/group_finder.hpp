@@ -25,8 +25,9 @@ class GroupFinder {
     /// Each throws for what is bad.
     std::function<void(Shot&)> admit_shot;
     std::function<void(Group&)> admit_group;
-    /// If set, there is a shot log, and this adds to a shot's columns.
-    std::function<void(Shot&)> log;
+    /// If set, it sees each shot once its fate is known, and may add to its columns in the log.
+    std::function<void(Shot&)> inspect;
+    bool keeps_log = false;
   };
 
   GroupFinder(ShotQueue& shots, Inputs& inputs, Rules rules)

@@ -317,6 +317,16 @@ std::optional<Likeness> Pilots::measure(const Shot& shot) const {
   return shot.evidence.pilot ? check_->measure(shot.evidence) : std::nullopt;
 }
 
+bool Pilots::is_refused(const Shot& shot) const {
+  if (!shot.evidence.pilot || (shot.pilot && !settings_.has(kTrustPilot))) return false;
+  try {
+    check_->check(shot.evidence);
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 void Pilots::check(const formats::TraceInfo& info, const TraceRun& run, const Shot* shot) const {
   const SweepFields& stated =
       info.sweep != SweepFields() ? info.sweep : inputs_->description().sweep;

@@ -39,6 +39,8 @@ class Pilots {
   void admit(Shot& shot) const;
   /// For the shot log, after `admit`, even if that threw.
   std::optional<Likeness> measure(const Shot& shot) const;
+  /// Likewise: whether the pilot is not the sweep, though the user may trust it.
+  bool is_refused(const Shot& shot) const;
   /// Checks the pilot against a trace that `admit` has not seen. Any threads may call it.
   void check(const formats::TraceInfo& info, const formats::TraceRun& run, const Shot* shot) const;
   /// After the last shot.

@@ -114,6 +114,8 @@ struct Chunk {
   /// Once it and all before it are done: the traces that were read, and the first that is needed.
   Index traces_done = 0;
   Index needed_from = 0;
+  /// Only in a job that is observed: the output's traces before its own.
+  Index written_before = 0;
 
   Index records() const { return group ? std::ssize(group->shots) : 1; }
   const Shot* shot(Index record) const { return group ? group->shots[record].get() : nullptr; }

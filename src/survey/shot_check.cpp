@@ -24,8 +24,8 @@ std::vector<Pilot> read_all(const Shot& shot, const Inputs& inputs, Role role) {
 
 }  // namespace
 
-std::vector<VibratorCheck> check_vibrators(const Shot& shot, const Inputs& inputs, double interval_us,
-                                           bool has_coded_phases) {
+std::vector<VibratorCheck> check_vibrators(const Shot& shot, const Inputs& inputs,
+                                           double interval_us, bool has_coded_phases) {
   std::vector<Pilot> forces = read_all(shot, inputs, Role::ground_force);
   if (forces.empty()) return {};
   const std::vector<Pilot> references = read_all(shot, inputs, Role::reference);
@@ -43,8 +43,10 @@ std::vector<VibratorCheck> check_vibrators(const Shot& shot, const Inputs& input
     }
     if (shot.pilot) candidates.push_back(shot.pilot.get());
     for (const Pilot* reference : candidates) {
-      const VibratorMeter& meter = meters.try_emplace(reference, reference->samples, interval_us).first->second;
-      const Index start = std::llround((forces[i].delay_ms - reference->delay_ms) * 1000 / interval_us);
+      const VibratorMeter& meter =
+          meters.try_emplace(reference, reference->samples, interval_us).first->second;
+      const Index start =
+          std::llround((forces[i].delay_ms - reference->delay_ms) * 1000 / interval_us);
       std::optional<VibratorQuality> quality = meter.measure(forces[i].samples, start);
       if (!quality) continue;
       if (has_coded_phases) remove_rotation(*quality);
@@ -67,8 +69,10 @@ Facts vibrator_columns(const std::vector<VibratorCheck>& vibrators) {
     }
     for (const auto& [figure, value] : {std::pair("mean", all.mean), std::pair("peak", all.peak)}) {
       // Only the force has no unit, and so no natural step.
-      const std::string text = fmt::format(fmt::runtime(*unit == 0 ? "{:.5g}" : "{:.1f}"), factor * value);
-      columns.emplace_back(fmt::format("vibrator_{}_{}{}", name, figure, unit), count > 0 ? text : "");
+      const std::string text =
+          fmt::format(fmt::runtime(*unit == 0 ? "{:.5g}" : "{:.1f}"), factor * value);
+      columns.emplace_back(fmt::format("vibrator_{}_{}{}", name, figure, unit),
+                           count > 0 ? text : "");
     }
   };
   if (vibrators.empty()) return columns;

@@ -29,8 +29,10 @@ struct ShotCheck {
 };
 
 /// Measures each of the shot's force traces against its own reference, if there are as many of
-/// those, and otherwise against the first, or the pilot. The shot's traces must not be released yet.
-std::vector<VibratorCheck> check_vibrators(const Shot& shot, const Inputs& inputs, double interval_us, bool has_coded_phases);
+/// those, and otherwise against the first, or the pilot. The shot's traces must not be released
+/// yet.
+std::vector<VibratorCheck> check_vibrators(const Shot& shot, const Inputs& inputs,
+                                           double interval_us, bool has_coded_phases);
 
 /// The shot log's columns: the mean and the peak over all its vibrators.
 Facts vibrator_columns(const std::vector<VibratorCheck>& vibrators);

@@ -92,11 +92,13 @@ std::optional<MeanAndPeak> summarise(const std::vector<VibratorWindow>& windows,
 
 void remove_rotation(VibratorQuality& quality) {
   Complex sum = 0;
-  for (const VibratorWindow& window : quality.windows) sum += std::polar(window.force, window.phase_degrees * pi / 180);
+  for (const VibratorWindow& window : quality.windows)
+    sum += std::polar(window.force, window.phase_degrees * pi / 180);
   for (VibratorWindow& window : quality.windows) {
     window.phase_degrees = std::remainder(window.phase_degrees - std::arg(sum) * 180 / pi, 360);
   }
-  quality.phase_degrees = summarise(quality.windows, &VibratorWindow::phase_degrees).value_or(MeanAndPeak{});
+  quality.phase_degrees =
+      summarise(quality.windows, &VibratorWindow::phase_degrees).value_or(MeanAndPeak{});
 }
 
 VibratorMeter::VibratorMeter(std::span<const double> reference, double interval_us)

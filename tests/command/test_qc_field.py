@@ -1,0 +1,273 @@
+"""What an observer asks of the page: the pilots, the vibrators, the channels and several shots."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.signal
+from harness import lagwise, noise, outside, peak_megabytes, save, segy_bytes
+from qc_page import read, shots
+
+CHANNELS, SWEEP, RECORD = 24, 2000, 2500
+TIME = np.arange(RECORD) * 0.002
+JOB = "correlate in.sgy -o out.sgy --listen 1 --qc page.html --overwrite --device cpu "
+
+
+def sweep(degrees=0, force=1, second=0.0, top=60):
+    """From 10 Hz in 4 s."""
+    angle = 2 * np.pi * (10 * TIME + (top - 10) / 8 * TIME**2) + np.radians(degrees)
+    taper = np.pad(scipy.signal.windows.tukey(SWEEP, 0.1), (0, RECORD - SWEEP))
+    return force * taper * (np.sin(angle) + second * np.sin(2 * angle))
+
+
+def ground(seed=0, channels=CHANNELS):
+    arrivals = [np.roll(sweep(), 20 + 5 * abs(channel - 12)) for channel in range(channels)]
+    return arrivals + 0.3 * noise(channels, RECORD, seed=seed)
+
+
+def survey(auxiliary, count=12):
+    """`auxiliary(shot)` gives the codes and the traces that follow a shot's channels."""
+    traces, fields = [], []
+    for shot in range(101, 101 + count):
+        own = [(1, trace) for trace in ground(shot)] + auxiliary(shot)
+        traces += [trace for _, trace in own]
+        for header, (code, _) in zip(shots(1, len(own), shot), own, strict=True):
+            fields.append(header | {29: code, 17: ("i", (shot + 1) // 2)})
+    save("in.sgy", segy_bytes(traces, fields=fields))
+    np.save("pilot.npy", sweep()[:SWEEP])
+
+
+FAULTS = {104: {"degrees": -25}, 107: {"second": 0.45}, 110: {"force": 500}}
+
+
+def two_vibrators(shot):
+    sound = {"degrees": 2, "force": 1000, "second": 0.1}
+    return [(21, sweep()), (20, sweep(**sound)), (20, sweep(**sound | FAULTS.get(shot, {})))]
+
+
+def headline(page):
+    """The text of each tile that raises an alarm."""
+    tiles = page.all("div", "tiles")[0]
+    return [tile.text for style in ("warn", "bad") for tile in tiles.all("div", style)]
+
+
+def views(page):
+    return [label.text for label in page.all("label") if "view" in label.attributes["for"]]
+
+
+def log_rows():
+    with open("log.csv", newline="") as file:
+        return {int(row["shot"]): row for row in csv.DictReader(file)}
+
+
+@pytest.mark.parametrize("pilot", ["", "--sweep pilot.npy"])
+def test_the_worst_vibrators_are_named_drawn_and_logged(pilot):
+    survey(two_vibrators)
+    lagwise(JOB + pilot)
+    page = read()
+    assert headline(page) == [
+        "3 of 24Vibrator sweeps out of limits. Shot 104, vibrator 2: out of phase"
+    ]
+    assert [row[:3] + row[4:5] + row[6:] for row in page["worst-vibrators"].rows()[1:]] == [
+        ["104", "2", "27", "100%", "Out of phase"],
+        ["110", "2", "27", "50%", "Weak"],
+        ["107", "2", "27", "100%", "Distorted"],
+    ]
+    for name, usual, shot, value in (
+        ("phase", 2, 104, 25),
+        ("force", 100, 110, 50),
+        ("distortion", 10, 107, 45),
+    ):
+        assert page[f"vibrator-{name}"].curve("vibrator1")[1] == pytest.approx(usual, abs=0.4)
+        numbers, values = page[f"vibrator-{name}"].curve("vibrator2")
+        assert values == pytest.approx(np.where(np.rint(numbers) == shot, value, usual), abs=0.4)
+        assert f"{shot} (worst {name})" in views(page)
+    assert page["sweep-phase"].curve("vibrator2")[1] == pytest.approx(-25, abs=0.5)
+    assert "shot 104" in page["shot-before-2"].text and "shot 104" in page["shot-after-2"].text
+    assert "Trace 108, channel 27: ground force (code 20)" in page["auxiliary-2"].text
+    assert "in 12 shots" in page.text
+
+    # The picture of the distorted force has its two lines, and nothing between them.
+    picture = page["sweep-frequency-time-3"]
+    darkness = 765 - picture.pixels("power").sum(axis=2)
+    hertz = picture.axis("side", (np.arange(len(darkness)) + 0.5) / len(darkness))
+    at_two_seconds = darkness[:, darkness.shape[1] * 2 // 5]
+    peaks = scipy.signal.find_peaks(at_two_seconds, prominence=200)[0]
+    assert hertz[peaks] == pytest.approx([70, 35], abs=1)
+
+    lagwise("correlate in.sgy -o plain.sgy --listen 1 --device cpu --shot-log log.csv " + pilot)
+    assert Path("plain.sgy").read_bytes() == Path("out.sgy").read_bytes()
+    rows = log_rows()
+    for shot, column, value in (
+        (101, "phase_mean_degrees", 2),
+        (104, "phase_mean_degrees", 13.5),
+        (104, "phase_peak_degrees", 25),
+        (107, "distortion_mean_percent", 27.5),
+        (107, "distortion_peak_percent", 45),
+        (110, "force_peak", 1000),
+    ):
+        assert float(rows[shot]["vibrator_" + column]) == pytest.approx(value, rel=0.03)
+    means = [float(rows[shot]["vibrator_force_mean"]) for shot in (110, 101)]
+    assert means[0] / means[1] == pytest.approx(0.75, abs=0.001)
+
+
+def test_a_stack_shows_its_worst_record_and_the_page_never_depends_on_threads_or_a_pipe():
+    survey(two_vibrators)
+    job = JOB + "--sweep pilot.npy --stack 2 --drop-aux "
+    pages = []
+    for threads in (1, 5):
+        lagwise(job + f"--threads {threads}")
+        pages.append(Path("page.html").read_text().split("<div id='run'>")[0])
+    assert pages[0] == pages[1]
+    page = read()
+    assert "shot 104" in page["shot-before-2"].text and "24 traces" in page["shot-before-2"].text
+    assert "shot 103" in page["shot-after-2"].text
+    lagwise(job.replace("in.sgy", "- --input-type segy"), input=Path("in.sgy").read_bytes())
+    for part in ("shot", "pilots", "vibrators", "traces"):
+        assert read()[part] == page[part]
+
+
+def test_each_force_follows_its_own_reference_and_a_dead_one_is_named():
+    def fleet(shot):
+        forces = [sweep(), sweep(top=45) * (shot != 102)]
+        return [(6, sweep()), (21, sweep()), (21, sweep(top=45))] + [(20, each) for each in forces]
+
+    survey(fleet, count=3)
+    lagwise("convert in.sgy -o out.sgy --qc page.html")
+    assert headline(read()) == [
+        "1 of 6Vibrator sweeps out of limits. Shot 102, vibrator 2: no force"
+    ]
+
+
+def test_a_pseudo_random_pilot_claims_no_distortion():
+    band = scipy.signal.butter(6, [10, 60], "bandpass", fs=500, output="sos")
+    pilot = np.pad(scipy.signal.sosfilt(band, noise(SWEEP)), (0, RECORD - SWEEP))
+    survey(lambda _: [(21, pilot), (20, 7 * pilot)], count=2)
+    lagwise(JOB + "--shot-log log.csv")
+    page = read()
+    assert not headline(page) and "Distortion cannot be measured" in page["vibrators"].text
+    row = log_rows()[101]
+    assert row["vibrator_phase_peak_degrees"] == "0.0"
+    assert row["vibrator_distortion_mean_percent"] == ""
+
+
+@pytest.mark.parametrize("flag", ["--trust-pilot", "--skip-bad-shots"])
+def test_pilots_that_are_not_the_sweep_are_named(flag):
+    other = {103: np.roll(sweep(), 10), 106: sweep(90), 109: sweep(top=40)}
+    survey(lambda shot: [(21, other.get(shot, sweep()))])
+    lagwise(JOB + "--sweep pilot.npy " + flag)
+    page = read()
+    assert headline(page) == ["3 of 12Pilots are not the sweep. The worst is shot 109"]
+    rows = {row[0]: row[1:] for row in page["worst-pilots"].rows()}
+    assert rows["103"][1] == "+20.00 ms" and float(rows["109"][0]) < 0.5
+    numbers, degrees = page["pilot-phase"].curve("vibrator1")
+    assert np.abs(degrees[np.rint(numbers) == 106]) == pytest.approx(90, abs=1)
+    assert ("109 (worst pilot)" in views(page)) == (flag == "--trust-pilot")
+
+
+def test_every_kind_of_bad_channel_is_named_on_any_thread_count():
+    traces = np.array([ground(shot, 60) for shot in range(3)])
+    traces[:, 3] = 0.25
+    traces[:, 8, 1000:] = traces[:, 8, 1000:1001]
+    traces[:, 14] = traces[:, 14].clip(-0.9, 0.9)
+    traces[1, 20, 700] = 40
+    traces[:, 26] += np.sin(2 * np.pi * 60.15 * TIME)
+    traces[:, 33:35] *= 10
+    traces[:, 45] = traces[:, 45] / 30 + 5
+    traces[:2, 59] *= 10
+    save("in.sgy", segy_bytes(traces.reshape(-1, RECORD), fields=shots(3, 60)))
+    pages = []
+    for threads in (1, 6):
+        lagwise(f"info in.sgy --qc page.html --overwrite --threads {threads}")
+        pages.append(Path("page.html").read_text().split("<div id='run'>")[0])
+    assert pages[0] == pages[1]
+    page = read()
+    rows = page["suspects"].rows()[1:]
+    assert sorted((int(row[0].split()[1]), row[1], int(row[2])) for row in rows) == [
+        (4, "Stuck", 3),
+        (9, "Stuck", 3),
+        (15, "Clipped", 3),
+        (21, "Spiky", 1),
+        (27, "Humming", 3),
+        (34, "Strong", 3),
+        (35, "Strong", 3),
+        (46, "Weak", 3),
+        (60, "Strong", 2),
+    ]
+    assert "hums at 60 Hz" in page["suspects"].text and rows[-1][4:] == ["2", "81"]
+    assert "Spiky: trace 81, shot 2, channel 21" in page["suspect-traces"].text
+    assert headline(page)[0].startswith("9Suspect channels")
+
+
+@pytest.mark.parametrize("has_offsets", [True, False])
+@pytest.mark.parametrize("dtype", ["f4", "i4"])
+def test_a_clean_survey_with_strong_near_offsets_raises_no_alarm(has_offsets, dtype):
+    """Two lines of three components. The source passes within a metre of some receivers."""
+    traces, fields = [], []
+    for shot, source in enumerate([-30, 1, 190, 262, 451, 474]):
+        for channel in range(120):
+            metres = np.hypot(channel // 3 % 20 * 25 - source, channel // 60 * 400)
+            signal = np.roll(sweep(), int(metres / 4)) * 2e6 / metres**1.5 * 8.0 ** -(channel % 3)
+            traces.append(np.rint(signal + 2 * noise(RECORD, seed=len(traces))))
+            fields.append(
+                {9: ("i", shot + 1), 13: ("i", channel + 1), 29: 12 + channel % 3}
+                | {37: ("i", int(metres) * has_offsets)}
+            )
+    save("in.sgy", segy_bytes(traces, fields=fields, dtype=dtype))
+    lagwise("info in.sgy --qc page.html")
+    assert not headline(read())
+
+
+def test_a_field_record_has_only_its_two_bad_channels():
+    lagwise("info --qc page.html", outside("field/ozdata16.su"))
+    assert [row[:2] for row in read()["suspects"].rows()[1:]] == [["Channel 2", "Weak"]]
+
+
+def test_the_demo_has_its_loud_channel_in_the_headline():
+    lagwise("demo .")
+    page = read("qc.html")
+    assert "1Suspect channel: channel 167 hums at 50 Hz" in headline(page)[1]
+    assert len(views(page)) > 1
+
+
+def test_a_long_raw_record_shows_its_envelope_and_its_start():
+    pilot = scipy.signal.chirp(np.arange(7000) * 0.002, 8, 14, 80)
+    traces = 0.01 * noise(CHANNELS, 9001)
+    for channel in range(CHANNELS):
+        traces[channel, 30 * channel :][:7000] += pilot / (1 + channel)
+    np.save("pilot.npy", pilot)
+    save("in.sgy", segy_bytes(traces, fields=shots(1, CHANNELS)))
+    lagwise(JOB + "--sweep pilot.npy")
+    page = read()
+
+    def darkness(channel, start, end):
+        times, colours = page["shot-before"].trace(channel, "unbalanced")
+        return 1 - colours[(times > start) & (times < end)].mean() / 255
+
+    assert darkness(1, 2, 13) > darkness(10, 2, 13) + 0.3 > darkness(1, 15, 18) + 0.5
+    times, colours = page["start-before"].trace(5)
+    assert times == pytest.approx(np.arange(1000) * 0.002, abs=1e-4)
+    assert np.corrcoef(colours[:, 0], traces[4, :1000])[0, 1] < -0.99
+
+
+@pytest.mark.parametrize("flags", ["--drop-aux", "--stack 2", "--omit-records 101"])
+def test_the_output_side_counts_the_output_s_traces(flags):
+    survey(lambda _: [(21, sweep())], count=4)
+    lagwise(JOB + "--sweep pilot.npy " + flags)
+    output = np.frombuffer(Path("out.sgy").read_bytes(), ">i4", offset=3600).reshape(-1, 60 + 501)
+    page = read()
+    rows = page["traces-after"].rows()[1:]
+    assert len(rows) == 5
+    for _, number, shot, channel, _ in rows:
+        assert list(output[int(number) - 1, 2:4]) == [int(shot), int(channel)]
+    assert page["levels-after"].axis("bottom", 1) == pytest.approx(len(output), abs=1.6)
+
+
+def test_memory_does_not_grow_with_the_survey():
+    survey(two_vibrators)
+    job = JOB.replace("out.sgy", "/dev/null --output-type su") + "--sweep pilot.npy --threads 2"
+    few, many = (peak_megabytes(job.replace("in.sgy", "in.sgy " * n)) for n in (5, 80))
+    assert many < few + 8
+    assert re.search(r"240 of 1,920", read().text)
