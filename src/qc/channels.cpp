@@ -18,6 +18,7 @@ constexpr double kFarDb = 12;
 constexpr double kSpreadingDb = 40;
 // Neighbours that rise this much towards a trace show that the source is beside it.
 constexpr double kRiseDb = 3;
+constexpr double kSteepDb = 2;
 
 /// The nearest first.
 struct Flank {
@@ -25,6 +26,9 @@ struct Flank {
   Index count = 0;
 
   bool is_full() const { return count == kNeighbours; }
+  double rise_db(Index i) const {
+    return traces[i]->level_db.value_or(0) - traces[i + 1]->level_db.value_or(0);
+  }
 };
 
 Flank flank_of(std::span<const Trace> run, Index at, Index direction) {
@@ -62,10 +66,15 @@ double excess_db(const Trace& trace, const Flank& flank, int sign) {
 std::optional<Diagnosis> compare_with_neighbours(std::span<const Trace> run, Index at) {
   const std::array flanks{flank_of(run, at, -1), flank_of(run, at, 1)};
   if (std::ranges::none_of(flanks, &Flank::is_full)) return std::nullopt;
-  const bool is_beside_source = std::ranges::all_of(flanks, [](const Flank& flank) {
-    return !flank.is_full() || flank.traces.front()->level_db.value_or(0) >
-                                   flank.traces.back()->level_db.value_or(0) + kRiseDb;
-  });
+  // At the end of a line, only one side rises.
+  const bool is_beside_source =
+      std::ranges::all_of(flanks,
+                          [](const Flank& side) {
+                            return !side.is_full() || side.rise_db(0) + side.rise_db(1) > kRiseDb;
+                          }) ||
+      std::ranges::any_of(flanks, [](const Flank& side) {
+        return side.is_full() && std::min(side.rise_db(0), side.rise_db(1)) > kSteepDb;
+      });
   for (const int sign : {1, -1}) {
     double excess = INFINITY;
     for (const Flank& flank : flanks) {

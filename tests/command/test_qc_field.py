@@ -220,7 +220,7 @@ def test_a_clean_survey_with_strong_near_offsets_raises_no_alarm(has_offsets, dt
     assert not headline(read())
 
 
-def test_a_field_record_has_only_its_two_bad_channels():
+def test_a_field_record_has_only_its_one_weak_channel():
     lagwise("info --qc page.html", outside("field/ozdata16.su"))
     assert [row[:2] for row in read()["suspects"].rows()[1:]] == [["Channel 2", "Weak"]]
 
