@@ -58,7 +58,8 @@ void DrawingList::offer(const Column& head, const ShotRank& rank, std::span<cons
   if (const Digest::ColumnKey key{rank, distance, name.number};
       column_bar_.admits(key) && part.columns.bar().admits(key)) {
     part.columns.add(key, column());
-    if (column().step > 2)
+    // Only a picture that may become an envelope needs it.
+    if (column().step > (is_input_ ? 1 : 4))
       part.openings.add(key, column_of(head, trace.first(Column::kOpeningSamples)));
   }
   if (rank.auxiliary && strip_bar_.admits({rank, name.number})) {

@@ -11,7 +11,7 @@ namespace {
 
 // A sweep is strong at all its frequencies, so it is the first to show as moire.
 constexpr Index kLongestSignedStep = 4;
-constexpr Index kLongestSignedRawStep = 2;
+constexpr Index kLongestSignedRawStep = 1;
 // Sizes get no more rows than their frame has pixels, so that one spike stays black.
 constexpr Index kCellsInSizeRow = 3;
 // Pixels are repeated up to this, since a browser blurs a picture that it has to enlarge.

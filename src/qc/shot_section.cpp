@@ -10,6 +10,9 @@ namespace lagwise::qc {
 namespace {
 
 constexpr Index kFewestInShot = 12;
+constexpr const char* kLegend =
+    "<i class='dead'></i>Dead or all zero<i class='bad'></i>Not finite<i class='absent'></i>No "
+    "sample";
 
 /// One shot at each stage.
 struct ShotView {
@@ -80,7 +83,7 @@ std::vector<ShotView> choose_views(const std::vector<Side>& sides, const Damage&
   for (const auto& [key, piece] : damage.drawn()) {
     DrawnShot shot{.traces = piece.count.traces};
     for (const auto& [place, sketch] : piece.sketches.entries()) shot.columns.push_back(&sketch);
-    if (shot.traces >= kFewestInShot) add_view(views, {shot}, "traces");
+    if (shot.traces >= kFewestInShot) add_view(views, {shot}, "channels");
   }
   std::ranges::sort(views.begin() + 1, views.end(), {}, &ShotView::number);
   return views;
@@ -155,16 +158,13 @@ std::string shot_section(const std::vector<Side>& sides, const Damage& damage) {
       figures += shot_figures(view.stages[stage], sides[stage], suffix);
     }
     pictures += wrap(fmt::format("div class='{}'", id),
-                     wrap("div class='row shots'", figures) +
+                     wrap("div class='row shots'", figures) + wrap("p class='note'", kLegend) +
                          auxiliary_figure(view.stages[0], sides[0], suffix));
   }
   html += (views.size() > 1 ? "<br>" : "") + element("span class='choice'", "Display gain");
   for (const GainChoice& choice : kGains)
     html += button("gain", choice.id, choice.gain == Gain::agc, choice.label);
   html += "<input type='checkbox' id='large'><label for='large'>Enlarge</label>\n" + pictures;
-  html += wrap("p class='note'",
-               "<i class='dead'></i>Dead or all zero<i class='bad'></i>Not finite"
-               "<i class='absent'></i>No sample");
   return section("shot", "Shot records", html);
 }
 

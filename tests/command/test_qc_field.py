@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.signal
+import test_mpi
 from harness import lagwise, noise, outside, peak_megabytes, save, segy_bytes
 from qc_page import read, shots
 
@@ -263,6 +264,38 @@ def test_the_output_side_counts_the_output_s_traces(flags):
     for _, number, shot, channel, _ in rows:
         assert list(output[int(number) - 1, 2:4]) == [int(shot), int(channel)]
     assert page["levels-after"].axis("bottom", 1) == pytest.approx(len(output), abs=1.6)
+
+
+def test_the_shot_with_the_most_bad_traces_is_drawn():
+    traces = np.array([ground(shot) for shot in range(30)])
+    traces[4, 3] = 0
+    traces[16, [2, 9, 17], 1200] = 100
+    traces[16, 20, 5] = np.nan
+    save("in.sgy", segy_bytes(traces.reshape(-1, RECORD), fields=shots(30, CHANNELS)))
+    lagwise("info in.sgy --qc page.html")
+    page = read()
+    assert "17 (4 of 24), 5 (1 of 24)." in page["channels"].text
+    shot = page[f"shot-after-{views(page).index('17 (worst channels)') + 1}"]
+    assert shot.times_of((0, 0, 0), 10) == pytest.approx(2.4, abs=0.04)
+    assert not shot.times_of((0, 0, 0), 11).size
+
+
+@test_mpi.pytestmark[0]
+@test_mpi.pytestmark[1]
+@pytest.mark.parametrize("auxiliary", [two_vibrators, lambda _: [(4, sweep())]])
+def test_ranks_make_the_page_of_one_process(auxiliary):
+    survey(auxiliary, count=11)
+    content = np.frombuffer(Path("in.sgy").read_bytes(), ">f4").copy()
+    samples = content[900:].reshape(11, -1, 60 + RECORD)[:, :, 60:]
+    samples[:, 15] *= 20
+    samples[3, [1, 22], 99] = 100  # Without references, this shot is split between two ranks.
+    save("in.sgy", content.tobytes())
+    job = JOB + "--sweep pilot.npy --drop-aux"
+    lagwise(job)
+    single = Path("page.html").read_text().split("<div id='run'>")[0]
+    assert ["Channel 16", "Strong", "11"] in [row[:3] for row in read()["suspects"].rows()]
+    test_mpi.run(test_mpi.words_for(3, job))
+    assert Path("page.html").read_text().split("<div id='run'>")[0] == single
 
 
 def test_memory_does_not_grow_with_the_survey():
