@@ -5,7 +5,7 @@ target_include_directories(lagwise_fuzz PUBLIC ..)
 target_link_libraries(lagwise_fuzz PUBLIC lagwise_c lagwise_job)
 target_link_libraries(test_fuzz PRIVATE lagwise_fuzz)
 
-set(fuzzers segy su npy text c_api)
+set(fuzzers segy su npy segd seg2 mseed text c_api)
 foreach(name ${fuzzers})
   add_library(lagwise_entry_${name} OBJECT entry.cpp)
   target_compile_definitions(lagwise_entry_${name} PRIVATE FUZZ_TARGET="${name}")

@@ -10,6 +10,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "command"))
 from harness import noise, segy_bytes, su_bytes
+from recorder_seeds import mseed_files, seg2_files, segd_files
 
 NO_OVERRIDES = bytes(2)
 EVEN = noise(3, 5)
@@ -73,6 +74,9 @@ def main() -> None:
         "segy": [file + NO_OVERRIDES for file in segy_files()],
         "su": [file + NO_OVERRIDES for file in su_files()],
         "npy": list(npy_files()),
+        "segd": list(segd_files()),
+        "seg2": list(seg2_files()),
+        "mseed": list(mseed_files()),
         "text": [text.encode() for text in TEXTS],
         "c_api": list(c_calls()),
     }
