@@ -31,7 +31,7 @@ struct Description {
   std::optional<Index> traces;
   /// The number if all are as long as the first. Nothing for a pipe that does not say.
   std::optional<Index> likely_traces;
-  /// Of the first trace, or the header's figure if there is none.
+  /// Of the first trace (a recorder's first that is not auxiliary), or else the header's figure.
   Index samples = 0;
   /// All traces are certain to have that length.
   bool one_length = false;

@@ -77,7 +77,7 @@ struct TraceInfo {
   Station receiver;
   double offset = 0;
 
-  /// The time of its first sample.
+  /// Its time zero. The first sample follows by `delay_ms`.
   std::optional<Time> start;
   /// By the trace's own header. 0 is unknown.
   double interval_us = 0;

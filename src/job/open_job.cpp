@@ -189,7 +189,15 @@ void OpenJob::inspect(Shot& shot) const {
 }
 
 void OpenJob::check(const Shot::Trace& trace, const Shot* shot) const {
-  interval_.check(trace.info, trace.run.first);
+  // A recorder's channel sets may each have their own interval, which a plain copy keeps.
+  const bool is_copy = steps_.empty() && inputs_->description().states_records;
+  // A shot's own pilot has checks of its own, and a vibrator's signals are compared with it.
+  const bool is_unused =
+      drops(trace.info, trace.run.first, shot) &&
+      ((shot != nullptr && shot->own_pilot == trace.run.first) ||
+       (!trace.info.is_reference() && trace.info.role() < formats::Role::reaction_mass &&
+        !request_.settings.has(options::Option{.name = "ground-force"})));
+  if (!is_copy && !is_unused) interval_.check(trace.info, trace.run.first);
   if (checks_numbers_) survey::check_belongs(trace.info, trace.run.first, *shot, *inputs_);
   for (const std::unique_ptr<steps::Step>& step : steps_) step->check(trace, shot);
 }

@@ -82,6 +82,7 @@ class Correlation final : public RunningStep<Correlation> {
         pilots_(*setup.pilots),
         filters_(setup.steps, settle(setup), pilots_.first()),
         stacks_(setup.traces.stacked != 1),
+        drops_auxiliary_(setup.traces.drops_auxiliary),
         recorrelates_(setup.settings.has(kRecorrelate)),
         keeps_failed_(setup.settings.has(kKeepFailedTraces)) {
     if (!recorrelates_ && !inputs_.correlated_file().empty()) {
@@ -129,11 +130,13 @@ class Correlation final : public RunningStep<Correlation> {
         !recorrelates_) {
       refuse_correlated(inputs_.trace_name(trace.run.first));
     }
-    if (samples_after(trace.run.samples) < 1) {
+    const bool is_auxiliary = trace.info.is_auxiliary();
+    if (samples_after(trace.run.samples) < 1 && !(is_auxiliary && drops_auxiliary_)) {
       fail(ErrorCode::bad_data,
-           "trace {} has {} samples, fewer than the pilot's {}; choose the lags with `listen` or "
+           "trace {} has {} samples, fewer than the pilot's {}; {}choose the lags with `listen` or "
            "`lags`",
-           inputs_.label(trace.run.first), trace.run.samples, settings().taps);
+           inputs_.label(trace.run.first), trace.run.samples, settings().taps,
+           is_auxiliary ? "leave it out with `drop-aux`, or " : "");
     }
     pilots_.check(trace.info, trace.run, shot);
   }
@@ -287,6 +290,7 @@ class Correlation final : public RunningStep<Correlation> {
   const survey::Pilots& pilots_;
   mutable Filters filters_;
   bool stacks_;
+  bool drops_auxiliary_;
   bool recorrelates_;
   bool keeps_failed_;
   double first_lag_ms_ = 0;

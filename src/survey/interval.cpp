@@ -44,9 +44,10 @@ void Interval::check(const formats::TraceInfo& info, Index position) const {
     return;
   }
   fail(ErrorCode::bad_data,
-       "{} has a sample interval of {:g} us, but the job's is {:g} us; split the file, or pass "
+       "{} has a sample interval of {:g} us, but the job's is {:g} us; {}, or pass "
        "`interval` if the header is wrong",
-       inputs_.trace_name(position), info.interval_us, *usual);
+       inputs_.trace_name(position), info.interval_us, *usual,
+       info.is_auxiliary() ? "leave it out with `drop-aux`" : "split the file");
 }
 
 Index samples_in(double seconds, double interval_us, const char* what) {

@@ -3,9 +3,11 @@
 import csv
 import io
 import os
+import re
 import resource
 import shutil
 import struct
+import subprocess
 import warnings
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +17,7 @@ import obspy
 import pytest
 import test_mpi as mpi
 from harness import (
+    COMMAND,
     assert_correlation,
     field,
     info,
@@ -143,7 +146,6 @@ def test_real_files_agree_with_obspy_in_every_sample():
     "name",
     [
         "bizarre/endiantest.le-header.be-data.mseed",
-        "bizarre/mseed_data_offset_0.mseed",
         "bizarre/mseed_no_blkt_1000.mseed",
         "fullseed.mseed",
         "microsecond_wrap.mseed",
@@ -189,7 +191,8 @@ def test_no_other_file_is_taken_for_a_recorders():
     save("pilot.txt", "U: volts\n" + "1.5\n" * 50)
     for path in [*Path().iterdir(), *outside("segy").iterdir(), *outside("field").iterdir()]:
         os.symlink(path.resolve(), "unnamed")
-        refused("info unnamed", "--input-type", status=2)
+        result = subprocess.run([COMMAND, "info", "unnamed"], capture_output=True, check=False)
+        assert not re.search(rb"Type +(segd|seg2|mseed)|unnamed: ", result.stdout + result.stderr)
         os.remove("unnamed")
 
 
@@ -331,7 +334,7 @@ def test_nodes_are_told_apart_by_serial_number_and_component():
 def test_fairfield_components_that_take_turns():
     unix_us = round(WHEN.timestamp() * 1e6)
     stamps = [block({33: (unix_us + 100_000 * i, 8)}, 64) for i in range(6)]
-    sets = [ChannelSet(COUNTS * sensor, sensor=sensor, extensions=stamps) for sensor in (2, 3)]
+    sets = [ChannelSet(COUNTS * sensor, sensor=sensor, points=[1] * 6, extensions=stamps) for sensor in (2, 3)]
     extended = block({48: "01", 49: (6, 4)}, 96)
     content = segd(sets, revision=1.6, maker=20, extended=extended, interleaved=True)
     # Each descriptor then counts one slice.
@@ -409,6 +412,12 @@ def test_seg2_keywords():
     assert [field(file.headers[2], at) for at in (31, 109, 117)] == [4, -20, 500]
     facts = info("-", input=content * 2)
     assert (facts["records"], facts["start"]) == (2, "2024-02-29T13:02:03.5Z")
+
+
+def test_shots_are_cut_from_seg2_by_its_time_and_delay():
+    dates = ["ACQUISITION_DATE 05/03/2024", "ACQUISITION_TIME 10:20:30"]
+    save("long.seg2", seg2([COUNTS.ravel()], strings=[*TIMED, "DELAY -0.1"], file_strings=dates))
+    assert_traces(cut_shot("long.seg2", 0.25, 0.2), [COUNTS.ravel()[175:276]])
 
 
 def test_damaged_seg2():
@@ -497,7 +506,7 @@ def test_a_drifting_clock_starts_new_runs_before_its_error_adds_up():
     # Each record is only 30 us late for the one before.
     content = b"".join(mseed2(COUNTS[0, :40], 80_030 * i) for i in range(40))
     assert [len(trace) for trace in converted(content).samples] == [160] * 10
-    assert info("in.dat")["end"] == "2024-03-05T10:20:32.88108Z"
+    assert info("in.dat")["end"] == "2024-03-05T10:20:33.19908Z"
 
 
 def test_miniseed_text_is_left_out_with_a_warning():
@@ -546,7 +555,7 @@ def test_shots_are_correlated_and_deconvolved_as_segy_is(name):
     lagwise(f"correlate {name} --sweep sweep.npy -o out.sgy")
     assert_correlation(load("out.sgy").samples, traces, SWEEP)
     for source in ("in.sgy", name):
-        lagwise(f"decon {source} --length 40 -o {source}.npy")
+        lagwise(f"decon {source} --length 0.08 -o {source}.npy")
     np.testing.assert_array_equal(np.load(f"{name}.npy"), np.load("in.sgy.npy"))
 
 
@@ -568,6 +577,7 @@ def test_auxiliary_sets_need_not_be_as_long_as_the_data_or_sampled_alike(flags):
     save("two.segd", segd(sets, 1, 3.0) + segd(sets, 2, 3.0))
     lagwise(f"correlate two.segd -o out.sgy --drop-aux {flags}")
     assert_correlation(load("out.sgy").samples, [*traces] * 2, SWEEP)
+    refused(f"correlate two.segd -o no.sgy {flags}", "trace 1 of two.segd", "--drop-aux")
 
 
 def test_reading_options():

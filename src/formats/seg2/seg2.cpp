@@ -91,14 +91,18 @@ class Seg2Source final : public RecorderSource {
       stop_at(damage.offset, damage.problem, std::ssize(traces_));
     }
     for (const Trace& trace : traces_) {
-      if (!trace.info.is_auxiliary()) state_interval(trace.info.interval_us);
       count_traces(1, trace.samples);
       description_.float64 |= trace.stored.is_float64();
     }
     if (!traces_.empty()) {
-      state_interval(traces_.front().info.interval_us);
-      description_.sample_format = traces_.front().stored.name;
-      description_.byte_order = traces_.front().stored.encoding.order;
+      const auto data =
+          std::ranges::find_if(traces_, [](const Trace& one) { return !one.info.is_auxiliary(); });
+      const Trace& usual = data == traces_.end() ? traces_.front() : *data;
+      state_interval(usual.info.interval_us);
+      for (const Trace& trace : traces_) state_interval(trace.info.interval_us);
+      description_.samples = usual.samples;
+      description_.sample_format = usual.stored.name;
+      description_.byte_order = usual.stored.encoding.order;
     }
     input_->shrink();
   }

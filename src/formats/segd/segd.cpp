@@ -177,10 +177,25 @@ class SegdSource final : public RecorderSource {
       description_.correlated |= group.record->correlated.value_or(false);
       if (group.record->sweep != description_.sweep) description_.sweep = {};
     }
+    description_.samples = data_samples().value_or(description_.samples);
     if (description_.is_pipe) {
       description_.traces = description_.likely_traces = std::nullopt;
       description_.one_length = false;
     }
+  }
+
+  /// Of the first record's first trace that is not auxiliary.
+  std::optional<Index> data_samples() {
+    constexpr Index kMostAuxiliary = 1000;
+    const Index end = std::min(groups_.front().record->traces, kMostAuxiliary);
+    for (Index trace = 0; trace < end; ++trace) {
+      find_until(trace + 1);
+      if (trace >= found_) break;
+      TraceInfo info;
+      list(trace, {&info, 1});
+      if (!info.is_auxiliary()) return group_of(trace).samples;
+    }
+    return std::nullopt;
   }
 
   /// Revision 3 has no word for a node's record. It names no source, and its traces have times of

@@ -99,7 +99,11 @@ class SegyEncoder final : public Encoder {
         traces.samples);
 
     TraceInfo info = traces.infos[row];
-    info.interval_us = output_.interval_us.value_or(info.interval_us);
+    // A recorder's channel sets may each have their own.
+    const Description* source = output_.source;
+    const bool keeps_interval = source != nullptr && source->states_records &&
+                                info.interval_us > 0 && source->interval_us == output_.interval_us;
+    if (!keeps_interval) info.interval_us = output_.interval_us.value_or(info.interval_us);
     if (output_.correlated) info.correlated = output_.correlated;
     const auto [fit, what] =
         write_trace_header(info, traces.headers.empty() ? nullptr : &traces.headers[row],

@@ -155,7 +155,7 @@ TimeSpan find_receivers(Survey& survey) {
                                               info.receiver, info.channel, info.code, info.sweep})
                       .first;
         }
-        const Time start = info.start.value_or(Time());
+        const Time start = info.start.value_or(Time()) + duration_of(1, 1000 * info.delay_ms);
         found->second.timeline.add({input.get(), trace, run.samples, start}, is_needed);
         recorded.add(start);
         recorded.add(start + duration_of(run.samples, interval_us));
