@@ -37,7 +37,9 @@ def write_segd(path: str, code: int, counts: Array, records: int) -> None:
     with open(path, "wb") as file:
         for record in range(1, records + 1):
             file.write(bytes.fromhex(f"{record:04}{code}{0:012}24106510203013{0:010}"))
-            file.write(struct.pack("B", INTERVAL_US * 16 // 1000) + bytes.fromhex("00008FFF0101000000"))
+            file.write(
+                struct.pack("B", INTERVAL_US * 16 // 1000) + bytes.fromhex("00008FFF0101000000")
+            )
             file.write((bytes(10) + b"\2\1").ljust(32, b"\0") + descriptor.ljust(32, b"\0"))
             for i in range(CHANNELS):
                 header = bytes.fromhex(f"{record:04}0101{i + 1:04}00000007").ljust(20, b"\0")

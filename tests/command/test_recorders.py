@@ -125,7 +125,11 @@ def test_every_real_file_gives_its_published_figures():
         lengths = np.resize(np.array(row["samples_per_trace"].split(","), int), len(file.samples))
         assert [len(trace) for trace in file.samples] == list(lengths)
         kind = "raw" if row["descale"] == "-" else "descaled"
-        factors = np.array(row["descale"].replace("-", "1") if kind == "raw" else row["descale"].split(","), float, ndmin=1)
+        factors = np.array(
+            row["descale"].replace("-", "1") if kind == "raw" else row["descale"].split(","),
+            float,
+            ndmin=1,
+        )
         samples, size = np.concatenate(file.samples).astype(float), float(row[f"sum_abs_{kind}"])
         assert np.nansum(samples) == pytest.approx(float(row[f"sum_{kind}"]), abs=1e-6 * size)
         assert np.nansum(np.abs(samples)) == pytest.approx(size, rel=1e-6)
@@ -292,7 +296,11 @@ def test_sercel_headers(pilot):
     receiver = block({1: struct.pack(">ddf", 1300.5, 2400, np.nan)})
     sets = [ChannelSet(COUNTS, extensions=[receiver] * 6)]
     file = converted(sercel(sets, process=2))
-    assert (scaled(file, 73)[0], scaled(file, 81)[0], scaled(file, 45, 69)[0]) == (1000.5, 1300.5, 30)
+    assert (scaled(file, 73)[0], scaled(file, 81)[0], scaled(file, 45, 69)[0]) == (
+        1000.5,
+        1300.5,
+        30,
+    )
     assert [column(file, at)[0] for at in (31, 39, 125, 131)] == [4, 500, 1, 600]
     assert info("in.dat")["start"] == "2024-03-05T10:20:30.123456Z"
     for process in (3, 4):
@@ -334,7 +342,10 @@ def test_nodes_are_told_apart_by_serial_number_and_component():
 def test_fairfield_components_that_take_turns():
     unix_us = round(WHEN.timestamp() * 1e6)
     stamps = [block({33: (unix_us + 100_000 * i, 8)}, 64) for i in range(6)]
-    sets = [ChannelSet(COUNTS * sensor, sensor=sensor, points=[1] * 6, extensions=stamps) for sensor in (2, 3)]
+    sets = [
+        ChannelSet(COUNTS * sensor, sensor=sensor, points=[1] * 6, extensions=stamps)
+        for sensor in (2, 3)
+    ]
     extended = block({48: "01", 49: (6, 4)}, 96)
     content = segd(sets, revision=1.6, maker=20, extended=extended, interleaved=True)
     # Each descriptor then counts one slice.
@@ -345,7 +356,9 @@ def test_fairfield_components_that_take_turns():
 
 def test_fairfield_slices_of_shots():
     shots = [block({1: (3, 4), 5: (200 + i, 4), 77: (70 + i, 4)}, 96) for i in range(6)]
-    content = segd([ChannelSet(COUNTS, extensions=shots)], revision=1.6, maker=20, extended=bytes(96))
+    content = segd(
+        [ChannelSet(COUNTS, extensions=shots)], revision=1.6, maker=20, extended=bytes(96)
+    )
     file = converted(content)
     assert (column(file, 9, "i"), column(file, 17, "i")) == ([*range(70, 76)], [*range(200, 206)])
     assert info("in.dat")["records"] == 6
@@ -499,7 +512,9 @@ def test_miniseed_times_and_rates():
     # Stamps that are rounded to 0.1 ms do not break a run, but one missing sample does.
     rounded = [mseed2(row[:39], 39 * 250 * i, rate=(4000, 1), exact=False) for i in range(9)]
     assert facts(*rounded)["traces"] == 1
-    assert facts(mseed2(row), mseed2([], 5), mseed2(row, 80_000), mseed2(row, 162_000))["traces"] == 2
+    assert (
+        facts(mseed2(row), mseed2([], 5), mseed2(row, 80_000), mseed2(row, 162_000))["traces"] == 2
+    )
 
 
 def test_a_drifting_clock_starts_new_runs_before_its_error_adds_up():

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 from pathlib import Path
 
@@ -70,6 +71,8 @@ def write_field_files(folder):
         lagwise.io.write(folder / name, traces, headers, interval_us=2000)
     lagwise.io.write(folder / "pilot.su", sweep[None], interval_us=2000)
     np.savetxt(folder / "pilot.txt", sweep)
+    writers = runpy.run_path(str(ROOT / "tests/command/recorders.py"))
+    (folder / "shot.segd").write_bytes(writers["segd"]([writers["ChannelSet"](traces[1:3])]))
 
 
 @for_each_page(commands)
