@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import platform
 import re
 import resource
 import shutil
@@ -462,6 +463,8 @@ def test_miniseed_encodings(encoding, order):
     content = mseed_by_obspy(samples[:1000], encoding, order)
     content += mseed_by_obspy(samples[1000:], encoding, order, reclen=4096, late=2)
     assert_traces(converted(content), [samples])
+    if encoding.startswith("STEIM") and platform.machine() == "x86_64":
+        assert_traces(converted(content, env=os.environ | {"LAGWISE_ISA": "sse4"}), [samples])
 
 
 def test_miniseed_3():

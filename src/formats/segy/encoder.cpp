@@ -41,6 +41,9 @@ class SegyEncoder final : public Encoder {
         encoding_(choose_encoding(is_su, options, file_header_of(output.source))),
         codec_(encoding_),
         layout_{encoding_.order, is_su} {
+    // A recorder's channel sets may each have their own.
+    keeps_intervals_ = output.source != nullptr && output.source->states_records &&
+                       output.source->interval_us == output.interval_us;
     output_.source = nullptr;  // it need not outlive the encoder
     if (is_su) {
       if (output.interval_us) check_su_interval(*output.interval_us);
@@ -99,11 +102,11 @@ class SegyEncoder final : public Encoder {
         traces.samples);
 
     TraceInfo info = traces.infos[row];
-    // A recorder's channel sets may each have their own.
-    const Description* source = output_.source;
-    const bool keeps_interval = source != nullptr && source->states_records &&
-                                info.interval_us > 0 && source->interval_us == output_.interval_us;
-    if (!keeps_interval) info.interval_us = output_.interval_us.value_or(info.interval_us);
+    if (!keeps_intervals_ || info.interval_us == 0) {
+      info.interval_us = output_.interval_us.value_or(info.interval_us);
+    } else if (layout_.is_su) {
+      check_su_interval(info.interval_us);
+    }
     if (output_.correlated) info.correlated = output_.correlated;
     const auto [fit, what] =
         write_trace_header(info, traces.headers.empty() ? nullptr : &traces.headers[row],
@@ -152,6 +155,7 @@ class SegyEncoder final : public Encoder {
   cpu::SampleCodec codec_;
   HeaderLayout layout_;
   Bytes start_;
+  bool keeps_intervals_ = false;
   bool has_fixed_length_ = false;
   /// The source's, if its file header is carried over.
   Framing framing_;
