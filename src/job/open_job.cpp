@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "qc/page.hpp"
 #include "survey/continuous/continuous.hpp"
+#include "survey/forces.hpp"
 
 namespace lagwise::job {
 namespace {
@@ -17,7 +18,8 @@ survey::ShotQueue::Hooks hooks_for(survey::Pilots* pilots, const options::Settin
   if (pilots == nullptr) return hooks;
   hooks.on_scan = [pilots](Shot& shot) { pilots->assign(shot); };
   // These must see a whole shot before any of it is written.
-  if (!settings.has(survey::kSkipBadShots) && !settings.has(kShotLog)) {
+  if (!settings.has(survey::kSkipBadShots) && !settings.has(kShotLog) &&
+      !settings.has(survey::kGroundForce)) {
     hooks.may_be_cut = [pilots](const Shot& shot) { return pilots->can_assign(shot); };
   }
   return hooks;
@@ -153,12 +155,12 @@ void OpenJob::find_groups() {
 
 void OpenJob::admit(Shot& shot) {
   if (pilots_) pilots_->admit(shot);
+  for (const std::unique_ptr<steps::Step>& step : steps_) step->admit(shot);
   // Whoever loads a trace checks it, but then it is too late to leave its shot out.
   if (request_.settings.has(survey::kSkipBadShots)) {
     survey::for_each_trace(*inputs_, {shot.first, shot.end()},
                            [&](const Shot::Trace& trace) { check(trace, &shot); });
   }
-  for (const std::unique_ptr<steps::Step>& step : steps_) step->admit(shot);
 }
 
 void OpenJob::inspect(Shot& shot) const {

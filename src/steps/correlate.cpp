@@ -6,7 +6,9 @@
 #include "core/fail.hpp"
 #include "formats/finite_samples.hpp"
 #include "steps/filters.hpp"
+#include "steps/record_sum.hpp"
 #include "steps/spot_check.hpp"
+#include "steps/stack.hpp"
 #include "survey/pilots.hpp"
 
 namespace lagwise::steps {
@@ -88,6 +90,11 @@ class Correlation final : public RunningStep<Correlation> {
     if (!recorrelates_ && !inputs_.correlated_file().empty()) {
       refuse_correlated(inputs_.correlated_file());
     }
+    if (setup.settings.has(kSeparate) && settings().options.scale == Scale::coefficient) {
+      fail(ErrorCode::invalid_argument,
+           "`scale coefficient` would change each sweep's level, which `separate` relies on; pass "
+           "`scale energy`");
+    }
     if (!inputs_.description().is_empty) check_lags_overlap(settings(), setup);
     const Index first_lag = settings().options.lags.first;
     first_lag_ms_ = first_lag * setup.traces.interval_us.value_or(0) / 1000;
@@ -164,15 +171,21 @@ class Correlation final : public RunningStep<Correlation> {
     }
 
     TraceBatch<T>& batch = work.batch;
-    const bool stays_on_device = work.may_stay_on_device && parts.size() == 1;
-    std::vector<double> totals;
+    const bool is_summed = parts.size() > 1 || parts[0].filter->gain() != 1;
+    const bool stays_on_device = work.may_stay_on_device && !is_summed;
+    // A coefficient has lost the stack's weights, with the rest of its trace's level.
+    const bool by_share = parts.size() > 1 && settings().options.scale == Scale::coefficient;
+    std::optional<RecordSum<T>> sum;
+    if (is_summed) sum.emplace();
     for (const Part& part : parts) {
       work.pull_from(part.records, batch, false);
       if (batch.traces() == 0) return;
+      if (parts.size() > 1 && !stacks_)
+        sum->take_input(batch, part.records[0] == work.chunk.output);
       correlate(*part.filter, work, stays_on_device);
-      if (parts.size() > 1) add_to(totals, batch);
+      if (sum) sum->add(batch, part.filter->gain(), by_share);
     }
-    if (parts.size() > 1) std::ranges::copy(totals, batch.values().begin());
+    if (sum) sum->put_into(batch);
 
     const Pilot& pilot = parts[0].filter->pilot();
     for (Index row = 0; row < batch.traces(); ++row) {
@@ -273,17 +286,6 @@ class Correlation final : public RunningStep<Correlation> {
       }
     };
     batch.transform(options.lags.count(), compute, stays_on_device);
-  }
-
-  template <class T>
-  void add_to(std::vector<double>& totals, TraceBatch<T>& batch) const {
-    totals.resize(batch.values().size());
-    double* total = totals.data();
-    for (Index row = 0; row < batch.traces(); ++row) {
-      // A coefficient has lost the weights, with the rest of its trace's level.
-      const double gain = settings().options.scale == Scale::coefficient ? batch.share(row) : 1;
-      for (const T value : batch.trace(row)) *total++ += gain * value;
-    }
   }
 
   const survey::Inputs& inputs_;

@@ -1,7 +1,9 @@
 #include "steps/filters.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "steps/spectrum.hpp"
 #include "survey/pilot_shape.hpp"
 
 namespace lagwise::steps {
@@ -23,6 +25,27 @@ bool is_same(const Pilot& one, const Pilot& other) {
 Lags CorrelationSettings::lags_for(Index samples) const {
   if (options.lags.window == Lags::Window::given) return options.lags;
   return {0, options.lags == Lags::valid() ? std::max<Index>(samples - taps, -1) : samples - 1};
+}
+
+PlannedFilter::PlannedFilter(std::shared_ptr<const Pilot> pilot, Filter filter,
+                             const CorrelationSettings& settings)
+    : pilot_(std::move(pilot)), filter_(std::move(filter)), settings_(settings) {
+  if (settings_.options.scale != Scale::none && filter_.taps != pilot_->samples) keep_scale();
+  survey::round_and_check(filter_.taps, "the filter from " + pilot_->name, settings_.float64);
+}
+
+// A correlator scales by its own filter's energy, but the job scales by the pilot's.
+void PlannedFilter::keep_scale() {
+  Scale& scale = settings_.options.scale;
+  const double pilot_norm = norm_of(pilot_->samples);
+  const double ratio = norm_of(filter_.taps) / pilot_norm;
+  if (scale == Scale::coefficient) {
+    gain_ = ratio;
+    return;
+  }
+  const double divisor = scale == Scale::energy ? ratio * ratio : pilot_norm;
+  for (double& tap : filter_.taps) tap /= divisor;
+  if (scale == Scale::norm) scale = Scale::none;
 }
 
 CorrelatorOptions PlannedFilter::options_for(Index samples) const {
@@ -69,25 +92,32 @@ bool Filters::differ_by_shot() const {
 Filter Filters::fold(Group* group, Index record, Index output, survey::Findings* findings) const {
   const Pilot& pilot = *pilot_of(group, record);
   Filter filter{pilot.samples};
+  const auto needed_taps = [&](Index samples) {
+    Index reach = 0;
+    for (const std::unique_ptr<Step>& step : steps_) reach += step->reach();
+    // Shorter traces have no more lags.
+    const Lags lags = settings_.lags_for(samples);
+    return detail::IndexRange{-lags.last - reach, samples - lags.first + reach};
+  };
   for (Index i = 0; i < std::ssize(steps_); ++i) {
     const Step::Folds folds = steps_[i]->folds();
     if (folds == Step::Folds::never) continue;
     steps_[i]->fold(filter, {pilot, folds == Step::Folds::by_shot ? group : nullptr, record, output,
-                             findings != nullptr ? &findings->checks[i] : nullptr});
+                             findings != nullptr ? &findings->checks[i] : nullptr, needed_taps});
   }
   return filter;
 }
 
 void Filters::check(Group* group, Index record, Index output, survey::Findings& findings) const {
+  std::unique_lock<std::mutex> lock;
+  if (group != nullptr) lock = std::unique_lock(group->mutex);
   fold(group, record, output, &findings);
 }
 
 Filters::Shared Filters::reuse_or_make(Group* group, Index record, Index output) {
   const std::shared_ptr<const Pilot>& pilot = pilot_of(group, record);
   const auto make = [&] {
-    Filter filter = fold(group, record, output, nullptr);
-    survey::round_and_check(filter.taps, "the filter from " + pilot->name, settings_.float64);
-    return std::make_shared<PlannedFilter>(pilot, std::move(filter), settings_);
+    return std::make_shared<PlannedFilter>(pilot, fold(group, record, output, nullptr), settings_);
   };
   if (differ_by_shot()) return make();
   if (pilot == first_ || is_same(*pilot, *first_)) {

@@ -29,13 +29,14 @@ struct CorrelationSettings {
 class PlannedFilter {
  public:
   PlannedFilter(std::shared_ptr<const survey::Pilot> pilot, Filter filter,
-                const CorrelationSettings& settings)
-      : pilot_(std::move(pilot)), filter_(std::move(filter)), settings_(settings) {}
+                const CorrelationSettings& settings);
 
   const survey::Pilot& pilot() const { return *pilot_; }
   /// They are exact in the type of the job's samples.
   const std::vector<double>& taps() const { return filter_.taps; }
   CorrelatorOptions options_for(Index samples) const;
+  /// What the correlator's results must still be multiplied by.
+  double gain() const { return gain_; }
 
   template <class T>
   Correlator<T> correlator_for(const Device& device, Index samples);
@@ -44,9 +45,12 @@ class PlannedFilter {
  private:
   using Plan = std::variant<Correlator<float>, Correlator<double>>;
 
+  void keep_scale();
+
   std::shared_ptr<const survey::Pilot> pilot_;
   Filter filter_;
   CorrelationSettings settings_;
+  double gain_ = 1;
 
   std::mutex mutex_;
   std::list<std::pair<Index, Plan>> plans_;  // by trace length, the last used first

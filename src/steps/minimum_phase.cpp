@@ -1,17 +1,11 @@
 #include "steps/minimum_phase.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "core/fail.hpp"
-#include "core/prediction/signal.hpp"
-#include "lagwise/fft.hpp"
-#include "steps/spot_check.hpp"
-#include "survey/peak.hpp"
-#include "survey/pilots.hpp"
+#include "steps/spectrum.hpp"
 
 namespace lagwise::steps {
 namespace {
@@ -19,7 +13,6 @@ namespace {
 using options::Option;
 using std::numbers::pi;
 using Signal = std::vector<double>;
-using Spectrum = std::vector<std::complex<double>>;
 
 constexpr Option kMinPhase{.name = "min-phase", .help = "Give the wavelet minimum phase"};
 constexpr Option kFloor{.name = "min-phase-floor",
@@ -42,38 +35,12 @@ constexpr Option kLength{.name = "min-phase-length",
 // The design needs well over the filter's length, since the cepstrum has no end and wraps round.
 constexpr Index kFineness = 4;
 
-Index points_for(Index taps) {
-  return static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(taps)));
-}
-
-Spectrum forward(const Fft<double>& fft, std::span<const double> signal) {
-  Spectrum spectrum(fft.size()[0] / 2 + 1);
-  fft.forward(View<const double, 2>(signal, {1, std::ssize(signal)}),
-              View<std::complex<double>, 2>(spectrum, {1, std::ssize(spectrum)}));
-  return spectrum;
-}
-
-// Only the first `samples`.
-Signal inverse(const Fft<double>& fft, const Spectrum& spectrum, Index samples) {
-  Signal signal(samples);
-  fft.inverse(View<const std::complex<double>, 2>(spectrum, {1, std::ssize(spectrum)}),
-              View<double, 2>(signal, {1, samples}));
-  return signal;
-}
-
-double energy_of(const Signal& signal) {
-  return std::inner_product(signal.begin(), signal.end(), signal.begin(), 0.0);
-}
-
 // Compares one bin of a transform of `points` with its defining sum.
 void check_bin(Judge& judge, const Signal& signal, const Spectrum& spectrum, Index points) {
   for (const Index bin : {points / 23, points / 7}) {
-    std::complex<double> sum;
-    for (Index t = 0; t < std::ssize(signal); ++t) {
-      sum += signal[t] * std::polar(1.0, -2 * pi * (bin * t & (points - 1)) / points);
-    }
+    const Complex sum = fourier_sum(signal, static_cast<double>(bin) / points);
     judge("frequency", bin, std::abs(sum - spectrum[bin]),
-          1e-12 * std::sqrt(energy_of(signal) * points));
+          1e-15 * points * std::sqrt(energy_of(signal) * points));
   }
 }
 
@@ -98,8 +65,7 @@ class MinimumPhase final : public Step {
   explicit MinimumPhase(Setup& setup)
       : floor_(*setup.settings.real(kFloor)),
         seconds_(*setup.settings.real(kLength)),
-        lead_(lead_for(setup.interval.require_us(kMinPhase.name))),
-        usual_(points_for(std::ssize(setup.pilots->first()->samples) + 2 * lead_)) {
+        lead_(lead_for(setup.interval.require_us(kMinPhase.name))) {
     setup.traces.history.push_back(history_line("PHASE CONVERSION", summary().settings));
   }
 
@@ -111,38 +77,32 @@ class MinimumPhase final : public Step {
   }
   Folds folds() const override { return Folds::by_pilot; }
 
-  // The filter grows equally at both ends. It keeps its energy, so every scale means what it did.
+  Index reach() const override { return lead_; }
+
+  // The filter grows equally at both ends. The operator's taper would cost the pilot a little
+  // energy.
   void fold(Filter& filter, const FilterUse& use) const override {
-    const Index taps = std::ssize(filter.taps) + 2 * lead_;
-    const Index points = points_for(taps);
-    const Transforms fft = points == usual_.plain.size()[0] ? usual_ : Transforms(points);
-    const double scale = detail::scale_for(survey::peak_of(filter.taps));
-    for (double& tap : filter.taps) tap *= scale;
     std::optional<Judge> judge;
     if (use.checks != nullptr) judge.emplace(Judge{use.pilot.name + " at minimum phase"});
+    const Signal pilot = normalised(use.pilot.samples);
+    Signal turn = design(pilot, filter, judge);
+    Signal shaped = pilot;
+    for (const std::span<const double> taps : filter.shaping)
+      shaped = transforms_.convolve(shaped, taps);
+    const double gain =
+        std::sqrt(energy_of(shaped) / energy_of(transforms_.convolve(shaped, turn)));
+    for (double& tap : turn) tap *= gain;
 
-    const Signal turn = design(fft.fine, use.pilot.samples, judge);
-    Spectrum spectrum = forward(fft.plain, filter.taps);
-    std::ranges::transform(spectrum, forward(fft.plain, turn), spectrum.begin(), std::multiplies());
-    Signal turned = inverse(fft.plain, spectrum, taps);
+    Signal turned = transforms_.convolve(filter.taps, turn);
     if (judge) {
-      check_convolution(*judge, filter.taps, turn, turned);
+      check_convolution(filter.taps, turn, turned, *judge);
       use.checks->merge(judge->checks);
     }
-    const double gain = std::sqrt(energy_of(filter.taps) / energy_of(turned));
-    for (double& tap : turned) tap = tap * gain / scale;
-    filter = {std::move(turned), filter.lead + lead_};
+    filter.taps = std::move(turned);
+    filter.lead += lead_;
   }
 
  private:
-  struct Transforms {
-    explicit Transforms(Index points)
-        : plain(Device::cpu(1), {points}), fine(Device::cpu(1), {kFineness * points}) {}
-
-    Fft<double> plain;  ///< Holds the filter.
-    Fft<double> fine;   ///< For the design.
-  };
-
   Index lead_for(double interval_us) const {
     const Index lead = survey::samples_in(seconds_ / 2, interval_us, "an operator") - 1;
     if (lead >= 1) return lead;
@@ -154,16 +114,23 @@ class MinimumPhase final : public Step {
   // The autocorrelation has the amplitude spectrum |S|^2 already, so the operator only turns
   // phases. They are the Hilbert transform of the spectrum's logarithm: fold its cepstrum onto
   // positive times. The result is the tapered operator, delayed by its lead.
-  Signal design(const Fft<double>& fft, Signal pilot, std::optional<Judge>& judge) const {
-    const Index points = fft.size()[0];
-    const double scale = detail::scale_for(survey::peak_of(pilot));
-    for (double& sample : pilot) sample *= scale;
-    Spectrum logarithm = forward(fft, pilot);
+  Signal design(const Signal& pilot, const Filter& filter, std::optional<Judge>& judge) const {
+    Index longest = std::ssize(pilot) + 2 * lead_;
+    for (const std::span<const double> taps : filter.shaping)
+      longest = std::max(longest, std::ssize(taps));
+    const Index points = kFineness * points_for(longest);
+    Spectrum logarithm = transforms_.forward(pilot, points);
     if (judge) check_bin(*judge, pilot, logarithm, points);
+    for (Complex& bin : logarithm) bin = std::norm(bin);
+    for (const std::span<const double> taps : filter.shaping) {
+      const Spectrum response = transforms_.forward(taps, points);
+      for (Index k = 0; k < std::ssize(response); ++k)
+        logarithm[k] *= std::sqrt(std::norm(response[k]));
+    }
     double peak = 0;
-    for (const std::complex<double> bin : logarithm) peak = std::max(peak, std::norm(bin));
-    for (std::complex<double>& bin : logarithm) bin = std::log(std::norm(bin) / peak + floor_);
-    Spectrum spectrum = forward(fft, inverse(fft, logarithm, points / 2));
+    for (const Complex bin : logarithm) peak = std::max(peak, bin.real());
+    for (Complex& bin : logarithm) bin = std::log(bin.real() / peak + floor_);
+    Spectrum spectrum = transforms_.forward(transforms_.inverse(logarithm, points / 2), points);
     if (judge) check_phase(*judge, logarithm, spectrum, points);
 
     // The operator is reversed, since a correlation applies its filter backwards in time.
@@ -171,7 +138,7 @@ class MinimumPhase final : public Step {
       const double delay = 2 * pi * (k * lead_ & (points - 1)) / points;
       spectrum[k] = std::polar(1.0, -2 * spectrum[k].imag() - delay);
     }
-    Signal turn = inverse(fft, spectrum, 2 * lead_ + 1);
+    Signal turn = transforms_.inverse(spectrum, 2 * lead_ + 1);
     for (Index t = -lead_; t <= lead_; ++t) {
       const double outer_half = std::max(2.0 * std::abs(t) / (lead_ + 1) - 1, 0.0);
       turn[lead_ + t] *= (1 + std::cos(pi * outer_half)) / 2;
@@ -179,23 +146,10 @@ class MinimumPhase final : public Step {
     return turn;
   }
 
-  static void check_convolution(Judge& judge, const Signal& taps, const Signal& turn,
-                                const Signal& result) {
-    for (const Index t : choose_outputs<double>(result, 0)) {
-      double sum = 0;
-      for (Index j = std::max<Index>(t + 1 - std::ssize(taps), 0); j <= t && j < std::ssize(turn);
-           ++j) {
-        sum += turn[j] * taps[t - j];
-      }
-      judge("tap", t + 1, std::abs(sum - result[t]),
-            1e-12 * std::sqrt(energy_of(taps) * energy_of(turn)));
-    }
-  }
-
   double floor_;
   double seconds_;
   Index lead_;
-  Transforms usual_;
+  Transforms transforms_;
 };
 
 }  // namespace

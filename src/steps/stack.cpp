@@ -245,6 +245,12 @@ const StepKind kStackStep{
       return options::OptionGroup{"Stack", {&kStack, &kMixPoints, &kDiversity, &kDiversityWindow}};
     },
     [](Setup& setup) -> std::unique_ptr<Step> {
+      if (setup.settings.has(kSeparate)) {
+        setup.grouping = {std::string(kSeparate.name), setup.settings.integer(kStack).value_or(0),
+                          setup.settings.has(kMixPoints)};
+        setup.traces.traces.reset();
+        return nullptr;
+      }
       if (setup.settings.has(kStack) && setup.settings.integer(kStack) != 1) {
         return std::make_unique<Stack>(setup);
       }

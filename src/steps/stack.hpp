@@ -7,4 +7,11 @@ namespace lagwise::steps {
 
 extern const StepKind kStackStep;
 
+/// It takes the records that a stack would, but sums them only once they are correlated.
+inline constexpr options::Option kSeparate{
+    .name = "separate",
+    .help = "Give a record for each vibrator, from the coded sweeps of each point or `stack`",
+    .needs = "ground-force",
+    .excludes = "diversity"};
+
 }  // namespace lagwise::steps

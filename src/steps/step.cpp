@@ -3,19 +3,21 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "steps/band.hpp"
 #include "steps/correlate.hpp"
 #include "steps/decon.hpp"
+#include "steps/edit.hpp"
+#include "steps/ground_force.hpp"
 #include "steps/minimum_phase.hpp"
+#include "steps/resample.hpp"
 #include "steps/stack.hpp"
 
 namespace lagwise::steps {
 
 std::vector<const StepKind*>& all_steps() {
   static std::vector<const StepKind*> steps{
-      &kStackStep,
-      &kCorrelateStep,
-      &kMinimumPhaseStep,
-      &kDeconStep,
+      &kEditStep, &kStackStep,    &kCorrelateStep,    &kGroundForceStep,
+      &kBandStep, &kResampleStep, &kMinimumPhaseStep, &kDeconStep,
   };
   return steps;
 }

@@ -30,7 +30,7 @@ class Step;
 struct Setup {
   const options::Settings& settings;
   const formats::Warn& warn;
-  const survey::Inputs& inputs;
+  survey::Inputs& inputs;
   /// Of the input. After a step that changes it, `traces` has the new one.
   const survey::Interval& interval;
   /// Null unless the job correlates.
@@ -104,17 +104,21 @@ struct Filter {
   std::vector<double> taps;
   /// The taps that come before the pilot's first sample.
   Index lead = 0;
+  /// The zero-phase filters that have changed its wavelet from the pilot's autocorrelation.
+  std::vector<std::span<const double>> shaping;
 };
 
 /// Whose filter a step is folded into.
 struct FilterUse {
   const survey::Pilot& pilot;
-  /// Null for a filter that serves every shot with this pilot.
+  /// Null for a filter that serves every shot with this pilot. Its mutex is held.
   survey::Group* group = nullptr;
   Index record = 0;
   Index output = 0;
   /// If set, the step checks its result against its reference, and counts that here.
   survey::SpotChecks* checks = nullptr;
+  /// The taps that can meet a trace of some length, counted from the pilot's first sample.
+  std::function<detail::IndexRange(Index samples)> needed_taps;
 };
 
 /// Any threads may call a step at once, apart from `admit`, which one calls in the input's order.
@@ -145,6 +149,8 @@ class Step {
   /// the filter that an earlier step correlates with.
   enum class Folds { never, by_pilot, by_shot };
   virtual Folds folds() const { return Folds::never; }
+  /// The most taps that it adds to each end of a filter.
+  virtual Index reach() const { return 0; }
   virtual void fold(Filter& /*filter*/, const FilterUse& /*use*/) const {}
 
   /// A step that is wholly folded leaves these out, and the job then passes it by.

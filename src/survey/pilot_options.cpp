@@ -29,10 +29,11 @@ void check_lags(std::string_view text) {
 }
 
 std::vector<options::OptionGroup> pilot_options() {
-  return {{"Pilot (by default each shot's own, as its headers mark it)",
-           {&kSweep, &kSweepTrace, &kSweepChannel, &kSweepLinear, &kTaper, &kTaperShape, &kPhase,
-            &kSweepLength, &kSweepWindow, &kSweepDelay, &kFlipPolarity, &kTrustPilot}},
-          formats::reading_options("To override the pilot's name and headers", "sweep-")};
+  return {
+      {"Pilot (by default each shot's own, as its headers mark it)",
+       {&kSweep, &kSweepTrace, &kSweepChannel, &kSweepLinear, &kTaper, &kTaperShape, &kPhase,
+        &kSweepLength, &kSweepWindow, &kSweepDelay, &kFlipPolarity, &kResamplePilot, &kTrustPilot}},
+      formats::reading_options("To override the pilot's name and headers", "sweep-")};
 }
 
 Lags wanted_lags(const options::Settings& settings, const std::function<double()>& interval_us) {

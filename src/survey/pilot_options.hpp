@@ -58,6 +58,10 @@ inline constexpr options::Option kSweepDelay{
     .default_value = "0"};
 inline constexpr options::Option kFlipPolarity{.name = "flip-polarity",
                                                .help = "Change the pilot's sign"};
+inline constexpr options::Option kResamplePilot{
+    .name = "resample-pilot",
+    .help = "Accept a file of pilots or forces at another interval, and resample them",
+    .needs = "sweep|force-file"};
 inline constexpr options::Option kTrustPilot{
     .name = "trust-pilot", .help = "Take the pilot as the sweep, whatever the evidence"};
 

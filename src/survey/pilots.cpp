@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "survey/interpolation.hpp"
 #include "survey/pilot_shape.hpp"
 #include "survey/sweep.hpp"
 
@@ -30,6 +31,20 @@ Sweep typed_sweep(const options::Settings& settings) {
 std::optional<double> cut_seconds(const options::Settings& settings) {
   if (settings.has(kSweepWindow)) return settings.numbers(kSweepWindow)[1];
   return settings.real(kSweepLength);
+}
+
+void resample(Pilot& pilot, double interval_us) {
+  constexpr double kLargestRatio = 64;
+  if (!pilot.interval_us || formats::is_same_interval(*pilot.interval_us, interval_us)) return;
+  const double step = interval_us / *pilot.interval_us;
+  if (step > kLargestRatio || step < 1 / kLargestRatio) {
+    fail(ErrorCode::bad_data,
+         "{} has a sample interval of {:g} us, over {:g} times from the traces' {:g} us; correct a "
+         "wrong header with `interval` or `sweep-interval`",
+         pilot.name, *pilot.interval_us, kLargestRatio, interval_us);
+  }
+  pilot.samples = interpolate(pilot.samples, step);
+  pilot.interval_us = interval_us;
 }
 
 }  // namespace
@@ -73,7 +88,8 @@ Index Pilots::record_samples(double interval_us) {
   }
   Index taps = 0;
   for (Index i = 0; i < (file_ ? file_->count() : 1); ++i) {
-    const Pilot pilot = file_ ? file_->read(i, "") : make_only(interval_us, std::nullopt);
+    Pilot pilot = file_ ? file_->read(i, "the pilot") : make_only(interval_us, std::nullopt);
+    if (settings_.has(kResamplePilot)) resample(pilot, interval_us);
     taps = std::max(taps, std::ssize(pilot.samples));
   }
   return std::max<Index>(taps - std::min<Index>(*settings_.integer(kSweepDelay), 0) + lags.last, 1);
@@ -88,9 +104,14 @@ void Pilots::open(Inputs& inputs, Interval& interval) {
   if (!file_) return;
   const formats::Description& file = file_->description();
   if (file.other_interval_us && !file.interval_is_given) return;  // each pilot's own is checked
-  if (file.interval_us && !interval.settle(*file.interval_us)) {
+  if (file.interval_us && !interval.settle(*file.interval_us) && !settings_.has(kResamplePilot)) {
     check_interval({.name = "the pilot " + file.name, .interval_us = file.interval_us});
   }
+}
+
+void Pilots::match_interval(Pilot& signal) const {
+  if (settings_.has(kResamplePilot)) resample(signal, interval_->require_us(kResamplePilot.name));
+  check_interval(signal);
 }
 
 void Pilots::check_interval(const Pilot& pilot) const {
@@ -100,10 +121,11 @@ void Pilots::check_interval(const Pilot& pilot) const {
       formats::is_same_interval(*pilot.interval_us, *traces_us)) {
     return;
   }
-  fail(ErrorCode::bad_data,
-       "the traces have a sample interval of {:g} us, but {} has {:g} us; resample the pilot, or "
-       "correct a wrong header with `interval` or `sweep-interval`",
-       *traces_us, pilot.name, *pilot.interval_us);
+  fail(
+      ErrorCode::bad_data,
+      "the traces have a sample interval of {:g} us, but {} has {:g} us; pass `resample-pilot`, or "
+      "correct a wrong header with `interval` or `sweep-interval`",
+      *traces_us, pilot.name, *pilot.interval_us);
 }
 
 bool Pilots::can_assign(const Shot& unfinished) const {
@@ -173,8 +195,9 @@ PilotEvidence Pilots::gather_evidence(const Shot& shot, bool with_neighbours) co
     return fmt::format("the pilot of shot {} ({})", shot.number, trace);
   };
   if (shot.pilot_in_file) {
-    evidence.pilot = std::make_shared<Pilot>(
-        file_->read(*shot.pilot_in_file, name(file_->trace_name(*shot.pilot_in_file))));
+    Pilot pilot = file_->read(*shot.pilot_in_file, name(file_->trace_name(*shot.pilot_in_file)));
+    match_interval(pilot);
+    evidence.pilot = std::make_shared<Pilot>(std::move(pilot));
   } else if (shot.own_pilot) {
     evidence.pilot = std::make_shared<Pilot>(
         read_trace(inputs_->find(*shot.own_pilot, 1), name(inputs_->trace_name(*shot.own_pilot))));
@@ -233,10 +256,10 @@ void Pilots::start(ShotQueue& shots) {
 
 void Pilots::start_with_one() {
   const formats::Description& input = inputs_->description();
-  only_ = std::make_shared<Pilot>(
-      make_only(file_ ? 0 : interval_->require_us(kSweepLinear.name),
-                input.is_empty ? std::nullopt : std::optional(input.samples)));
-  check_interval(*only_);
+  Pilot only = make_only(file_ ? 0 : interval_->require_us(kSweepLinear.name),
+                         input.is_empty ? std::nullopt : std::optional(input.samples));
+  match_interval(only);
+  only_ = std::make_shared<Pilot>(std::move(only));
   check_live(only_->samples, only_->name);
   first_ = shape(*only_, input.sweep, input.samples);
   PilotEvidence evidence{.shot_name = input.name, .pilot = only_, .samples = input.samples};

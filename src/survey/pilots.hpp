@@ -43,6 +43,8 @@ class Pilots {
   bool is_refused(const Shot& shot) const;
   /// Checks the pilot against a trace that `admit` has not seen. Any threads may call it.
   void check(const formats::TraceInfo& info, const formats::TraceRun& run, const Shot* shot) const;
+  /// Brings a signal from a file to the traces' interval, or throws unless the user allows that.
+  void match_interval(Pilot& signal) const;
   /// After the last shot.
   void finish() const;
 

@@ -1,0 +1,65 @@
+// Where a shot's ground forces are recorded.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "survey/inputs.hpp"
+#include "survey/shot.hpp"
+
+namespace lagwise::survey {
+
+inline constexpr options::Option kGroundForce{
+    .name = "ground-force",
+    .help = "Deconvolve each shot by its measured force, and keep the pilot's wavelet",
+    .excludes = "circular"};
+inline constexpr options::Option kForceChannel{
+    .name = "force-channel",
+    .value = "N[:LAST]",
+    .help = "The forces are these traces of each shot, and not those of code 20",
+    .type = options::Type::integer,
+    .range = {1, 1 << 20},
+    .needs = "ground-force"};
+inline constexpr options::Option kForceFile{
+    .name = "force-file",
+    .value = "FILE",
+    .help = "The forces are in this file, under their shots' field record numbers",
+    .type = options::Type::input,
+    .needs = "ground-force"};
+
+class Forces {
+ public:
+  struct Trace {
+    Pilot signal;
+    formats::TraceInfo info;
+    Index position = 0;
+  };
+
+  Forces(const options::Settings& settings, Inputs& inputs, const formats::Warn& warn);
+
+  /// In their order. Throws `bad_data` if the shot has none. It must not have been released.
+  std::vector<Trace> read(const Shot& shot) const;
+  /// Whether a trace of a shot is one of its forces by its code alone.
+  bool is_marked(const formats::TraceInfo& info) const;
+  /// For people. A history may not name files.
+  std::string describe(bool names_files) const;
+
+ private:
+  using Traces = std::vector<Shot::Trace>;
+
+  Traces in_shot(const Shot& shot) const;
+  Traces in_file(const Shot& shot) const;
+  void check_channels(const Shot& shot, Index traces, const std::string& place) const;
+
+  Inputs& inputs_;
+  /// Counted from 0.
+  std::optional<detail::IndexRange> channels_;
+  std::unique_ptr<Inputs> file_;
+  /// The stretches of that file that have each field record number.
+  std::map<std::int32_t, std::vector<detail::IndexRange>> records_;
+  bool file_has_codes_ = false;
+};
+
+}  // namespace lagwise::survey
