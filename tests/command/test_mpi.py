@@ -9,6 +9,7 @@ from pathlib import Path
 import faults
 import numpy as np
 import pytest
+import vibrators
 from harness import COMMAND, lagwise, noise, save, segy_bytes, su_bytes
 from surveys import fields_of, flat, shots_with_pilots
 
@@ -251,3 +252,9 @@ def test_offsets_past_4_gib(pilot):
         assert np.array_equal(results[2199::1100], np.load("few.npy"))
     finally:
         Path("out.npy").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("flags", vibrators.JOBS)
+def test_editing_ground_force_and_separation_give_the_bytes_of_one_process(flags):
+    vibrators.save_busy_survey(flags)
+    assert_as_one_process(3, f"correlate in.sgy {flags} --device cpu", "sgy")

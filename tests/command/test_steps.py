@@ -8,7 +8,9 @@ import pytest
 from harness import field, lagwise, load, noise, refused, save, segy_bytes
 from surveys import assert_close, fields_of, flat, minimum_phase_wavelet
 from vibrators import (
-    INTERVAL,
+    CODES,
+    JOBS,
+
     LAGS,
     PILOT,
     POINTS,
@@ -21,18 +23,18 @@ from vibrators import (
     deconvolved,
     echoes,
     hum,
-    lags_of,
+    save_busy_survey,
     save_shots,
     separated,
     spectrum,
     sweep,
+    with_spike,
 )
 
 EVENTS = [[(0, 1), (700, -0.3)], [(2400, 1)], [(311, 0.5), (900, 1), (1500, 0.1)]]
 CLEAN = np.array([echoes(PILOT, *events) for events in EVENTS])
 FORCE = sweep(10, (0.3, 0.2))
 DISTORTED = np.array([echoes(FORCE, *events) for events in EVENTS])
-CODES = [[0, 0, 0], [0, 180, 0], [0, 0, 180], [0, 180, 180]]
 EARTHS = [[[(300 + 700 * v + 50 * c, 1)] for c in range(2)] for v in range(3)]
 JOB = "correlate in.sgy -o out.npy"
 
@@ -45,12 +47,6 @@ def run(flags, output="out.npy"):
 
 def result(flags):
     return run(flags)[0]
-
-
-def with_spike(traces, size, width=1, at=3333):
-    traces = np.array(traces)
-    traces[..., at : at + width] += size
-    return traces
 
 
 def assert_left(flags, traces, share, clean=CLEAN):
@@ -108,7 +104,7 @@ def test_hum_is_the_least_squares_fit_at_its_true_frequency(nominal, hz):
 
 
 def test_hum_may_be_all_harmonic_and_differ_between_traces():
-    humming = CLEAN + np.array([hum(25.1, 9, ()) * 0, hum(3 * 20.1, 9, ()), hum(19.85, 1e3)])
+    humming = CLEAN + np.array([0 * TIMES, hum(3 * 20.1, 9, ()), hum(19.85, 1e3)])
     assert_left("--hum 20", humming, 0.01)
 
 
@@ -231,7 +227,8 @@ def test_the_force_may_be_a_channel_or_in_a_file():
     save("forces.sgy", segy_bytes(signatures, fields=fields_of([12, 11], 2, {0: 21, 1: 20})))
     assert_close(result("--ground-force --force-file forces.sgy"), expected, 2e-5)
     np.save("force.npy", FORCE)
-    refused(f"{JOB}.npy --ground-force --force-file force.npy", "shot 12", "no field record")
+    os.remove("out.npy")
+    refused(f"{JOB} --ground-force --force-file force.npy", "shot 12", "no field record")
 
 
 def test_delays_and_polarity_mean_what_they_do_without_the_force():
@@ -331,18 +328,6 @@ def test_codes_that_cannot_separate_name_the_shot(codes, phrase):
 def test_absurd_values_are_refused(flags, phrase):
     save_shots([CLEAN], [[FORCE]])
     refused(f"{JOB} {flags}", phrase, status=2)
-
-
-ALL_STEPS = "--despike --hum 50 --ground-force --band 5:10:60:70 --resample 4 --min-phase"
-JOBS = [ALL_STEPS, f"{ALL_STEPS} --separate --decon 0.1"]
-
-
-def save_busy_survey(flags):
-    """Two points of four sweeps, with 40 channels."""
-    earths = [[[(100 + 600 * v + 13 * c, 1)] for c in range(40)] for v in range(3)]
-    records, forces = coded_shots(CODES * 2 if "separate" in flags else [[0, 0, 0]] * 8, earths)
-    records = with_spike(records + hum(50.1, 5) + 0.1 * noise(*records.shape), 999)
-    save_shots(records, forces, [1] * 4 + [2] * 4)
 
 
 @pytest.mark.parametrize("flags", JOBS)

@@ -1,13 +1,16 @@
 """Records of distorting vibrators, and the steps that mend them, in float64."""
 
 import numpy as np
-from harness import save, segy_bytes
+from harness import noise, save, segy_bytes
 from scipy import signal
 from surveys import fields_of, flat
 
 INTERVAL, SAMPLES, TAPS, LAGS = 0.002, 7501, 5001, 2501
 TIMES = np.arange(SAMPLES) * INTERVAL
 POINTS = 1 << 16
+CODES = [[0, 0, 0], [0, 180, 0], [0, 0, 180], [0, 180, 180]]
+ALL_STEPS = "--despike --hum 50 --ground-force --band 5:10:60:70 --resample 4 --min-phase"
+JOBS = [ALL_STEPS, f"{ALL_STEPS} --separate --decon 0.1"]
 
 
 def sweep(degrees=0, harmonics=(), interval=INTERVAL):
@@ -95,3 +98,17 @@ def coded_shots(codes, earths, seed=0):
         for row in forces
     ]
     return np.array(records), np.array(forces)
+
+
+def with_spike(traces, size, width=1, at=3333):
+    traces = np.array(traces)
+    traces[..., at : at + width] += size
+    return traces
+
+
+def save_busy_survey(flags):
+    """Two points of four sweeps, with 40 channels."""
+    earths = [[[(100 + 600 * v + 13 * c, 1)] for c in range(40)] for v in range(3)]
+    records, forces = coded_shots(CODES * 2 if "separate" in flags else [[0, 0, 0]] * 8, earths)
+    records = with_spike(records + hum(50.1, 5) + 0.1 * noise(*records.shape), 999)
+    save_shots(records, forces, [1] * 4 + [2] * 4)

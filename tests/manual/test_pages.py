@@ -73,6 +73,11 @@ def write_field_files(folder):
     np.savetxt(folder / "pilot.txt", sweep)
     writers = runpy.run_path(str(ROOT / "tests/command/recorders.py"))
     (folder / "shot.segd").write_bytes(writers["segd"]([writers["ChannelSet"](traces[1:3])]))
+    # Two sweeps of two vibrators: the pilot, their forces and a receiver.
+    coded = np.outer([1, 1, 1, 0.7, 1, 1, -1, 0.3], traces[0]).astype(np.float32)
+    rows = np.arange(8)
+    headers = {"fldr": rows // 4 + 1, "tracf": rows % 4 + 1, "trid": [6, 20, 20, 1] * 2}
+    lagwise.io.write(folder / "coded.sgy", coded, headers | {"ep": [1] * 8}, interval_us=2000)
 
 
 @for_each_page(commands)
