@@ -98,7 +98,7 @@ def check_exports(folder: Path, build: Path) -> None:
     )
     headers = "".join(path.read_text() for path in HEADERS.glob("*.hpp"))
     classes = re.findall(r"^(?:class|struct) (\w+)[^;\n]*\{", headers, re.MULTILINE)
-    functions = re.findall(r"^\w[^(){}=;\n]* (\w+)\([^{};]*(?:\{\})?\);", headers, re.MULTILINE)
+    functions = re.findall(r"^\w[^(){}=;\n]* (\w+)\((?:[^{};]|\{\})*\);", headers, re.MULTILINE)
     public = {*classes, *functions}
 
     extra = {name for name in exported - c_functions if scope_of(name) not in public}

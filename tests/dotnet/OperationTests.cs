@@ -228,7 +228,7 @@ static class OperationTests
             Near(Written(), 21, 32, 13, 0, 0, 0);
 
             summary = (job with { Overwrite = true, MoreInputs = [job.Input, job.Input], Stack = 3, FlipPolarity = true }).Run();
-            Equal((summary.Traces, summary.CheckedOutputs), (2, 6));
+            Equal((summary.Traces, summary.CheckedOutputs), (2, 12)); // of the stack and of the correlation
             Near(Written(), -21, -32, -3, 0, 0, 0);
             (job with { Overwrite = true, Sweep = null, SweepChannel = 1, SweepDelay = 0 }).Run();
             Near(Written(), 14, 8, 3, 0, 0, 0);
