@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "core/fail.hpp"
+#include "demo_nodes.hpp"
 #include "demo_survey.hpp"
 #include "sweep.hpp"
 
@@ -27,7 +28,7 @@ constexpr options::Option kOverwrite{.name = "overwrite",
                                      .help = "Replace files that no demo wrote"};
 
 bool is_from_demo(const fs::path& path) {
-  if (path.extension() == ".html") {
+  if (path.extension() != ".sgy") {
     std::string start(4096, ' ');
     std::ifstream(path).read(start.data(), std::ssize(start));
     return start.find(kPageTitle) != std::string::npos;
@@ -87,14 +88,15 @@ void draw_first_shot(const Traces& raw, const Traces& correlated) {
 }
 
 /// Prints the reflector's row of the table, and returns whether every clear trace shows it.
-bool report(const Reflector& reflector, const Traces& traces) {
+bool report(const Reflector& reflector, const Traces& traces, Index spacing) {
   Index clear = 0;
   Index found = 0;
   double strength = 0;
   for (Index i = 0; i < std::ssize(traces); ++i) {
-    if (!reflector.is_clear(i % kChannels)) continue;
+    const Index channel = i * spacing % kChannels;
+    if (!reflector.is_clear(channel)) continue;
     ++clear;
-    const Index expected = reflector.arrival(i % kChannels);
+    const Index expected = reflector.arrival(channel);
     const Index peak = loudest(traces[i], expected - kSearchSamples, expected + kSearchSamples + 1);
     const bool is_right = std::abs(peak - expected) <= 1 &&
                           std::abs(traces[i][peak] - reflector.strength) < kStrengthTolerance;
@@ -104,6 +106,18 @@ bool report(const Reflector& reflector, const Traces& traces) {
   print(fmt::format("{:7.3f} s {:+10.2f} {:+11.3f}   {} of {}\n", reflector.zero_offset_seconds,
                     reflector.strength, strength / clear, found, clear));
   return clear > 0 && found == clear;
+}
+
+/// The traces are of every `spacing`th channel.
+void report_reflectors(const Traces& correlated, Index spacing) {
+  print("Reflector   Strength   Recovered   Clear traces with it within one sample\n");
+  bool all_found = true;
+  for (const Reflector& reflector : kReflectors)
+    all_found &= report(reflector, correlated, spacing);
+  if (!all_found) {
+    fail(ErrorCode::bad_data,
+         "the reflectors did not all come back, so this build is faulty; run its tests");
+  }
 }
 
 void run(const CommandLine& line, const options::Settings& settings, Console& console) {
@@ -116,6 +130,9 @@ void run(const CommandLine& line, const options::Settings& settings, Console& co
   const std::string raw = file("raw.sgy");
   const std::string output = file("correlated.sgy");
   const std::string page = file("qc.html");
+  const std::string nodes = file("nodes.sgy");
+  const std::string table = file("shots.csv");
+  const std::string node_shots = file("node_shots.sgy");
 
   print(fmt::format(
       "Synthesising {} shots of {} channels: a {:g}-{:g} Hz, {:g} s sweep off {} strong "
@@ -138,17 +155,32 @@ void run(const CommandLine& line, const options::Settings& settings, Console& co
 
   const Traces correlated = read_traces(output, console.warner());
   draw_first_shot(read_traces(raw, console.warner()), correlated);
-  print("Reflector   Strength   Recovered   Clear traces with it within one sample\n");
-  bool all_found = true;
-  for (const Reflector& reflector : kReflectors) all_found &= report(reflector, correlated);
-  if (!all_found) {
-    fail(ErrorCode::bad_data,
-         "the reflectors did not all come back, so this build is faulty; run its tests");
-  }
+  report_reflectors(correlated, 1);
   print(fmt::format(
       "\nAll {} reflectors came back on every working channel where no first break or ground roll\n"
       "crosses them. Open {} in a browser to see the shot.\n",
       kReflectors.size(), page));
+
+  print(fmt::format(
+      "\nSynthesising {} nodes that record without a break, while {} sweeps start {:g} s apart\n",
+      kNodes, kNodeShots, kSlipSeconds));
+  write_node_records({nodes, {}, true}, kTitle, console.warner());
+  write_shot_table(table, kPageTitle);
+  const std::string listen = fmt::format("{:g}", (kListenSamples - 1) * kIntervalUs / 1e6);
+  CommandLine cut{"correlate", {nodes}, node_shots, line.options};
+  cut.options.insert({{"shots", table},
+                      {"sweep", pilot},
+                      {"listen", listen},
+                      {"scale", "energy"},
+                      {"overwrite", "true"}});
+  cut.text =
+      as_typed(std::vector<std::string>{"correlate", nodes, "--shots", table, "--sweep", pilot,
+                                        "--listen", listen, "--scale", "energy", "-o", node_shots});
+  print(fmt::format("$ {}\n", cut.text));
+  run_job(job_request(cut), console);
+  print("\n");
+  report_reflectors(read_traces(node_shots, console.warner()), kNodeSpacing);
+  print("\nThe overlapping sweeps came apart, and the reflectors came back in every shot.\n");
 }
 
 }  // namespace

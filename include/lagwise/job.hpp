@@ -1,10 +1,12 @@
 // The file job: seismic files in, one file out. docs/options.md lists the options.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <initializer_list>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -137,6 +139,26 @@ inline JobSummary convert_files(const std::vector<std::string>& inputs, const st
                                 const JobCallbacks& callbacks = {}) {
   return run_job("convert", inputs, output, options, callbacks);
 }
+
+/// Continuous records that the caller reads, such as a fibre's. Channel k of each is one receiver.
+struct Recording {
+  /// Samples by channels, or with `time_axis` 1, channels by samples.
+  Shape<2> shape;
+  int time_axis = 0;
+  /// Of the first sample, in UTC.
+  std::chrono::sys_time<std::chrono::nanoseconds> start;
+  std::chrono::duration<double> interval{};
+  /// Fills `values`, row after row, with the block of that shape from this row and column. Any of
+  /// the job's threads may call it, one at a time. What it throws, the job passes on.
+  std::function<void(Index row, Index column, Shape<2> block, std::span<double> values)> read;
+  /// The job computes in double rather than float.
+  bool float64 = false;
+};
+
+/// As `run_job`. The option "shots" cuts records out of them.
+JobSummary run_job_on_recordings(std::string_view command, const std::vector<Recording>& inputs,
+                                 const std::string& output, const JobOptions& options = {},
+                                 const JobCallbacks& callbacks = {});
 
 struct OptionInfo {
   /// With underscores.

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/short_filter.cpp"
 #include <hwy/foreach_target.h>  // must come before highway.h
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -14,32 +15,47 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// Taps that lie a whole vector apart use the same loads, most of which cross cache lines.
 template <int kVectors, class Tag, class T>
-HWY_INLINE void filter_vectors(Tag tag, const T* samples, std::span<const T> taps, T* results) {
+HWY_INLINE void filter_vectors(Tag tag, const T* samples, const T* taps, T* results) {
+  constexpr int kLanes = hn::MaxLanes(Tag());
+  constexpr int kShared = HWY_MIN(4, kShortFilterTaps / kLanes);
   hn::Vec<Tag> sums[kVectors];
 #pragma GCC unroll 8
   for (auto& sum : sums) sum = hn::Zero(tag);
-  for (const T tap : taps) {
-#pragma GCC unroll 8
-    for (int v = 0; v < kVectors; ++v) {
-      sums[v] =
-          hn::MulAdd(hn::Set(tag, tap), hn::LoadU(tag, samples + v * hn::Lanes(tag)), sums[v]);
+  for (int group = 0; group < kShortFilterTaps; group += kShared * kLanes) {
+    for (int j = group; j < group + kLanes; ++j) {
+#pragma GCC unroll 12
+      for (int load = 0; load < kVectors + kShared - 1; ++load) {
+        const auto values = hn::LoadU(tag, samples + j + Index{load} * kLanes);
+#pragma GCC unroll 4
+        for (int shared = 0; shared < kShared; ++shared) {
+          const int v = load - shared;
+          if (v < 0 || v >= kVectors) continue;
+          sums[v] = hn::MulAdd(hn::Set(tag, taps[j + shared * kLanes]), values, sums[v]);
+        }
+      }
     }
-    ++samples;
   }
 #pragma GCC unroll 8
-  for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], tag, results + v * hn::Lanes(tag));
+  for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], tag, results + Index{v} * kLanes);
 }
 
 }  // namespace
 
 template <class T>
-void filter_directly(const T* samples, std::span<const T> taps, std::span<T> results) {
+void filter_directly(const T* samples, const T* taps, std::span<T> results) {
   constexpr int kVectors = 8;
+  constexpr std::size_t kAhead = 256;
   const hn::ScalableTag<T> tag;
   const std::size_t lanes = hn::Lanes(tag);
   std::size_t k = 0;
   for (; k + kVectors * lanes <= results.size(); k += kVectors * lanes) {
+    // The samples were mostly made long ago, and have left the cache.
+    for (std::size_t i = k + kAhead; i < HWY_MIN(k + kAhead + kVectors * lanes, results.size());
+         i += 64 / sizeof(T)) {
+      hwy::Prefetch(samples + i);
+    }
     filter_vectors<kVectors>(tag, samples + k, taps, &results[k]);
   }
   for (; k + lanes <= results.size(); k += lanes) {
@@ -57,15 +73,12 @@ HWY_AFTER_NAMESPACE();
 namespace lagwise::cpu {
 
 template <class T>
-void apply_short_filter(const T* samples, std::span<const T> taps, std::span<T> results,
-                        InstructionSet set) {
+void apply_short_filter(const T* samples, const T* taps, std::span<T> results, InstructionSet set) {
   (LAGWISE_FOR_INSTRUCTION_SET(set, filter_directly<T>))(samples, taps, results);
 }
 
-template void apply_short_filter(const float*, std::span<const float>, std::span<float>,
-                                 InstructionSet);
-template void apply_short_filter(const double*, std::span<const double>, std::span<double>,
-                                 InstructionSet);
+template void apply_short_filter(const float*, const float*, std::span<float>, InstructionSet);
+template void apply_short_filter(const double*, const double*, std::span<double>, InstructionSet);
 
 }  // namespace lagwise::cpu
 #endif

@@ -22,6 +22,18 @@ auto with_keywords(const Call& call) {
   }
 }
 
+JobSummary run(std::string_view command, const std::vector<std::string>& inputs,
+               std::span<const Recording> recordings, const std::string& output,
+               const JobOptions& options, const JobCallbacks& callbacks) {
+  options::Texts texts;
+  for (const auto& [name, value] : options) texts[name] = value.text;
+  return with_keywords([&] {
+    job::Request request(command, inputs, output, texts);
+    request.recordings = recordings;
+    return job::run(request, callbacks).summary;
+  });
+}
+
 }  // namespace
 
 OptionValue::OptionValue(double value) : text(fmt::format("{}", value)) {}
@@ -46,10 +58,13 @@ double JobSummary::worst_error() const {
 JobSummary run_job(std::string_view command, const std::vector<std::string>& inputs,
                    const std::string& output, const JobOptions& options,
                    const JobCallbacks& callbacks) {
-  options::Texts texts;
-  for (const auto& [name, value] : options) texts[name] = value.text;
-  return with_keywords(
-      [&] { return job::run({command, inputs, output, texts}, callbacks).summary; });
+  return run(command, inputs, {}, output, options, callbacks);
+}
+
+JobSummary run_job_on_recordings(std::string_view command, const std::vector<Recording>& inputs,
+                                 const std::string& output, const JobOptions& options,
+                                 const JobCallbacks& callbacks) {
+  return run(command, {}, inputs, output, options, callbacks);
 }
 
 std::vector<OptionInfo> job_options(std::string_view command) {

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "qc/page.hpp"
 #include "survey/continuous/continuous.hpp"
+#include "survey/continuous/recordings.hpp"
 #include "survey/forces.hpp"
 
 namespace lagwise::job {
@@ -60,14 +61,15 @@ OpenJob::OpenJob(const Request& request, const Share& share, formats::Warn warn,
 
 std::unique_ptr<survey::Inputs> OpenJob::open_inputs(const Share& share) {
   const options::Settings& settings = request_.settings;
+  auto sources = survey::open_recordings(request_.recordings);
   if (!settings.has(survey::kShots)) {
+    if (!sources.empty()) return std::make_unique<survey::Inputs>(std::move(sources));
     auto inputs = std::make_unique<survey::Inputs>(request_.read_options(), warn_);
     if (share.uneven_files) inputs->assume_even_but(*share.uneven_files);
     return inputs;
   }
   if (!pilots_ && !settings.has(kCutLength))
     fail(ErrorCode::invalid_argument, "`shots` needs `length`");
-  std::vector<std::unique_ptr<formats::Source>> sources;
   for (const formats::ReadOptions& file : request_.read_options()) {
     sources.push_back(formats::open_source(file, warn_));
   }
@@ -179,7 +181,7 @@ void OpenJob::inspect(Shot& shot) const {
   if (observer_ != nullptr && !shot.is_omitted) observer_->see_shot(shot);
 
   // Adding 0 turns a rounded -0 into 0.
-  const auto text = [&](double survey::Likeness::* figure, double step) {
+  const auto text = [&](double survey::Likeness::*figure, double step) {
     return found ? fmt::format("{:.6g}", std::round((*found).*figure / step) * step + 0.0) : "";
   };
   shot.log.insert(shot.log.begin(),

@@ -84,7 +84,8 @@ Facts Request::files_written() const {
 }
 
 void Request::check() const {
-  if (inputs.empty() || output.empty() || std::ranges::count(inputs, "") > 0) {
+  if ((inputs.empty() && recordings.empty()) || output.empty() ||
+      std::ranges::count(inputs, "") > 0) {
     fail(ErrorCode::invalid_argument, "expected the names of at least one input and an output");
   }
   const Facts read = files_read();

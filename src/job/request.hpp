@@ -58,6 +58,8 @@ struct Request {
 
   std::string command;
   std::vector<std::string> inputs;
+  /// In place of `inputs`.
+  std::span<const Recording> recordings;
   std::string output;
   options::Settings settings;
   DeviceRequest device;

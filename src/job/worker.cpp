@@ -6,8 +6,6 @@
 #include <ranges>
 #include <type_traits>
 
-#include "formats/finite_samples.hpp"
-
 namespace lagwise::job {
 namespace {
 
@@ -21,14 +19,6 @@ constexpr survey::CountKind kTooLarge{
     "too_large", "the results overflowed and are not finite in {0}; write npy, which keeps float64",
     true};
 
-template <class T>
-Health health_of(const formats::TraceInfo& info, std::span<T> trace) {
-  if (info.is_dead()) return Health::dead;
-  if (!formats::all_finite(trace)) return Health::not_finite;
-  return std::ranges::any_of(trace, [](T sample) { return sample != 0; }) ? Health::live
-                                                                          : Health::dead;
-}
-
 }  // namespace
 
 template <class T>
@@ -38,6 +28,9 @@ Worker<T>::Worker(const OpenJob& job, const Device& device, const formats::Trace
       device_(device),
       writer_(writer),
       observer_(observer),
+      only_lists_(observer == nullptr &&
+                  std::ranges::any_of(
+                      job.steps(), [&](const auto& step) { return step->reads_samples(device); })),
       batch_(device),
       kept_(job.steps().size()) {}
 
@@ -100,7 +93,8 @@ void Worker<T>::produce(Index end, std::span<const Index> records, Batch& batch,
 
 template <class T>
 void Worker<T>::read(const formats::TraceRun& run, Batch& batch, Index row) {
-  job_.inputs().read(run, batch.rows(row, run.traces), buffer_);
+  const formats::TraceRows rows = batch.rows(row, run.traces);
+  only_lists_ ? job_.inputs().list(run.first, rows.infos) : job_.inputs().read(run, rows, buffer_);
   std::iota(&batch.position(row), &batch.position(row) + run.traces, run.first);
 }
 
@@ -135,13 +129,15 @@ void Worker<T>::load(Index record, Batch& batch, Findings* findings) {
   const formats::TraceRun& run = chunk_->run;
   const survey::Shot* shot = chunk_->shot(record);
   const bool is_matched = chunk_->group && chunk_->group->matching;
-  batch.reset(run.traces, run.samples);
+  batch.reset(run.traces, only_lists_ ? 0 : run.samples);
   is_matched ? read_matched(record, batch) : read(run, batch, 0);
   times_.add(stage::kReading, buffer_.seconds);
   times_.add(stage::kDecoding, -std::exchange(buffer_.seconds, 0));
   for (Index row = 0; row < batch.traces(); ++row) {
     if (batch.health(row) == Health::missing) continue;
-    batch.health(row) = health_of(batch.info(row), batch.trace(row));
+    if (!only_lists_ || batch.info(row).is_dead()) {
+      batch.health(row) = survey::health_of(batch.info(row), batch.trace(row));
+    }
     job_.check({{batch.position(row), 1, run.samples, run.header_size}, batch.info(row)}, shot);
   }
   times_.lap(stage::kDecoding);

@@ -39,6 +39,7 @@ class Worker {
   Device device_;
   const formats::TraceWriter& writer_;
   survey::Observer* observer_;
+  bool only_lists_;  // a step reads the samples
 
   const survey::Chunk* chunk_ = nullptr;
   Index chunks_ = 0;

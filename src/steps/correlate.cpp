@@ -7,6 +7,7 @@
 #include "formats/finite_samples.hpp"
 #include "steps/filters.hpp"
 #include "steps/record_sum.hpp"
+#include "steps/slip_sweep.hpp"
 #include "steps/spot_check.hpp"
 #include "steps/stack.hpp"
 #include "survey/pilots.hpp"
@@ -18,7 +19,6 @@ using formats::SweepFields;
 using options::Option;
 using survey::Pilot;
 
-constexpr std::string_view kStage = "correlating";
 // The groups for each one whose folded steps are checked.
 constexpr Index kFoldCheckPeriod = 64;
 
@@ -100,6 +100,7 @@ class Correlation final : public RunningStep<Correlation> {
     first_lag_ms_ = first_lag * setup.traces.interval_us.value_or(0) / 1000;
     if (first_lag != 0) setup.moves_delay = survey::kLags.name;
     describe(setup);
+    slip_sweep_ = SlipSweep::plan(setup, settings());
   }
 
   StepSummary summary() const override {
@@ -114,10 +115,14 @@ class Correlation final : public RunningStep<Correlation> {
   }
   std::optional<Device> fastest_device(Shape<2> traces, int threads) const override {
     const auto [taps, options] = shape(traces[1]);
-    if (options.lags.count() < 1) return std::nullopt;
+    if (options.lags.count() < 1 || reads_samples(Device::cpu(threads))) return std::nullopt;
     return (settings().float64 ? Correlator<double>::fastest_device
                                : Correlator<float>::fastest_device)(traces, taps, options,
                                                                     Memory::host(), threads);
+  }
+
+  bool reads_samples(const Device& device) const override {
+    return slip_sweep_ && device.memory().is_host() && !filters_.has_folds();
   }
 
   void admit(survey::Group& group) const override {
@@ -182,7 +187,11 @@ class Correlation final : public RunningStep<Correlation> {
       if (batch.traces() == 0) return;
       if (parts.size() > 1 && !stacks_)
         sum->take_input(batch, part.records[0] == work.chunk.output);
-      correlate(*part.filter, work, stays_on_device);
+      if (reads_samples(work.device)) {
+        slip_sweep_->correlate(*part.filter, work);
+      } else {
+        correlate(*part.filter, work, stays_on_device);
+      }
       if (sum) sum->add(batch, part.filter->gain(), by_share);
     }
     if (sum) sum->put_into(batch);
@@ -277,7 +286,7 @@ class Correlation final : public RunningStep<Correlation> {
     work.times.lap(stage::kPlanning);
     const auto compute = [&](View<const T, 2> traces, View<T, 2> results) {
       correlator(traces, results);
-      work.times.lap(kStage);
+      work.times.lap(stage::kCorrelating);
       for (Index row = 0; row < batch.traces(); ++row) {
         if (!is_spot_checked(batch.position(row))) continue;
         work.add_checks(check_correlation<T>(
@@ -291,6 +300,7 @@ class Correlation final : public RunningStep<Correlation> {
   const survey::Inputs& inputs_;
   const survey::Pilots& pilots_;
   mutable Filters filters_;
+  std::unique_ptr<SlipSweep> slip_sweep_;
   bool stacks_;
   bool drops_auxiliary_;
   bool recorrelates_;

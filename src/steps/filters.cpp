@@ -61,25 +61,28 @@ Index PlannedFilter::estimated_bytes(Index samples) const {
 }
 
 template <class T>
-Correlator<T> PlannedFilter::correlator_for(const Device& device, Index samples) {
+Correlator<T> PlannedFilter::correlator_for(const Device& device, Index samples, Index more_lags) {
+  const std::pair key(samples, more_lags);
   const std::lock_guard lock(mutex_);
   const auto found =
-      std::ranges::find_if(plans_, [&](const auto& plan) { return plan.first == samples; });
+      std::ranges::find_if(plans_, [&](const auto& plan) { return plan.first == key; });
   if (found != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, found);
   } else {
     const std::vector<T> narrow(taps().begin(), taps().end());
-    plans_.emplace_front(samples, Correlator<T>(device, narrow, {samples}, options_for(samples)));
+    CorrelatorOptions options = options_for(samples);
+    options.lags.last += more_lags;
+    plans_.emplace_front(key, Correlator<T>(device, narrow, {samples}, options));
     plan_bytes_ += estimated_bytes(samples);
   }
   for (; plan_bytes_ > kMostPlanBytes && plans_.size() > 1; plans_.pop_back()) {
-    plan_bytes_ -= estimated_bytes(plans_.back().first);
+    plan_bytes_ -= estimated_bytes(plans_.back().first.first);
   }
   return std::get<Correlator<T>>(plans_.front().second);
 }
 
-template Correlator<float> PlannedFilter::correlator_for(const Device&, Index);
-template Correlator<double> PlannedFilter::correlator_for(const Device&, Index);
+template Correlator<float> PlannedFilter::correlator_for(const Device&, Index, Index);
+template Correlator<double> PlannedFilter::correlator_for(const Device&, Index, Index);
 
 const std::shared_ptr<const Pilot>& Filters::pilot_of(const Group* group, Index record) const {
   return group != nullptr ? group->shots[record]->pilot : first_;

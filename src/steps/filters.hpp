@@ -1,6 +1,7 @@
 // From a shot's pilot to the plans that its traces are correlated with.
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -38,8 +39,9 @@ class PlannedFilter {
   /// What the correlator's results must still be multiplied by.
   double gain() const { return gain_; }
 
+  /// `more_lags` go on after the job's last, for a trace that holds several records.
   template <class T>
-  Correlator<T> correlator_for(const Device& device, Index samples);
+  Correlator<T> correlator_for(const Device& device, Index samples, Index more_lags = 0);
   Index estimated_bytes(Index samples) const;
 
  private:
@@ -53,7 +55,8 @@ class PlannedFilter {
   double gain_ = 1;
 
   std::mutex mutex_;
-  std::list<std::pair<Index, Plan>> plans_;  // by trace length, the last used first
+  // By the trace's length and the further lags, the last used first.
+  std::list<std::pair<std::pair<Index, Index>, Plan>> plans_;
   Index plan_bytes_ = 0;
 };
 
@@ -68,6 +71,9 @@ class Filters {
       : steps_(steps), settings_(settings), first_(std::move(first)) {}
 
   const CorrelationSettings& settings() const { return settings_; }
+  bool has_folds() const {
+    return std::ranges::count(steps_, Step::Folds::never, &Step::folds) < std::ssize(steps_);
+  }
 
   /// For a record of a group, and one of its outputs. The group is null in a job without shots.
   Shared of(survey::Group* group, Index record, Index output);

@@ -187,7 +187,7 @@ CheckedTrace<T>::CheckedTrace(const Device& device, View<const T, 1> before, Vie
 
 template <class T>
 SpotChecks check_correlation(CheckedTrace<T> trace, std::span<const double> taps,
-                             const CorrelatorOptions& options) {
+                             const CorrelatorOptions& options, double looseness) {
   constexpr double kEpsilon = std::numeric_limits<T>::epsilon();
   if (!formats::all_finite(trace.input)) return {};
   const Scaled<T> x(trace.input);
@@ -211,8 +211,8 @@ SpotChecks check_correlation(CheckedTrace<T> trace, std::span<const double> taps
   const double largest_sum = x_norm * h_norm * std::sqrt(std::ceil(folds));
   const double flushed = 2 * std::sqrt(std::max(samples, length)) *
                          (kTiny<T> * x.scale * h_norm + kTiny<T> * h.scale * x_norm);
-  const double bound =
-      (8 * kEpsilon + kOwnError) * x_norm * h_norm * std::sqrt(folds) + flushed + as_sum(kTiny<T>);
+  const double bound = (8 * kEpsilon * looseness + kOwnError) * x_norm * h_norm * std::sqrt(folds) +
+                       flushed + as_sum(kTiny<T>);
 
   const bool may_overflow = 2 * largest_sum >= as_sum(std::numeric_limits<T>::max());
   for (const Index column : choose_outputs(trace.output, trace.position)) {
@@ -251,7 +251,7 @@ SpotChecks check_deconvolution(CheckedTrace<T> trace, std::span<const double> fi
   template class CheckedTrace<T>;                                                   \
   template std::vector<Index> choose_outputs(std::span<const T>, Index);            \
   template SpotChecks check_correlation(CheckedTrace<T>, std::span<const double>,   \
-                                        const CorrelatorOptions&);                  \
+                                        const CorrelatorOptions&, double);          \
   template SpotChecks check_deconvolution(CheckedTrace<T>, std::span<const double>, \
                                           const DeconOptions&)
 LAGWISE_INSTANTIATE(float);

@@ -53,9 +53,10 @@ class CheckedTrace {
 };
 
 /// Each throws if an output lies outside its bound. Input that is not finite has no bound.
+/// `looseness` widens it, for outputs that were rounded together with more than their own trace.
 template <class T>
 SpotChecks check_correlation(CheckedTrace<T> trace, std::span<const double> taps,
-                             const CorrelatorOptions& options);
+                             const CorrelatorOptions& options, double looseness = 1);
 /// `filter` is the operator that was applied: 1, 0, ..., 0, -w[0], -w[1], ...
 template <class T>
 SpotChecks check_deconvolution(CheckedTrace<T> trace, std::span<const double> filter,

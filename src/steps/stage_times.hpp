@@ -11,13 +11,14 @@
 
 namespace lagwise::steps {
 
-/// The stages of every job. Each step adds its own, such as "correlating".
+/// The stages of every job. Each step adds its own, such as "stacking".
 namespace stage {
 /// The part of reading that one thread at a time does: headers, pilots, and all of a pipe.
 inline constexpr std::string_view kFinding = "finding";
 inline constexpr std::string_view kReading = "reading";
 inline constexpr std::string_view kDecoding = "decoding";
 inline constexpr std::string_view kPlanning = "planning";
+inline constexpr std::string_view kCorrelating = "correlating";
 inline constexpr std::string_view kChecking = "checking";
 inline constexpr std::string_view kObserving = "QC";
 inline constexpr std::string_view kEncoding = "encoding";

@@ -134,6 +134,8 @@ class Step {
     return std::nullopt;
   }
   virtual bool takes_device_input() const { return false; }
+  /// Only the first step that runs: it reads the samples itself, so the job may load none.
+  virtual bool reads_samples(const Device& /*device*/) const { return false; }
 
   /// Each throws `bad_data` for what must stop the job, or be skipped. A shot's samples can be read
   /// through the job's inputs during `admit`.

@@ -36,6 +36,13 @@ Inputs::Inputs(std::unique_ptr<Source> only) : entries_(1) {
   admit(0);
 }
 
+Inputs::Inputs(std::vector<std::unique_ptr<Source>> sources) : entries_(sources.size()) {
+  for (Index i = 0; i < files(); ++i) {
+    entries_[i].source = std::move(sources[i]);
+    admit(i);
+  }
+}
+
 formats::Source& Inputs::open(Entry& entry) const {
   if (!entry.source) entry.source = formats::open_source(entry.options, warn_);
   return *entry.source;

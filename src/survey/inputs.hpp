@@ -18,6 +18,7 @@ class Inputs final : public formats::Source {
   /// Reads every file's headers, and throws unless they agree.
   Inputs(const std::vector<formats::ReadOptions>& files, const formats::Warn& warn);
   explicit Inputs(std::unique_ptr<Source> only);
+  explicit Inputs(std::vector<std::unique_ptr<Source>> sources);
 
   /// That of the first file that has traces, where it is true of all.
   const formats::Description& description() const override { return description_; }
@@ -29,6 +30,8 @@ class Inputs final : public formats::Source {
   std::any trailer() const override { return trailer_; }
 
   Index files() const { return std::ssize(entries_); }
+  /// Null if there are several.
+  const Source* only() const { return files() == 1 ? entries_[0].source.get() : nullptr; }
   /// The name of a file whose header says that it is correlated, if there is one.
   const std::string& correlated_file() const { return correlated_file_; }
 

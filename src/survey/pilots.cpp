@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "survey/continuous/continuous.hpp"
 #include "survey/interpolation.hpp"
 #include "survey/pilot_shape.hpp"
 #include "survey/sweep.hpp"
@@ -169,6 +170,10 @@ void Pilots::find_own_pilot(Shot& shot) const {
 
 void Pilots::assign(Shot& shot) {
   if (!are_per_shot() || shot.start) return;
+  if (shot.lead.info.pilot == 0 && settings_.text(kGather) == "receiver") {
+    fail(ErrorCode::invalid_argument,
+         "with several pilots, `gather receiver` needs a sweep column in the table of shots");
+  }
   try {
     if (file_) {
       shot.pilot_in_file = file_->take(shot);
@@ -351,6 +356,13 @@ bool Pilots::is_refused(const Shot& shot) const {
 }
 
 void Pilots::check(const formats::TraceInfo& info, const TraceRun& run, const Shot* shot) const {
+  if (info.pilot > 0 && !are_per_shot() &&
+      info.pilot != settings_.integer(kSweepTrace).value_or(1)) {
+    fail(ErrorCode::bad_data,
+         "shot {} used sweep {} by its table, but the job has one other pilot ({}); give `sweep` a "
+         "file with them all, or delete the table's column",
+         info.record, info.pilot, describe(true));
+  }
   const SweepFields& stated =
       info.sweep != SweepFields() ? info.sweep : inputs_->description().sweep;
   const bool states_other = stated != SweepFields() && info.role() == Role::seismic &&

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/byte_input.hpp"
+#include "formats/finite_samples.hpp"
 #include "lagwise/array.hpp"
 
 namespace lagwise::survey {
@@ -20,6 +21,14 @@ enum class Health {
   not_finite,
   missing,  ///< Its record lacks a trace that others of the stack have. Its samples are zeros.
 };
+
+template <class T>
+Health health_of(const TraceInfo& info, std::span<T> trace) {
+  if (info.is_dead()) return Health::dead;
+  if (!formats::all_finite(trace)) return Health::not_finite;
+  return std::ranges::any_of(trace, [](T sample) { return sample != 0; }) ? Health::live
+                                                                          : Health::dead;
+}
 
 /// Decoded traces of one length: what a source gives, each step changes and a writer takes. Its
 /// buffers are reused from one filling to the next.

@@ -105,12 +105,41 @@ def traces():
         "0.5, -1.25, 1e-5, 2\n",
         "amplitude,time\n0.5,0\n-1.25,2\n1e-5,4\n2,6\n",
         "interval 2\n0 0.5\n2 -1.25\n4 1e-5\n6 2\n",
+        'time,amplitude,note\n0,0.5,start\n2,-1.25,\n4,1e-5,"step 2, soft"\n6,2,end\n',
+        "start;0;0,5\n;2;-1,25\n;4;1e-5\nend;6;2\n",
+        "0 0.5 start\n2 -1.25\n4 1e-5\n6 2 the end\n",
+        "0.5,start\n-1.25\n1e-5\n2\n",
+        "Zeit (\u00b5s);a\n0;0,5\n2000;-1,25\n4000;1e-5\n6000;2\n".encode("cp1252"),
     ],
 )
 def test_typed_pilots(traces, text):
     save("typed.csv", text)
     lagwise(JOB)
     assert_correlation(np.load("out.npy"), traces, PILOT)
+
+
+def timed(title, first, step):
+    return title + "\n" + "".join(f"{first + i * step:g},{v}\n" for i, v in enumerate(PILOT))
+
+
+@pytest.mark.parametrize("title", ["time_ms,a", "Time (ms),a (m/s)", "t,a\nms,V", "# time [ms] a"])
+def test_a_title_gives_the_unit(traces, title):
+    save("typed.csv", timed(title, 0, 1))
+    refused(JOB, "2000 us", "1000 us")
+    save("typed.csv", timed(title, 0, 2))
+    lagwise(JOB)
+    assert_correlation(np.load("out.npy"), traces, PILOT)
+
+
+@pytest.mark.parametrize(
+    ("title", "first", "step", "delay_ms"),
+    [("time_s,a", -0.1, 0.002, -100), ("t,a", 10, 2, 10), ("n,a", 5, 1, 10), ("t,a", 2, 2, 0)],
+)
+def test_the_first_time_is_the_pilots_delay(traces, title, first, step, delay_ms):
+    save("typed.csv", timed(title, first, step))
+    lagwise(JOB.replace("out.npy", "out.sgy"))
+    assert_correlation(np.array(load("out.sgy").samples), traces, PILOT)
+    assert field(load("out.sgy").headers[0], 109) == -delay_ms
 
 
 def test_integer_columns_are_not_decimal_commas(traces):
@@ -144,6 +173,7 @@ def test_integer_columns_are_not_decimal_commas(traces):
         ("0 1\n4 1\n8 1\n", ["steps by 4", "2 ms"]),
         ("999\n1,234\n-2,500\n", ["line 2", "thousands"]),
         ("0,5\n1,5\n", ["line 1", "two columns"]),
+        ("rows,2\n0.5\n0.1\n", ["line 1", "heading"]),
         ("0 1 2\n2 1 2\n4 1 2\n", ["3 numbers"]),
         ("1\n2\n".encode("utf-16"), ["UTF-8"]),
     ],

@@ -19,12 +19,6 @@ using formats::TraceInfo;
 using options::Option;
 using Survey = ShotCutter::Survey;
 
-constexpr Option kGather{.name = "gather",
-                         .help = "The order of the traces: shot by shot, or receiver by receiver",
-                         .type = options::Type::word,
-                         .default_value = "shot",
-                         .words = "shot|receiver",
-                         .needs = "shots"};
 constexpr Option kSourceCoordinates{.name = "source-coordinates",
                                     .value = "FILE",
                                     .help = "SPS, or a table of point, x and y",
@@ -170,11 +164,15 @@ TimeSpan find_receivers(Survey& survey) {
   return recorded;
 }
 
-// Channels that name their receivers stay. Any others may repeat from file to file.
+// Otherwise its channel is only its place in its file, and may repeat from file to file.
+bool is_known_by_channel(const Receiver& receiver) {
+  return receiver.timeline.name().starts_with("channel");
+}
+
 void number_channels(std::vector<Receiver>& receivers) {
   std::int32_t previous = 0;
   const bool are_names = std::ranges::all_of(receivers, [&](const Receiver& receiver) {
-    return receiver.timeline.name().starts_with("channel") &&
+    return is_known_by_channel(receiver) &&
            receiver.channel > std::exchange(previous, receiver.channel);
   });
   if (are_names) return;
@@ -185,7 +183,8 @@ void number_channels(std::vector<Receiver>& receivers) {
 void place_receivers(std::vector<Receiver>& receivers, const StationTable& table) {
   for (Receiver& receiver : receivers) {
     if (TraceInfo{.code = receiver.code}.is_auxiliary()) continue;
-    const auto found = table.find(receiver.station, receiver.timeline.name(), receiver.channel);
+    const auto found = table.find(receiver.station, receiver.timeline.name(),
+                                  is_known_by_channel(receiver) ? receiver.channel : -1);
     if (!found) {
       fail(ErrorCode::bad_data, "{} has no row for the receiver {}; add one", table.name(),
            receiver.timeline.name());

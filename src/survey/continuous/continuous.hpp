@@ -15,6 +15,13 @@ inline constexpr options::Option kShots{
     .value = "TABLE",
     .help = "Cut these shots from continuous records: columns shot, and time or gps_seconds",
     .type = options::Type::input};
+inline constexpr options::Option kGather{
+    .name = "gather",
+    .help = "The order of the traces: shot by shot, or receiver by receiver",
+    .type = options::Type::word,
+    .default_value = "shot",
+    .words = "shot|receiver",
+    .needs = "shots"};
 
 options::OptionGroup continuous_options();
 

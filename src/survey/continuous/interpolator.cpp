@@ -47,7 +47,8 @@ void Interpolator<T>::operator()(std::span<const T> samples, double fraction,
   }
   if (fraction != fraction_) std::ranges::copy(windowed_sinc(fraction), taps_.begin());
   fraction_ = fraction;
-  cpu::apply_short_filter<T>(&samples[1], taps_, results);
+  static_assert(2 * kInterpolationReach == cpu::kShortFilterTaps);
+  cpu::apply_short_filter<T>(&samples[1], taps_.data(), results);
 }
 
 template class Interpolator<float>;

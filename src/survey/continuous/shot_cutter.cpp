@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "survey/continuous/interpolator.hpp"
+#include "survey/continuous/recordings.hpp"
 
 namespace lagwise::survey {
 
@@ -29,6 +30,19 @@ ShotCutter::ShotCutter(Survey survey) : survey_(std::move(survey)) {
   for (const auto& input : survey_.inputs) {
     description_.float64 |= input->description().float64;
     description_.correlated |= input->description().correlated;
+  }
+  expect_stretches(survey_.samples);
+}
+
+void ShotCutter::expect_stretches(Index samples) const {
+  if (survey_.gather == Gather::receiver) {
+    const auto [first, last] = std::ranges::minmax(survey_.shots, {}, &formats::TimedShot::time);
+    const double spread =
+        (last.time - first.time) / std::chrono::microseconds(1) / survey_.interval_us;
+    samples += static_cast<Index>(std::min(spread, 1e12));
+  }
+  for (const auto& input : survey_.inputs) {
+    if (auto* blocks = dynamic_cast<BlockSource*>(input.get())) blocks->expect_window(samples);
   }
 }
 
@@ -93,6 +107,9 @@ void ShotCutter::cut(Index first, Index traces, std::span<T> samples,
     }
   }
 }
+
+template void ShotCutter::cut(Index, Index, std::span<float>, formats::ReadBuffer&) const;
+template void ShotCutter::cut(Index, Index, std::span<double>, formats::ReadBuffer&) const;
 
 void ShotCutter::read(const formats::TraceRun& run, const formats::TraceRows& rows,
                       formats::ReadBuffer& buffer) const {

@@ -49,11 +49,13 @@ class ShotCutter final : public formats::Source {
   std::optional<Cut> locate(Index shot, Index receiver) const {
     return survey_.receivers[receiver].timeline.locate(survey_.shots[shot].time, survey_.samples);
   }
-
- private:
+  /// The samples alone.
   template <class T>
   void cut(Index first, Index traces, std::span<T> samples, formats::ReadBuffer& buffer) const;
+  /// Before threads read: tells the inputs that this many samples of a receiver are read at once.
+  void expect_stretches(Index samples) const;
 
+ private:
   Survey survey_;
   formats::Description description_;
 };
