@@ -1,8 +1,4 @@
-# The command, and the two libraries under it.
-add_subdirectory(../src/io io)
-add_subdirectory(../src/seismic seismic)
-
-# Everything but main(), so that lagwise-mpi shares it.
+# The command. The library is everything but main(), so that lagwise-mpi shares it.
 file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(main\\.cpp$|mpi/)")
 add_library(lagwise_app STATIC ${sources})
