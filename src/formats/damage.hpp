@@ -14,6 +14,7 @@ class DamagedEnd {
   DamagedEnd(const ReadOptions& options, Warn warn, std::string advice = "");
 
   bool salvages() const { return salvages_; }
+  const std::string& advice() const { return advice_; }
 
   /// The `fault` comes after `whole` traces, which end at `offset`.
   void report(const std::string& fault, ByteInput& input, Index whole, Index offset) const;

@@ -91,9 +91,10 @@ def test_extended_texts_of_revision_0_need_not_be_printable(fields):
     [{3513: ("Q", 2)}, {3513: ("Q", 2), 3529: ("i", -1)}, {3513: ("Q", 9)}, {3529: ("i", 1)}],
     ids=str,
 )
-def test_counts_never_hide_traces(counts):
+@pytest.mark.parametrize("fields", [{}, {115: 0, 117: 0}], ids=["filled", "blank"])
+def test_counts_never_hide_traces(counts, fields):
     traces = noise(6, 740)
-    content = segy_bytes(traces, binary=REVISION_2 | counts)
+    content = segy_bytes(traces, fields=fields, binary=REVISION_2 | counts)
     assert_stops("in.sgy", content, "--salvage")
     assert_gives("in.sgy", content, traces, "--salvage", says="6 whole traces")
     lagwise("convert in.sgy --salvage -o out.sgy")
@@ -106,9 +107,12 @@ def test_a_stale_length_in_the_binary_header_yields_to_the_traces():
     assert_gives("in.sgy", segy_bytes(traces, binary={3221: 580}), traces)
 
 
-def test_trace_headers_that_lie_by_a_whole_trace_hide_none():
+@pytest.mark.parametrize("interval", [2000, 0])
+def test_trace_headers_that_lie_by_a_whole_trace_hide_none(interval):
     traces = noise(6, 100)
-    assert_gives("in.sgy", segy_bytes(traces, fields={115: 260}, binary={3503: 0}), traces)
+    assert_gives(
+        "in.sgy", segy_bytes(traces, fields={115: 260, 117: interval}, binary={3503: 0}), traces
+    )
 
 
 def test_files_that_were_joined_are_not_read_as_one():
@@ -141,6 +145,16 @@ def test_salvage_follows_lengths_that_vary():
     assert_gives("in.sgy", content[:-8], traces[:4], "--salvage", "4 whole traces")
     content = segy_bytes([*traces[:2], traces[4]], binary={3503: 0})
     assert_gives("in.sgy", content[:-8], traces[:2], "--salvage", "2 whole traces")
+
+
+@pytest.mark.parametrize("fields", [{}, {117: 0}, {115: 0, 117: 0}], ids=str)
+@pytest.mark.parametrize("count", [1, 5])
+def test_salvage_does_not_excuse_a_wrong_sample_format(fields, count):
+    traces = noise(count, 400)
+    content = segy_bytes(traces, fields=fields, binary={3225: 3})
+    assert_stops("in.sgy", content, "--sample-format", flags="--salvage")
+    content = segy_bytes(traces, fields=fields) + b"\n"
+    assert_gives("in.sgy", content, traces, "--salvage", "left 1 byte")
 
 
 def test_salvage_keeps_a_trace_with_a_blank_header():

@@ -115,8 +115,10 @@ class Reader:
         self.traces = description.traces
         self.samples = description.samples
         self.interval_us = interval_us or description.interval_us
-        # The values of `dt` that the user's interval replaces.
-        self._overridden: set[int] | None = set() if interval_us else None
+        self._is_interval_given = interval_us is not None
+        # The values of `dt` that were read, but are not the file's interval.
+        self._stale_dt = {0}
+        self._first_ns: int | None = None
         if description.other_interval_us:
             warnings.warn(
                 f"{os.fspath(path)}: the file's header gives a sample interval of "
@@ -153,9 +155,14 @@ class Reader:
             samples = np.empty((traces, length), self._dtype)
             headers = np.empty(traces, header_type(_layout(self.file_type), header_bytes))
             self._file.load(*map(_native.borrow_writable, (samples, _as_bytes(headers))))
-            if self._overridden is not None:
-                self._overridden.update(headers["dt"].tolist())
+            self._note_stale_dt(headers, length)
             return Traces(samples, headers)
+
+    def _note_stale_dt(self, headers: NDArray[np.void], length: int) -> None:
+        if self._first_ns is None:
+            self._first_ns = int(headers["ns"][0])
+        is_junk = ~np.isin(headers["ns"], (0, length, self._first_ns))
+        self._stale_dt.update(headers["dt"][is_junk | self._is_interval_given].tolist())
 
     def close(self) -> None:
         with self._lock:
@@ -282,7 +289,7 @@ class Writer:
     def _settle_interval(self, dt: NDArray[np.uint16], is_whole: bool) -> None:
         """A file has one interval. The headers' may set it at first, and must then agree."""
         like = self._like
-        stale = {0, *((like._overridden or ()) if like else ())}
+        stale = set(like._stale_dt) if like else {0}
         if like and like._description.other_interval_us:
             stale |= {round(like._description.other_interval_us), round(like.interval_us or 0)}
         if self._is_interval_given and is_whole:

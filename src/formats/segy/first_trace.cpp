@@ -73,20 +73,23 @@ Index judge_by_content(ByteInput& input, const HeaderReader& header, const Frami
   if (offset != stated && (framing.starts_chain(input, offset) || fits(input, framing, offset))) {
     return offset;
   }
-  if (stated < after_texts(1)) return stated;
-  const auto first = input.peek(kFileHeaderBytes, kTextHeaderBytes);
-  const bool is_empty = std::ranges::count(first, std::byte{}) == kTextHeaderBytes;
-  if (looks_like_text(first) || (is_empty && defines_count(header))) return stated;
 
+  // Otherwise the traces start where it is stated, or at the first block that is not text.
+  for (offset = kFileHeaderBytes; offset + kTextHeaderBytes <= stated; offset += kTextHeaderBytes) {
+    const auto block = input.peek(offset, kTextHeaderBytes);
+    const bool is_empty = std::ranges::count(block, std::byte{}) == kTextHeaderBytes;
+    if (!looks_like_text(block) && !(is_empty && defines_count(header))) break;
+  }
+  if (offset + kTextHeaderBytes > stated) return stated;
   const bool fits_with = fits(input, framing, stated);
-  const bool fits_without = fits(input, framing, kFileHeaderBytes);
-  if (fits_with != fits_without) return fits_with ? stated : kFileHeaderBytes;
-  if (!defines_count(header)) return kFileHeaderBytes;
-  if (!fits_with) return stated;
+  if (fits_with != fits(input, framing, offset)) return fits_with ? stated : offset;
+  if (!defines_count(header) && offset == kFileHeaderBytes) return offset;
+  if (!fits_with || framing.mark_at(input, offset) != framing.mark_at(input, stated)) return stated;
   fail(ErrorCode::bad_data,
-       "{}: the {} bytes of extended text headers are not text, and could as well be traces; set "
-       "bytes 3505-3506 to 0 if they are traces, and otherwise remove them too",
-       input.name(), stated - kFileHeaderBytes);
+       "{}: the last {} bytes of the extended text headers are not text, and could as well be "
+       "traces; "
+       "correct bytes 3505-3506, and if they are not traces, remove them",
+       input.name(), stated - offset);
 }
 
 }  // namespace

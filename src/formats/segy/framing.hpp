@@ -28,10 +28,14 @@ struct HeaderMark {
     return {header.get(trace_field::kSamples), header.get(trace_field::kInterval)};
   }
   bool is_complete() const { return samples != 0 && interval_us != 0; }
-  /// Both are stated in both, and both differ.
-  bool contradicts(const HeaderMark& other) const {
-    return is_complete() && other.is_complete() && samples != other.samples &&
-           interval_us != other.interval_us;
+  /// Both state a length, and they share the interval or, if that is blank, the length.
+  bool resembles(const HeaderMark& other) const {
+    return samples != 0 && other.samples != 0 && interval_us == other.interval_us &&
+           (interval_us != 0 || samples == other.samples);
+  }
+  /// It states both, and neither is the first header's.
+  bool contradicts(const HeaderMark& first) const {
+    return is_complete() && samples != first.samples && interval_us != first.interval_us;
   }
   bool operator==(const HeaderMark&) const = default;
 };

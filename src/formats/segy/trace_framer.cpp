@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "formats/segy/text_header.hpp"
 
 namespace lagwise::formats::segy {
 
@@ -50,7 +51,7 @@ bool TraceFramer::leads_to_header(const TraceSize& size) const {
   const HeaderMark here = framing_.mark_at(*input_, offset_);
   if (size.samples == 0 || framing_.bytes(size) > kLookAheadBytes) return false;
   const HeaderMark next = framing_.mark_at(*input_, offset_ + framing_.bytes(size));
-  return here.is_complete() && next.is_complete() && next.interval_us == here.interval_us;
+  return next.resembles(here);
 }
 
 // A file's chain must end exactly where its data do. A pipe's end may be out of sight; its chain
@@ -107,33 +108,67 @@ TraceSize TraceFramer::expected_size() {
   return has_one_size() ? framing_.usual : size;
 }
 
+// Where the real headers are blank, it is enough that a trace's worth is neither text nor zeros.
 bool TraceFramer::is_header(Index offset) const {
   const HeaderMark mark = framing_.mark_at(*input_, offset);
-  if (mark.samples == 0) return false;
-  return mark == first_mark_ || (mark.is_complete() && mark.interval_us == first_mark_.interval_us);
+  if (first_mark_.samples != 0) return mark.resembles(first_mark_);
+  const Index count = std::min(framing_.bytes(framing_.usual), kTextHeaderBytes);
+  const auto bytes = input_->peek(offset, count);
+  return mark == first_mark_ && std::ssize(bytes) == count && !looks_like_text(bytes) &&
+         std::ranges::count(bytes, std::byte{}) < count;
 }
 
 // Padding has no headers. Where the real ones are blank too, only the counts tell it from traces.
 bool TraceFramer::has_salvaged_all() const {
-  if (first_mark_.samples != 0) return offset_ >= next_header_ && !is_header(offset_);
+  if (offset_ < next_header_ || is_header(offset_)) return false;
+  if (first_mark_.samples != 0) return true;
   if (framing_.declared_traces) return is_past_declared_traces(traces_passed_);
   return input_->available(offset_ + framing_.trailer_bytes, 1) == 0;
 }
 
-// If no header follows a trace, but one lies nearby and out of step, that trace is not whole.
-void TraceFramer::check_next_header(Index bytes) {
+// For a first trace that no header with a length follows.
+bool TraceFramer::is_first_size_plausible(Index bytes) const {
+  constexpr Index kFewBytes = 32;
+  const Index next = offset_ + bytes;
+  if (input_->available(next, 1) == 0) return true;
+  if (first_mark_.samples != 0 && framing_.bytes(framing_.stated_size(*input_, offset_)) != bytes) {
+    return false;
+  }
+  const auto rest = input_->peek(next, kTextHeaderBytes);
+  const Index count = std::ssize(rest);
+  if (count < kFewBytes || is_all_text(rest) || std::ranges::count(rest, rest.front()) == count) {
+    return true;
+  }
+  // A header that is cut short is mostly zeros.
+  if (count < kTraceHeaderBytes) return 2 * std::ranges::count(rest, std::byte{}) >= count;
+  return framing_.mark_at(*input_, next) == first_mark_;
+}
+
+// A file that does not end where it should may have the wrong length or format in its header, or
+// a hole in the middle. Salvage must not then pass misread samples for traces.
+void TraceFramer::check_in_step(Index bytes) {
   constexpr Index kSearchBytes = 4 << 20;
   const Index next = offset_ + bytes;
-  if (!first_mark_.is_complete() || next <= next_header_ || is_header(next)) return;
-  const std::optional<Index> found =
-      framing_.find_header(*input_, first_mark_, {offset_ + 1, next + bytes + kSearchBytes});
-  if (!found) return;
-  next_header_ = *found;
-  if ((*found - offset_) % bytes == 0) return;
+  if (next <= next_header_ || framing_.mark_at(*input_, next).resembles(first_mark_)) return;
+  bool is_in_step = true;
+  if (const auto found = first_mark_.is_complete()
+                             ? framing_.find_header(*input_, first_mark_,
+                                                    {offset_ + 1, next + bytes + kSearchBytes})
+                             : std::nullopt) {
+    next_header_ = *found;
+    is_in_step = (*found - offset_) % bytes == 0;
+  } else if (framing_.lengths != Lengths::given && first_mark_.samples == 0) {
+    is_in_step = framing_.mark_at(*input_, offset_) == first_mark_;
+  }
+  if (is_in_step && traces_passed_ == 0 && next_header_ == 0 &&
+      framing_.lengths != Lengths::given) {
+    is_in_step = is_first_size_plausible(bytes);
+  }
+  if (is_in_step) return;
   fail(ErrorCode::bad_data,
-       "{} is damaged in the middle: bytes were lost or added in trace {}, since a later header is "
-       "out of step. Copy the file again, or keep only its first {} bytes",
-       input_->name(), traces_passed_ + 1, offset_);
+       "{} cannot be salvaged: its trace headers fall out of step in trace {}, as when bytes are "
+       "lost in the middle. Copy the file again, or keep only its first {} bytes{}",
+       input_->name(), traces_passed_ + 1, offset_, damage_->advice());
 }
 
 std::optional<TraceSize> TraceFramer::current() {
@@ -144,7 +179,7 @@ std::optional<TraceSize> TraceFramer::current() {
   const TraceSize size = expected_size();
   const Index bytes = framing_.bytes(size);
   if (size.samples == 0 || data_bytes(offset_, bytes) < bytes) return std::nullopt;
-  if (damage_->salvages()) check_next_header(bytes);
+  if (damage_->salvages()) check_in_step(bytes);
   return size;
 }
 

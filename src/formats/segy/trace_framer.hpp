@@ -44,7 +44,8 @@ class TraceFramer {
   void settle_lengths();
   bool is_header(Index offset) const;
   bool has_salvaged_all() const;
-  void check_next_header(Index bytes);
+  bool is_first_size_plausible(Index bytes) const;
+  void check_in_step(Index bytes);
   std::string fault_at_end();
 
   ByteInput* input_;
