@@ -2,6 +2,7 @@
 #include "core/views/layout.hpp"
 #include "handles.hpp"
 #include "lagwise/image_correlator.hpp"
+#include "lagwise/row_correlator.hpp"
 
 using namespace lagwise;
 using namespace lagwise::c;
@@ -45,13 +46,14 @@ auto to_options(const lagwise_correlator_options* given) {
   return converted;
 }
 
-/// Calls `work` with a float or a double, and with `item` as a `Shape<1>` or a `Shape<2>`.
+/// Calls `work` with a zero of that type, and with `item` as a `Shape<1>` or a `Shape<2>`.
 template <class Work>
 void with_item(lagwise_type type, const lagwise_shape* item, const char* name, const Work& work) {
-  const bool is_trace = extents_of(item, name, 1, 2).size() == 1;
-  with_precision(type, "filters", [&](auto zero) {
-    is_trace ? work(zero, to_shape<1>(item, name)) : work(zero, to_shape<2>(item, name));
-  });
+  if (extents_of(item, name, 1, 2).size() == 1) {
+    with_real_or_complex(type, "filters", [&](auto zero) { work(zero, to_shape<1>(item, name)); });
+  } else {
+    with_precision(type, "filters", [&](auto zero) { work(zero, to_shape<2>(item, name)); });
+  }
 }
 
 template <class T, int Rank>
@@ -64,14 +66,26 @@ template <class Work>
 lagwise_status with_correlation(const lagwise_plan* plan, const Work& work) {
   return guarded([&] {
     with_plan<Correlation<float, 1>, Correlation<double, 1>, Correlation<float, 2>,
-              Correlation<double, 2>>(plan, "a correlator", work);
+              Correlation<double, 2>, Correlation<std::complex<float>, 1>,
+              Correlation<std::complex<double>, 1>>(plan, "a correlator", work);
   });
 }
 
 template <class Work>
 void with_traces(const lagwise_plan* plan, const Work& work) {
   with_plan<Correlation<float, 1>, Correlation<double, 1>>(
-      plan, "a correlator of traces", [&](const auto& held) { work(held.correlator); });
+      plan, "a correlator of real traces", [&](const auto& held) { work(held.correlator); });
+}
+
+constexpr const char* kRows = "a row correlator";
+constexpr const char* kDelays = "a delay estimator";
+
+template <class Work>
+lagwise_status with_rows(const lagwise_plan* plan, const Work& work) {
+  return guarded([&] {
+    with_plan<RowCorrelator<float>, RowCorrelator<double>, RowCorrelator<std::complex<float>>,
+              RowCorrelator<std::complex<double>>>(plan, kRows, work);
+  });
 }
 
 }  // namespace
@@ -187,6 +201,59 @@ lagwise_status lagwise_correlate_ragged_into(const lagwise_plan* plan, const lag
     with_traces(plan, [&]<class T>(const Correlator<T>& correlate) {
       correlate(rows_of<T, 2>(traces, "traces"), rows_of<T, 2>(results, "results"));
     });
+  });
+}
+
+lagwise_status lagwise_row_correlator_create(const lagwise_device* device, lagwise_type type,
+                                             int64_t samples, int64_t taps,
+                                             const lagwise_correlator_options* options,
+                                             lagwise_plan** plan) {
+  return guarded([&] {
+    auto& made = cleared(plan, "plan");
+    with_real_or_complex(type, "filters", [&]<class T>(T) {
+      made = new Held(
+          kRows, RowCorrelator<T>(to_device(device), {samples}, {taps}, to_options<1>(options)));
+    });
+  });
+}
+
+lagwise_status lagwise_correlate_rows(const lagwise_plan* plan, const lagwise_array* traces,
+                                      const lagwise_array* filters, const lagwise_array* results) {
+  return with_rows(plan, [&]<class T>(const RowCorrelator<T>& correlate) {
+    correlate(view<T, 2>(traces, "traces"), view<T, 2>(filters, "filters"),
+              view<T, 2>(results, "results"));
+  });
+}
+
+lagwise_status lagwise_row_correlator_lags(const lagwise_plan* plan, lagwise_range* lags) {
+  return with_rows(plan, [&](const auto& correlator) {
+    required(lags, "lags") = {correlator.lags().first, correlator.lags().last};
+  });
+}
+
+lagwise_status lagwise_delay_estimator_create(const lagwise_device* device, lagwise_type type,
+                                              int64_t samples, int64_t taps,
+                                              const lagwise_delay_options* options,
+                                              lagwise_plan** plan) {
+  return guarded([&] {
+    auto& made = cleared(plan, "plan");
+    const lagwise_delay_options given = or_defaults(options);
+    const DelayOptions converted{to_lags(given.lags), given.circular != 0, given.absolute != 0};
+    with_precision(type, "traces", [&]<class T>(T) {
+      made = new Held(kDelays, DelayEstimator<T>(to_device(device), {samples}, {taps}, converted));
+    });
+  });
+}
+
+lagwise_status lagwise_delay(const lagwise_plan* plan, const lagwise_array* traces,
+                             const lagwise_array* filters, const lagwise_array* lags,
+                             const lagwise_array* scores) {
+  return guarded([&] {
+    with_plan<DelayEstimator<float>, DelayEstimator<double>>(
+        plan, kDelays, [&]<class T>(const DelayEstimator<T>& estimate) {
+          estimate(view<T, 2>(traces, "traces"), view<T, 2>(filters, "filters"),
+                   view<double, 1>(lags, "lags"), view<T, 1>(scores, "scores"));
+        });
   });
 }
 

@@ -1,8 +1,8 @@
 namespace Lagwise;
 
 /// <summary>
-/// Correlates or convolves batches of traces or images. T is float or double. An item's shape is its samples, or
-/// (rows, columns). Filters are copied.
+/// Correlates or convolves batches of traces or images. T is float or double, or for traces also Complex. An item's
+/// shape is its samples, or (rows, columns). Filters are copied.
 /// </summary>
 public sealed class Correlator<T> : Plan where T : unmanaged
 {

@@ -227,7 +227,7 @@ typedef struct lagwise_table {
 } lagwise_table;
 
 /* `item` is {samples} for traces or {rows, columns} for images. The filters are copied, and their
- * type, float32 or float64, is that of every operand. */
+ * type is that of every operand: float32 or float64, or for traces without a table also complex. */
 
 /* One filter, or a batch of them that the items take in turn: [B, item] gives [B, lags]. */
 lagwise_status lagwise_correlator_create(const lagwise_device* device, const lagwise_array* filters,
@@ -260,6 +260,31 @@ lagwise_status lagwise_correlate_ragged(const lagwise_plan* plan, const lagwise_
                                         lagwise_ragged** results);
 lagwise_status lagwise_correlate_ragged_into(const lagwise_plan* plan, const lagwise_ragged* traces,
                                              lagwise_ragged* results);
+
+/* Each trace with a filter of its own, where both are data, real or complex: [B, samples] and
+ * [B, taps] give [B, lags]. A single trace or a single filter goes with every row. */
+lagwise_status lagwise_row_correlator_create(const lagwise_device* device, lagwise_type type,
+                                             int64_t samples, int64_t taps,
+                                             const lagwise_correlator_options* options,
+                                             lagwise_plan** plan);
+lagwise_status lagwise_correlate_rows(const lagwise_plan* plan, const lagwise_array* traces,
+                                      const lagwise_array* filters, const lagwise_array* results);
+lagwise_status lagwise_row_correlator_lags(const lagwise_plan* plan, lagwise_range* lags);
+
+typedef struct lagwise_delay_options {
+  lagwise_lags lags; /* Those to search. */
+  int32_t circular;
+  int32_t absolute;
+} lagwise_delay_options;
+
+/* By how much each real trace lags behind its filter: [B] float64 lags, and [B] coefficients. */
+lagwise_status lagwise_delay_estimator_create(const lagwise_device* device, lagwise_type type,
+                                              int64_t samples, int64_t taps,
+                                              const lagwise_delay_options* options,
+                                              lagwise_plan** plan);
+lagwise_status lagwise_delay(const lagwise_plan* plan, const lagwise_array* traces,
+                             const lagwise_array* filters, const lagwise_array* lags,
+                             const lagwise_array* scores);
 
 /* The CPU or a GPU, whichever should first finish correlating a batch in host memory. */
 lagwise_status lagwise_device_fastest(lagwise_type type, const lagwise_shape* batch,

@@ -13,5 +13,6 @@
 #include "lagwise/matching_filter.hpp"
 #include "lagwise/pad.hpp"
 #include "lagwise/ragged.hpp"
+#include "lagwise/row_correlator.hpp"
 #include "lagwise/template_matcher.hpp"
 #include "lagwise/view.hpp"

@@ -17,6 +17,9 @@
 
 namespace lagwise::detail {
 
+template <class T>
+class RowEngine;
+
 /// A back end's operations on one element type.
 template <class T>
 struct Engines {
@@ -27,6 +30,7 @@ struct Engines {
   std::unique_ptr<CholeskyEngine<T>> cholesky;
   std::unique_ptr<HermitianEngine<T>> hermitian;
   std::unique_ptr<PredictionEngine<T>> prediction;
+  std::shared_ptr<RowEngine<T>> rows;
 };
 
 class Backend {

@@ -11,6 +11,7 @@
 #include "cpu/image/engine.hpp"
 #include "cpu/pad.hpp"
 #include "cpu/prediction/engine.hpp"
+#include "cpu/rows/engine.hpp"
 
 namespace lagwise::cpu {
 namespace {
@@ -19,7 +20,7 @@ template <class T>
 detail::Engines<T> make_engines(InstructionSet set) {
   return {make_correlation_engine<T>(set), make_fft_engine<T>(set),      make_image_engine<T>(set),
           make_channel_engine<T>(set),     make_cholesky_engine<T>(set), make_hermitian_engine<T>(),
-          make_prediction_engine<T>(set)};
+          make_prediction_engine<T>(set),  make_row_engine<T>(set)};
 }
 
 class CpuBackend final : public detail::Backend {

@@ -13,6 +13,7 @@
 #include "cuda/memory.hpp"
 #include "cuda/pad.hpp"
 #include "cuda/prediction/engine.hpp"
+#include "cuda/rows/engine.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/scan.hpp"
 
@@ -27,7 +28,7 @@ detail::Engines<T> make_engines(const Card& card) {
   return {make_correlation_engine<T>(card), make_fft_engine<T>(card),
           make_image_engine<T>(card),       make_channel_engine<T>(card),
           make_cholesky_engine<T>(card),    make_hermitian_engine<T>(card),
-          make_prediction_engine<T>(card)};
+          make_prediction_engine<T>(card),  make_row_engine<T>(card)};
 }
 
 class CudaBackend final : public detail::Backend {

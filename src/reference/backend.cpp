@@ -7,6 +7,7 @@
 #include "reference/image.hpp"
 #include "reference/pad.hpp"
 #include "reference/prediction.hpp"
+#include "reference/rows.hpp"
 
 namespace lagwise::reference {
 namespace {
@@ -16,7 +17,7 @@ detail::Engines<T> make_engines() {
   return {make_correlation_engine<T>(), make_fft_engine<T>(),
           make_image_engine<T>(),       make_channel_engine<T>(),
           make_cholesky_engine<T>(),    make_cholesky_engine<std::complex<T>>(),
-          make_prediction_engine<T>()};
+          make_prediction_engine<T>(),  make_row_engine<T>()};
 }
 
 class ReferenceBackend final : public detail::Backend {

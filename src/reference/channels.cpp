@@ -35,11 +35,8 @@ class Kernel final : public ChannelKernel<T> {
       std::vector<Filter> inputs;
       inputs.reserve(wiring_.inputs.size());
       for (const Index input : wiring_.inputs) inputs.push_back(widened(batch.traces[item][input]));
-      std::vector<Filter> own;
-      if (plan_.filter_from_item) own.push_back(widened(plan_.own_filter(batch.traces[item][0])));
       for (Index output = 0; output < wiring_.table.outputs(); ++output) {
-        correlate(inputs, plan_.filter_from_item ? own : filters_, wiring_.table.links_of(output),
-                  batch.results[item][output]);
+        correlate(inputs, wiring_.table.links_of(output), batch.results[item][output]);
       }
     }
   }
@@ -47,22 +44,22 @@ class Kernel final : public ChannelKernel<T> {
   std::string describe() const override { return "summed in float64"; }
 
  private:
-  void correlate(const std::vector<Filter>& inputs, const std::vector<Filter>& filters,
-                 std::span<const Link> links, const View<T, 1>& result) const {
+  void correlate(const std::vector<Filter>& inputs, std::span<const Link> links,
+                 const View<T, 1>& result) const {
     double divisor = 1;
     int exponent = 0;
-    if (plan_.norm_power > 0) {
+    if (plan_.divide_by_norm) {
       CompensatedSum squares;
       for (const double sample : inputs[0].taps) squares.add(sample * sample);
-      if (squares.value() != 0) divisor = std::pow(squares.value(), plan_.norm_power / 2.0);
-      exponent = -plan_.norm_power * inputs[0].exponent;
+      if (squares.value() != 0) divisor = std::sqrt(squares.value());
+      exponent = -inputs[0].exponent;
     }
     for (Index column = 0; column < result.size(); ++column) {
       const Index k = column - plan_.leading_zeros;
       CompensatedSum sum;
       for (const Link link : k >= 0 && k < plan_.lags ? links : links.first(0)) {
         const Filter& x = inputs[link.input];
-        const Filter& h = filters[link.filter];
+        const Filter& h = filters_[link.filter];
         sum.add(std::ldexp(sum_at(x.taps, h.taps, plan_.first_lag + k) / divisor,
                            exponent + x.exponent + h.exponent));
       }

@@ -136,6 +136,31 @@ TEST_F(CApi, RefusesTheWrongKindOfPlan) {
   EXPECT_TRUE(fails(lagwise_plan_on(plan, &cpu, &moved), LAGWISE_INVALID_ARGUMENT, "deconvolver"));
 }
 
+TEST_F(CApi, RowWithRowNeedsEveryOperandInThePlansType) {
+  needs_pointers(lagwise_row_correlator_create, &cpu, LAGWISE_FLOAT32, 3, 2, nullptr, &plan);
+  Data<float> filters{{1, 10, 1, 0}, {2, {2, 2}}};
+  needs_pointers(lagwise_correlate_rows, plan, &traces.array, &filters.array, &results.array);
+  EXPECT_THAT(results.values, ElementsAre(10, 21, 32, 3, 0, 4, 5, 6));
+  lagwise_range lags{};
+  needs_pointers(lagwise_row_correlator_lags, plan, &lags);
+  EXPECT_EQ(lags.first, -1);
+
+  Data<std::complex<float>> complex{{1, 10}, {2, {1, 2}}};
+  EXPECT_TRUE(fails(lagwise_correlate_rows(plan, &traces.array, &complex.array, &results.array),
+                    LAGWISE_INVALID_ARGUMENT, "float32 elements, but got complex64"));
+  EXPECT_TRUE(fails(lagwise_correlate(plan, &traces.array, &results.array),
+                    LAGWISE_INVALID_ARGUMENT, "that of a row correlator"));
+}
+
+TEST_F(CApi, DelaysNeedEveryOperand) {
+  needs_pointers(lagwise_delay_estimator_create, &cpu, LAGWISE_FLOAT32, 3, 3, nullptr, &plan);
+  Data<double> lags{{9, 9}, {1, {2}}};
+  Data<float> scores{{9, 9}, {1, {2}}};
+  needs_pointers(lagwise_delay, plan, &traces.array, &traces.array, &lags.array, &scores.array);
+  EXPECT_THAT(lags.values, testing::Each(testing::DoubleNear(0, 1e-5)));
+  EXPECT_THAT(scores.values, testing::Each(testing::FloatNear(1, 1e-5F)));
+}
+
 TEST_F(CApi, EachThreadHasItsOwnMessage) {
   EXPECT_TRUE(fails(lagwise_cuda_count(nullptr), LAGWISE_INVALID_ARGUMENT, "count"));
   std::thread([] {

@@ -51,6 +51,38 @@ static class OperationTests
         Near(Results(Correlator<float>.Autocorrelation(Cpu, 3), Trace.AsView((1, 3))), 3, 8, 14, 8, 3);
     }
 
+    public static void RowWithRow()
+    {
+        using var plan = new RowCorrelator<float>(Cpu, 3, 2, new() { Lags = Lags.Valid });
+        Equal(plan.ResultShape(2), (Shape)(2, 2));
+        var results = new float[4];
+        plan.Run(new float[,] { { 1, 2, 3 }, { 4, 5, 6 } }, new float[,] { { 1, 10 }, { 1, -1 } },
+            results.AsView((2, 2)));
+        Near(results, 21, 32, -1, -1);
+    }
+
+    public static void ComplexTraces()
+    {
+        Complex<double>[] trace = [new(1, 2), new(3, 4)], filter = [new(0, 1)], results = new Complex<double>[2];
+        using var plan = new Correlator<Complex<double>>(Cpu, filter, 2);
+        plan.Run(trace.AsView((1, 2)), results.AsView((1, 2)));
+        Near([.. results.SelectMany(value => new[] { value.Real, value.Imaginary })], 2, -1, 4, -3);
+
+        using var rows = new RowCorrelator<Complex<double>>(Cpu, 2, 1, new() { Operation = Operation.Convolve });
+        rows.Run(trace.AsView((1, 2)), filter.AsView((1, 1)), results.AsView((1, 2)));
+        Near([.. results.SelectMany(value => new[] { value.Real, value.Imaginary })], -2, 1, -4, 3);
+    }
+
+    public static void Delays()
+    {
+        static double[] Pulse(double centre, double height) =>
+            [.. Enumerable.Range(0, 100).Select(time => height * Math.Exp(-Math.Pow((time - centre) / 4, 2)))];
+        using var plan = new DelayEstimator<double>(Cpu, 100, 100, new(-20, 20), absolute: true);
+        double[] lags = new double[1], scores = new double[1];
+        plan.Run(Pulse(53.3, -2).AsView((1, 100)), Pulse(50, 1).AsView((1, 100)), lags, scores);
+        That(Math.Abs(lags[0] - 3.3) < 0.01 && scores[0] < -0.999, $"3.3 and -1, but got {lags[0]} and {scores[0]}");
+    }
+
     public static void Images()
     {
         float[,,] image = { { { 1, 2, 3 }, { 4, 5, 6 } } };

@@ -121,6 +121,16 @@ TEST_F(Manual, Autocorrelation) {
   EXPECT_NEAR(results.read()(1, 0), 1, kTolerance);
 }
 
+TEST_F(Manual, RowWithRow) {
+  const auto a = spikes<float, 2>({count, 7200}, 3), b = spikes<float, 2>({count, 7200}, 2);
+
+  const RowCorrelator<float> correlate(device, {7200}, {7200}, {.lags = {-400, 400}});
+  Array<float, 2> results(correlate.result_shape(count));
+  correlate(a, b, results);
+
+  EXPECT_NEAR(results.read()(1, 400), 6, kTolerance);
+}
+
 TEST_F(Manual, Templates) {
   const Index samples = 5000;
   const std::vector<float> record = test::noise<float>(samples, 1);

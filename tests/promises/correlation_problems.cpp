@@ -4,6 +4,7 @@
 #include "lagwise/correlator.hpp"
 #include "lagwise/error.hpp"
 #include "lagwise/image_correlator.hpp"
+#include "lagwise/row_correlator.hpp"
 #include "lagwise/template_matcher.hpp"
 #include "promises/problem.hpp"
 
@@ -215,6 +216,33 @@ Problem ragged_traces(Draw& draw) {
   return problem;
 }
 
+template <class T, class Sample = T>
+Problem row_with_row(Draw& draw) {
+  constexpr Index kParts = std::is_same_v<T, Sample> ? 1 : 2;
+  const Index samples = draw.size(1, 4000, 4096), taps = draw.size(1, 1500, 101);
+  const CorrelatorOptions options = draw_options<1>(draw, {samples}, {taps});
+  const auto build = [=](const Device& device) {
+    return with_any_method(options, [&](const CorrelatorOptions& chosen) {
+      return RowCorrelator<Sample>(device, {samples}, {taps}, chosen);
+    });
+  };
+  const Index lags = build(Device::reference()).lags().count();
+  const Index items = draw.items(kParts * (samples + taps));
+  Problem problem{.filters = draw.noise<T>({1})};
+  problem.inputs = {draw.noise<Sample>({items, samples}, 2), draw.noise<Sample>({items, taps}, 2)};
+  const double wraps = options.circular ? std::max(1.0, static_cast<double>(taps) / samples) : 1;
+  const double bound = bound_for<T>(options.scale, {problem.inputs[0], kParts * samples},
+                                    {problem.inputs[1], kParts * taps});
+  problem.outputs = {Values::within<Sample>(bound * std::sqrt(wraps), {items, lags})};
+  problem.build = [=](const Device& home, const AnyView&) -> Problem::Plan {
+    return [plan = build(home)](const Device& device, Views in, Views out) {
+      plan.on(device)(in[0].as<const Sample, 2>(), in[1].as<const Sample, 2>(),
+                      out[0].as<Sample, 2>());
+    };
+  };
+  return problem;
+}
+
 template <class T>
 Problem templates(Draw& draw) {
   const Index taps = draw.size(1, 300, 50);
@@ -251,6 +279,9 @@ std::vector<Kind> correlation_kinds() {
           kind_of<2, Pairing::table>("table of images"),
           kind_of<2, Pairing::self>("autocorrelation of images"),
           {"ragged traces", ragged_traces<float>, ragged_traces<double>, true},
+          {"row with row", row_with_row<float>, row_with_row<double>},
+          {"complex row with row", row_with_row<float, std::complex<float>>,
+           row_with_row<double, std::complex<double>>},
           {"templates", templates<float>, templates<double>}};
 }
 

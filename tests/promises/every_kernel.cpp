@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/backend.hpp"
+#include "core/rows/engine.hpp"
 #include "lagwise/lagwise.hpp"
 #include "plan/correlation/cost_model.hpp"
 #include "plan/correlation/lag_algebra.hpp"
@@ -109,6 +110,37 @@ void trace_methods(const Device& device) {
   run(4100, 4096, {.lags = {0, 0}, .method = Method::direct});
   run(1500, 100, {.method = Method::overlap_save, .longest_transform = 512});
   run(1500, 1200, {.lags = {0, 50}, .method = Method::partitioned, .longest_transform = 512});
+}
+
+template <class T, Index Shortest, Index Longest>
+void row_transforms(const Device& device) {
+  const auto& engine = *device.backend().engines<T>().rows;
+  for (const auto& transform : engine.transforms()) {
+    if (transform.length < Shortest || transform.length > Longest) continue;
+    const Index samples = transform.length - 9;
+    const RowCorrelator<T> plan(
+        device, {samples}, {9},
+        {.method = Method::one_transform, .longest_transform = transform.length});
+    Array<T, 2> results(plan.result_shape(2));
+    plan(batch_of<T, 2>(device, {2, samples}, kLoud<T>), batch_of<T, 2>(device, {2, 9}), results);
+  }
+}
+
+template <class T>
+void row_methods(const Device& device) {
+  const Array<T, 2> traces = batch_of<T, 2>(device, {3, 1500}, kLoud<T>);
+  for (const Method method : {Method::direct, Method::partitioned}) {
+    const RowCorrelator<T> plan(device, {1500}, {1500},
+                                {.lags = {-1600, 50},
+                                 .scale = Scale::coefficient,
+                                 .method = method,
+                                 .longest_transform = 512});
+    Array<T, 2> results(plan.result_shape(3));
+    plan(traces, traces, results);
+  }
+  Array<double, 1> lags({3});
+  Array<T, 1> scores({3});
+  DelayEstimator<T>(device, {1500}, {1500})(traces, traces, lags, scores);
 }
 
 template <class T>
@@ -277,6 +309,12 @@ std::vector<Part> parts() {
           {"long_traces32", {trace_transforms<float, kOnChip + 1, kLongest>}},
           {"long_traces64", {trace_transforms<double, kOnChip + 1, kLongest / 2>}},
           {"methods", {trace_methods<float>, trace_methods<double>}},
+          {"rows",
+           {row_transforms<float, 0, kOnChip>, row_transforms<double, 0, kOnChip>,
+            row_methods<float>, row_methods<double>}},
+          {"long_rows",
+           {row_transforms<float, kOnChip + 1, kLongest / 2>,
+            row_transforms<double, kOnChip + 1, kLongest / 4>}},
           {"channels", {channels<float>, channels<double>}},
           {"templates", {templates<float>, templates<double>}},
           {"image_sums", {image_sums<float>, image_sums<double>}},

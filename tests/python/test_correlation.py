@@ -99,9 +99,8 @@ def test_a_lone_filter_lies_along_the_axis(rng):
 
 
 def test_many_filters_are_planned_in_groups(rng):
-    x, h = rng.standard_normal((300, 9000)), rng.standard_normal((300, 8990))
-    close(lagwise.correlate(x, h, "valid")[:, 0], (x[:, :8990] * h).sum(1))
-    close(lagwise.correlate(x[0], h, "valid")[:, 0], h @ x[0, :8990])
+    x, h = rng.standard_normal((1, 1, 9000)), rng.standard_normal((300, 8990))
+    close(lagwise.correlate(x, h, "valid")[0, :, 0], h @ x[0, 0, :8990])
 
 
 def test_empty_batches_keep_their_width():

@@ -74,6 +74,16 @@ internal static unsafe partial class Native
         in NativeCorrelatorOptions options, out PlanHandle plan);
     [LibraryImport(Library)] public static partial int lagwise_autocorrelator_create(
         DeviceHandle device, int type, in Shape item, in NativeCorrelatorOptions options, out PlanHandle plan);
+    [LibraryImport(Library)] public static partial int lagwise_row_correlator_create(
+        DeviceHandle device, int type, long samples, long taps, in NativeCorrelatorOptions options,
+        out PlanHandle plan);
+    [LibraryImport(Library)] public static partial int lagwise_correlate_rows(
+        PlanHandle plan, in Operand traces, in Operand filters, in Operand results);
+    [LibraryImport(Library)] public static partial int lagwise_row_correlator_lags(PlanHandle plan, out IndexRange lags);
+    [LibraryImport(Library)] public static partial int lagwise_delay_estimator_create(
+        DeviceHandle device, int type, long samples, long taps, in NativeDelayOptions options, out PlanHandle plan);
+    [LibraryImport(Library)] public static partial int lagwise_delay(
+        PlanHandle plan, in Operand traces, in Operand filters, in Operand lags, in Operand scores);
     [LibraryImport(Library)] public static partial int lagwise_correlate(
         PlanHandle plan, in Operand items, in Operand results);
     [LibraryImport(Library)] public static partial int lagwise_correlator_shape(

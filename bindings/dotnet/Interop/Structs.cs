@@ -25,6 +25,8 @@ internal readonly record struct NativeCorrelatorOptions(
     Lags FirstAxis, Lags SecondAxis, Operation Operation, int Circular, Scale Scale, Method Method,
     long ItemsPerFilter, long LongestTransform);
 
+internal readonly record struct NativeDelayOptions(Lags Lags, int Circular, int Absolute);
+
 internal readonly record struct NativeTable(nint Links, nuint LinkCount, int Outputs);
 
 internal readonly record struct NativePeakOptions(long Separation, long Most, int Absolute);

@@ -27,12 +27,14 @@ from ._job import JobProgress, JobSummary, convert_files, correlate_files, decon
 from ._matcher import TemplateMatcher, match_template
 from ._pad import pad
 from ._ragged import Ragged
+from ._rows import Delay, delay
 
 __all__ = [
     "ArgumentError",
     "Cholesky",
     "Correlator",
     "DataError",
+    "Delay",
     "DeviceError",
     "Error",
     "FileError",
@@ -56,6 +58,7 @@ __all__ = [
     "correlate_files",
     "cuda_count",
     "decon_files",
+    "delay",
     "fft",
     "io",
     "match_template",

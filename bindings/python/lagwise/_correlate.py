@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._call import Call, check_out, ending_with, normalized_axes, out_type, working_type
+from ._call import Call, check_out, out_type, working_type
 from ._correlator import Correlator
 from ._errors import ArgumentError
-from ._libraries import NUMPY, Array, Dtype, as_array, dtype_of, library_of, to_numpy
+from ._libraries import HOST, NUMPY, Array, as_array, dtype_of, library_of, to_numpy
 from ._native import Tensor
 from ._plans import (
     ImageLags,
@@ -20,12 +20,12 @@ from ._plans import (
     Request,
     Scale,
     TraceLags,
-    fastest_device,
     make_request,
     plan_for,
     spectrum_bytes,
 )
 from ._ragged import as_ragged, is_ragged
+from ._rows import Alignment, correlate_rows, start_call
 
 # Many filters are planned in groups of this size, so that memory does not grow with their number.
 _GROUP_BYTES = 64 << 20
@@ -152,8 +152,8 @@ def _filter(
     device: str | None,
     threads: int | None,
 ) -> Array:
-    filters = to_numpy(h)
     if is_ragged(x):
+        filters = to_numpy(h)
         if list(axes) != [-1] or filters.ndim != 1:
             raise ArgumentError("ragged traces take one filter, along their last axis")
         traces, restore = as_ragged(x)
@@ -161,28 +161,28 @@ def _filter(
         correlator = Correlator(filters, longest, mode, device=device, threads=threads, **options)
         return restore(correlator(traces, out=out))
 
-    x = as_array(x)
-    if min(x.ndim, filters.ndim) < len(axes):
-        raise ArgumentError(
-            f"expected at least {len(axes)} axes in both x and h, "
-            f"but got the shapes {tuple(x.shape)} and {filters.shape}"
-        )
-    dtype = working_type(dtype_of(x), filters.dtype)
+    x, h = as_array(x), as_array(h)
+    aligned = Alignment(x, h, axes)
+    dtype = working_type(dtype_of(x), dtype_of(h))
     if out is not None:
         if working_type(out_type(out)).kind != dtype.kind:
             raise TypeError(f"the result is {dtype}, but out is {out.dtype}")
         dtype = working_type(out_type(out))
     dtype = library_of(x).supported(dtype)
-    filters = NUMPY.converted(filters, dtype)
-    if dtype.kind != "c":
-        return _filter_real(x, filters, mode, options, axes, out, device, threads)
+    request = make_request(Pairing.SHARED, aligned.item, mode, **options)
+    call = start_call(x, aligned.taps, dtype, request, device, threads)
+    if len(axes) == 1 and (dtype.kind == "c" or not _is_worth_planning(call, x, h, aligned)):
+        return correlate_rows(call, x, h, aligned, request, dtype, out)
 
+    filters = NUMPY.converted(to_numpy(h), dtype)
+    if dtype.kind != "c":
+        return _filter_planned(call, x, filters, aligned, request, out)
     if options["scale"] not in (None, "none"):
-        raise ArgumentError("complex signals take no scale; divide the result yourself")
+        raise ArgumentError("complex images take no scale; divide the result yourself")
     result = _filter_complex(
         library_of(x).converted(x, dtype),
         filters.conj() if options["operation"] == "correlate" else filters,
-        lambda part, taps: _filter_real(part, taps, mode, options, axes, None, device, threads),
+        lambda part, taps: _filter_planned(call, part, taps, aligned, request, None),
     )
     if out is None:
         return result
@@ -191,78 +191,45 @@ def _filter(
     return out
 
 
+def _is_worth_planning(call: Call, x: Array, h: Array, axes: Alignment) -> bool:
+    """Whether x has a batch axis that h lacks, and prepared filters would serve it faster.
+
+    That is a bank, or one filter on a GPU. The size of the batch has no say, because a trace's bits
+    must not depend on it.
+    """
+    return x.ndim > h.ndim and axes.is_bank and (bool(axes.varying) or call.place > HOST)
+
+
 def _filter_complex(x: Array, h: NDArray[Any], real: Callable[[Array, Any], Array]) -> Array:
     return (real(x.real, h.real) - real(x.imag, h.imag)) + 1j * (
         real(x.real, h.imag) + real(x.imag, h.real)
     )
 
 
-def _filter_real(
-    x: Array,
-    filters: NDArray[Any],
-    mode: Mode,
-    options: dict[str, Any],
-    axes: Sequence[int],
-    out: Array | None,
-    device: str | None,
-    threads: int | None,
+def _filter_planned(
+    call: Call, x: Array, h: NDArray[Any], axes: Alignment, request: Request, out: Array | None
 ) -> Array:
-    dtype: Dtype = filters.dtype
-    rank, ndim = len(axes), max(x.ndim, filters.ndim)
-    order = ending_with(normalized_axes(axes, ndim), ndim)
-    filters = filters.reshape(_padded(filters.shape, ndim)).transpose(
-        _own_order(filters.ndim, rank, order)
-    )
-    x_order = _own_order(x.ndim, rank, order)
-    x_shape = tuple(_padded(x.shape, ndim)[axis] for axis in x_order)
-    leading = _broadcast(x_shape[:-rank], filters.shape[:-rank])
-    request = make_request(Pairing.SHARED, x_shape[-rank:], mode, **options)
-    taps = filters.shape[-rank:]
-    first = filters[(0,) * (ndim - rank)] if filters.size else np.ones(taps, dtype)
-
-    call = Call(
-        x, fastest_device(x, first, request, threads) if device == "auto" else device, threads
-    )
+    filters = h.reshape(axes.padded(h)).transpose(axes.order_of(h))
+    first = filters[(0,) * len(axes.leading)] if h.size else np.ones(axes.taps, h.dtype)
     plan = plan_for(call, first, request)
-    shape = leading + plan.extents
-    items = call.read(x, dtype)
-    result, results = call.result(out, shape, dtype, [items, _native.borrow(filters)], order)
-    items = items.broadcast(_padded(x.shape, ndim)).transposed(x_order)
+    shape = axes.leading + plan.extents
+    items = call.read(x, h.dtype)
+    result, results = call.result(out, shape, h.dtype, [items, _native.borrow(h)], axes.order)
+    items = axes.moved(x, items)
 
-    varying = [axis for axis in range(ndim - rank) if filters.shape[axis] != 1]
-    if not varying:
+    if not axes.varying:
         plan.native.run(call.device, items, results)
     elif math.prod(shape):
-        filters_first = varying + [axis for axis in range(ndim) if axis not in varying]
-        is_bank = all(x_shape[axis] == 1 for axis in varying)
+        filters_first = axes.varying + [i for i in range(len(shape)) if i not in axes.varying]
         _run_groups(
             call,
-            request._replace(pairing=Pairing.BANK if is_bank else Pairing.BY_ITEM),
-            items.broadcast(leading + request.shape).transposed(filters_first),
-            filters.reshape(*(filters.shape[axis] for axis in varying), *taps),
+            request._replace(pairing=Pairing.BANK if axes.is_bank else Pairing.BY_ITEM),
+            items.broadcast(axes.leading + request.shape).transposed(filters_first),
+            filters.reshape(*(filters.shape[axis] for axis in axes.varying), *axes.taps),
             results.transposed(filters_first),
         )
     call.finish()
     return result
-
-
-def _padded(shape: Sequence[int], ndim: int) -> tuple[int, ...]:
-    return (1,) * (ndim - len(shape)) + tuple(shape)
-
-
-def _own_order(ndim: int, rank: int, order: list[int]) -> list[int]:
-    """A lone item lies along the chosen axes, wherever they are."""
-    return sorted(order) if ndim == rank < len(order) else order
-
-
-def _broadcast(first: Sequence[int], second: Sequence[int]) -> tuple[int, ...]:
-    pairs = list(zip(first, second, strict=True))
-    if any(a != b and 1 not in (a, b) for a, b in pairs):
-        raise ArgumentError(
-            f"the batch axes of x, {tuple(first)}, and of h, {tuple(second)}, do not broadcast; "
-            "for every filter on every trace, pass x[..., None, :]"
-        )
-    return tuple(b if a == 1 else a for a, b in pairs)
 
 
 def _run_groups(

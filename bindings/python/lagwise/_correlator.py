@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._call import Call, ending_with, normalized_axes, out_type, real_working_type, result_order
+from ._call import (
+    Call,
+    ending_with,
+    normalized_axes,
+    out_type,
+    real_working_type,
+    result_order,
+    working_type,
+)
 from ._errors import ArgumentError, check_keywords
 from ._libraries import Array, Dtype, Shape, as_array, dtype_of, to_numpy
 from ._plans import (
@@ -145,7 +153,9 @@ class Correlator:
             )
         self._request = make_request(pairing, shape, mode, **options)
         self._filters = filters.copy()
-        self._dtype = None if dtype is None else real_working_type(np.dtype(dtype))
+        self._dtype = None if dtype is None else self._working_type(np.dtype(dtype))
+        if filters.dtype.kind == "c" and self._dtype is not None and self._dtype.kind != "c":
+            raise TypeError(f"the filters are {filters.dtype}, but dtype asks for {self._dtype}")
         self._axis, self._device, self._threads = axis, device, threads
         self._plans: dict[tuple[int, Dtype], Plan] = {}
         self._on_cpu: dict[tuple[Dtype, Dtype | None], tuple[Call, Dtype, Plan]] = {}
@@ -206,7 +216,7 @@ class Correlator:
         """For host data in the filters' own type."""
         call = Call(self._filters, self._device, self._threads)
         usual = self._filters.dtype if self._dtype is None else self._dtype
-        return call, self._plan(call, real_working_type(usual))
+        return call, self._plan(call, self._working_type(usual))
 
     def _prepared(self, x: Array, out: Array | None) -> tuple[Call, Dtype, Plan]:
         """For NumPy on the CPU this depends only on the types, and would dominate a tiny call."""
@@ -219,20 +229,25 @@ class Correlator:
         return prepared
 
     def _start(self, x: Array, out: Array | None) -> tuple[Call, Dtype, Plan]:
-        if self._request.pairing is Pairing.SELF:
-            dtype = real_working_type(dtype_of(x))
-        else:
-            dtype = real_working_type(dtype_of(x), self._filters.dtype)
+        operands = [] if self._request.pairing is Pairing.SELF else [self._filters.dtype]
+        dtype = promoted = self._working_type(dtype_of(x), *operands)
         if self._dtype is not None:
             dtype = self._dtype
         elif out is not None:
-            dtype = real_working_type(out_type(out))
+            dtype = self._working_type(out_type(out))
+        if promoted.kind == "c" and dtype.kind != "c":
+            raise TypeError(f"the result is {promoted}, but out or dtype asks for {dtype}")
         device = self._device
         if device == "auto":
             device = fastest_device(x, self._filters.astype(dtype), self._request, self._threads)
         call = Call(x, device, self._threads)
         dtype = call.library.supported(dtype)
         return call, dtype, self._plan(call, dtype)
+
+    def _working_type(self, *dtypes: Dtype) -> Dtype:
+        """Images and tables are real."""
+        is_real = len(self._request.shape) == 2 or self._request.pairing is Pairing.TABLE
+        return real_working_type(*dtypes) if is_real else working_type(*dtypes)
 
     def _plan(self, call: Call, dtype: Dtype) -> Plan:
         key = call.place, dtype

@@ -153,6 +153,7 @@ def plan_for(call: Call, filters: NDArray[Any], request: Request) -> Plan:
     rank = len(request.shape)
     taps = request.shape if request.pairing is Pairing.SELF else filters.shape[-rank:]
     spectra = math.prod(filters.shape[:-rank]) + 2  # the twiddle factors take as much as two
+    spectra *= 2 if filters.dtype.kind == "c" else 1
     size = spectra * spectrum_bytes(request.shape, taps) + 64 * sum(map(len, request.table))
     key = (request, call.place, filters.dtype, filters.shape, filters.tobytes())
     return cached(key, size, lambda: Plan(call, filters, request))
@@ -164,5 +165,7 @@ def fastest_device(x: Array, filters: NDArray[Any], request: Request, threads: i
     if ordinal == HOST and request.pairing is not Pairing.SELF:
         items = math.prod(x.shape) // max(1, math.prod(request.shape))
         native = _native.Request(*request)
+        if filters.dtype.kind == "c":  # about as much work as two real ones
+            filters, items = filters.real, 2 * items
         ordinal = _native.fastest_ordinal(_native.borrow(filters), native, items, threads or 0)
     return "cpu" if ordinal == HOST else f"cuda:{ordinal}"

@@ -5,59 +5,15 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "batches.hpp"
-#include "lagwise/image_correlator.hpp"
 #include "lagwise/template_matcher.hpp"
 #include "module.hpp"
-#include "ragged_rows.hpp"
+#include "request.hpp"
 
 namespace lagwise::python {
 namespace {
 
-/// Which filters meet which items.
-enum class Pairing { shared, by_item, bank, table, self };
-
-using LagRange = std::pair<Index, Index>;
 /// Makes the values of a ragged result, given their number.
 using Allocate = std::function<Tensor(Index)>;
-
-/// The fields of `lagwise._plans.Request`.
-struct Request {
-  Pairing pairing;
-  Extents shape;
-  Lags::Window window;
-  std::vector<LagRange> ranges;
-  Operation operation;
-  bool circular;
-  Scale scale;
-  Index per_filter;
-  Method method;
-  Index longest_transform;
-  Table table;
-
-  Lags lags(int axis) const {
-    if (window == Lags::Window::given) return {ranges.at(axis).first, ranges.at(axis).second};
-    if (window == Lags::Window::full) return Lags::full();
-    return window == Lags::Window::same ? Lags::same() : Lags::valid();
-  }
-
-  template <int Rank>
-  auto options() const {
-    if constexpr (Rank == 1) {
-      return CorrelatorOptions{lags(0),    operation, circular,         scale,
-                               per_filter, method,    longest_transform};
-    } else {
-      return ImageOptions{{lags(0), lags(1)}, operation, circular,         scale,
-                          per_filter,         method,    longest_transform};
-    }
-  }
-
-  template <int Rank>
-  Shape<Rank> item() const {
-    Shape<Rank> extents;
-    for (int axis = 0; axis < Rank; ++axis) extents[axis] = shape.at(axis);
-    return extents;
-  }
-};
 
 class CorrelationPlan {
  public:
@@ -141,10 +97,12 @@ class TypedCorrelationPlan final : public CorrelationPlan {
 template <class T>
 std::unique_ptr<CorrelationPlan> make_plan(const Device& device, const Tensor& filters,
                                            const Request& request) {
-  if (request.shape.size() == 1) {
-    return std::make_unique<TypedCorrelationPlan<T, 1>>(device, filters, request);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (request.shape.size() == 2) {
+      return std::make_unique<TypedCorrelationPlan<T, 2>>(device, filters, request);
+    }
   }
-  return std::make_unique<TypedCorrelationPlan<T, 2>>(device, filters, request);
+  return std::make_unique<TypedCorrelationPlan<T, 1>>(device, filters, request);
 }
 
 /// The GPU's ordinal, or -1 for the CPU.
@@ -222,8 +180,8 @@ void bind_correlation(nb::module_& module) {
   module.def(
       "plan_correlation",
       [](const Device& device, const Tensor& filters, const Request& request) {
-        return (filters.is_double() ? make_plan<double> : make_plan<float>)(device, filters,
-                                                                            request);
+        return with_sample_type(filters,
+                                [&]<class T>(T) { return make_plan<T>(device, filters, request); });
       },
       WithoutGil());
   module.def(
@@ -233,6 +191,7 @@ void bind_correlation(nb::module_& module) {
                                     : fastest_ordinal<float>)(filters, request, items, threads);
       },
       WithoutGil());
+  bind_rows(module);
   bind_matcher<float>(module, "Matcher32");
   bind_matcher<double>(module, "Matcher64");
 }

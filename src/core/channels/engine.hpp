@@ -1,4 +1,4 @@
-// What the planner asks of a back end for 1-D banks, connection tables and autocorrelation.
+// What the planner asks of a back end for 1-D banks and connection tables.
 #pragma once
 
 #include <cstring>
@@ -13,25 +13,10 @@ namespace lagwise::detail {
 /// Every link of every output is one correlation of this plan. The windows of each input are
 /// transformed once, and an output's links and partitions are summed before its inverse transform.
 struct ChannelPlan : CorrelationPlan {
-  /// The filter comes with each item instead of with the plan: it is `own_filter` of its only
-  /// channel, and the table is one link.
-  bool filter_from_item = false;
-  bool reversed = false;
-  Index first_tap = 0;
-  /// Results are divided by this power of the L2 norm of the item's only channel, unless that is
-  /// zero. It takes the place of `divide_by_norm`.
-  int norm_power = 0;
-
   /// The taps that meet a sample at this lag.
   LAGWISE_HOST_DEVICE IndexRange taps_on_trace(Index lag) const {
     if (periodic) return {0, taps};
     return {lag < 0 ? -lag : 0, taps < samples - lag ? taps : samples - lag};
-  }
-
-  template <class T>
-  LAGWISE_HOST_DEVICE View<const T, 1> own_filter(const View<const T, 1>& trace) const {
-    return View<const T, 1>::unchecked(&trace[reversed ? samples - 1 - first_tap : first_tap],
-                                       {taps}, {reversed ? -trace.stride(0) : trace.stride(0)});
   }
 };
 

@@ -4,6 +4,7 @@
 #include "core/threads/parallel.hpp"
 #include "cpu/correlation/direct_filter.hpp"
 #include "cpu/correlation/kernel.hpp"
+#include "cpu/correlation/level.hpp"
 #include "cpu/flush_denormals.hpp"
 
 namespace lagwise::cpu {
@@ -38,23 +39,6 @@ struct Program {
   std::vector<T> taps;  // for the direct sum
 };
 
-// Samples or taps peak near 2^size, and are used divided by 2^removed.
-struct Level {
-  int size = 0;
-  int removed = 0;
-
-  template <class T>
-  static Level of(T peak) {
-    if (peak == 0) return {kSilentExponent, kSilentExponent};
-    return {std::isfinite(peak) ? std::ilogb(peak) : 0, TraceReader<T>::safe_exponent(peak)};
-  }
-  int rescaling() const { return removed == kSilentExponent ? 0 : removed; }
-};
-
-// An autocorrelation's spectra serve one output, so they are summed a few at a time. All at once
-// they would be several times as large as the trace.
-constexpr Index kOwnPartitionsAtOnce = 16;
-
 // Offsets in a worker's scratch memory.
 template <class T>
 struct Layout {
@@ -66,23 +50,21 @@ struct Layout {
     };
     take(program.transform ? program.transform->inverse_work() : program.needs().work);
     for (Index& offset : results) offset = take(window);
-    for (Index& offset : gathered) offset = take(std::max(window, TraceReader<T>::kPiece));
-    if (program.direct || plan.filter_from_item) {
+    gathered = take(std::max(window, TraceReader<T>::kPiece));
+    if (program.direct) {
       terms = take(window);
       errors = take(window);
+      return;
     }
-    if (program.direct) return;
     // One line more, or every spectrum of a sum would fall in the same cache sets.
     slot_size = round_up(program.needs().work, kLine<T>) + kLine<T>;
-    const Index sources = std::ssize(program.wiring.inputs) + (plan.filter_from_item ? 1 : 0);
     partitions = plan.most_live_partitions();
-    if (plan.filter_from_item) partitions = std::min(partitions, kOwnPartitionsAtOnce);
-    slots = take(sources * partitions * slot_size);
+    slots = take(std::ssize(program.wiring.inputs) * partitions * slot_size);
   }
 
   Index end = 0;
-  Index results[2], gathered[2], terms = 0, errors = 0, slots = 0, slot_size = 0;
-  Index partitions = 0;  // the slots of each source
+  Index results[2], gathered, terms = 0, errors = 0, slots = 0, slot_size = 0;
+  Index partitions = 0;  // the slots of each input
 };
 
 template <class T>
@@ -123,12 +105,7 @@ class Worker {
 
   TraceReader<T> reader(Index input) const {
     return {program_.code, batch_.traces[item_][program_.wiring.inputs[input]], plan_.periodic,
-            at(layout_.gathered[0])};
-  }
-
-  TraceReader<T> filter_reader() const {
-    return {program_.code, plan_.own_filter(batch_.traces[item_][0]), false,
-            at(layout_.gathered[1])};
+            at(layout_.gathered)};
   }
 
   Window<T> window(Index input, Index partition) const {
@@ -139,24 +116,14 @@ class Worker {
                                 levels_[input].rescaling());
   }
 
-  Window<T> own_taps(Index partition) const {
-    const Index first = partition * plan_.partition_taps;
-    return filter_reader().window(first, first + plan_.partition_taps, own_level_.rescaling());
-  }
-
-  // The item's own filter follows the inputs.
-  T* slot(Index source, Index partition) const {
-    const Index place = (partition - live_.begin) % layout_.partitions;
-    return at(layout_.slots + (source * layout_.partitions + place) * layout_.slot_size);
+  T* slot(Index input, Index partition) const {
+    const Index place = input * layout_.partitions + partition - live_.begin;
+    return at(layout_.slots + place * layout_.slot_size);
   }
 
   void read_item(Index item) {
     item_ = item;
-    if (plan_.filter_from_item) own_level_ = Level::of(filter_reader().peak(0, plan_.taps));
-    if (plan_.norm_power == 0) return;
-    const WideNumber inverse = reader(0).inverse_norm();
-    gain_ = {plan_.norm_power == 1 ? inverse.factor : inverse.factor * inverse.factor,
-             plan_.norm_power * inverse.exponent};
+    if (plan_.divide_by_norm) gain_ = reader(0).inverse_norm();
   }
 
   void read_inputs(Index item, Index segment) {
@@ -169,7 +136,7 @@ class Worker {
     const Index end = plan_.window_start(segment, live_.end - 1) + plan_.transform.length;
     for (Index input = 0; input < std::ssize(levels_); ++input) {
       levels_[input] = Level::of(reader(input).peak(start, end));
-      if (!program_.transform || plan_.filter_from_item) continue;
+      if (!program_.transform) continue;
       for (Index p = live_.begin; p < live_.end; ++p) {
         program_.transform->forward(window(input, p), slot(input, p), writer_.background());
       }
@@ -193,9 +160,6 @@ class Worker {
 
   Level level_of(Link link) const {
     const Level input = levels_[link.input];
-    if (plan_.filter_from_item) {
-      return {input.size + own_level_.size, input.removed + own_level_.removed};
-    }
     const int exponent = program_.exponents[link.filter];
     return {input.size + exponent, input.removed + exponent};
   }
@@ -205,7 +169,7 @@ class Worker {
   void correlate(std::span<const Link> links, const View<T, 1>& to) {
     writer_.expect(to);
     int exponent = level_of(links[0]).removed;
-    if (links.size() > 1 || plan_.filter_from_item) {
+    if (links.size() > 1) {
       exponent = level_of(links[0]).size;
       for (const Link link : links) exponent = std::max(exponent, level_of(link).size);
     }
@@ -213,8 +177,6 @@ class Worker {
     T* result = at(layout_.results[turn_]);
     if (!program_.transform) {
       sum_directly(links, exponent, to.size(), result);
-    } else if (plan_.filter_from_item) {
-      sum_own_spectra(weight(links[0], exponent), to.size(), result);
     } else {
       sum_spectra(links, exponent, result);
     }
@@ -236,26 +198,6 @@ class Worker {
     program_.transform->inverse(products_, at(0), result, writer_.background());
   }
 
-  void sum_own_spectra(T weight, Index lags, T* result) {
-    T* terms = at(layout_.terms);
-    T* errors = at(layout_.errors);
-    const bool alone = live_.end - live_.begin <= layout_.partitions;
-    if (!alone) clear_sums(lags, result);
-    for (Index first = live_.begin; first < live_.end; first += layout_.partitions) {
-      products_.clear();
-      for (Index p = first; p < std::min(first + layout_.partitions, live_.end); ++p) {
-        const Window<T> samples = window(0, p);
-        program_.transform->forward(samples, slot(0, p), writer_.background());
-        const Window<T> taps = own_taps(p);
-        const bool same = plan_.partitions == 1 && taps == samples;
-        if (!same) program_.transform->forward(taps, slot(1, p), writer_.background());
-        products_.push_back({slot(0, p), slot(same ? 0 : 1, p), weight});
-      }
-      program_.transform->inverse(products_, at(0), alone ? result : terms, writer_.background());
-      if (!alone) program_.code.accumulate(terms, 1, lags, result, errors);
-    }
-  }
-
   void clear_sums(Index lags, T* result) const {
     for (T* sums : {result, at(layout_.errors)}) std::fill_n(sums, round_up(lags, kLine<T>), T{0});
   }
@@ -269,8 +211,7 @@ class Worker {
     for (const Link link : links) {
       for (Index p = live_.begin; p < live_.end; ++p) {
         const Index first = p * plan_.partition_taps;
-        const T* taps = plan_.filter_from_item ? own_taps(p).samples
-                                               : &program_.taps[link.filter * plan_.taps + first];
+        const T* taps = &program_.taps[link.filter * plan_.taps + first];
         program_.direct->apply(
             taps, std::min(plan_.partition_taps, plan_.taps - first), lags,
             {window(link.input, p), nullptr, at(0), alone ? result : terms, writer_.background()});
@@ -290,7 +231,6 @@ class Worker {
 
   Index item_ = -1;
   WideNumber gain_;
-  Level own_level_;
 
   Index segment_ = -1;
   IndexRange live_;

@@ -1,4 +1,4 @@
-// Banks, connection tables and autocorrelation.
+// Banks and connection tables.
 #pragma once
 
 #include "core/channels/engine.hpp"

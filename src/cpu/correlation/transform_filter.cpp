@@ -66,13 +66,13 @@ TransformFilter<T>::TransformFilter(const TransformKit<T>& kit, const Correlatio
   spectrum_size_ = 2 * points;
   spectra_ = AlignedBuffer<T>((count + 1) * spectrum_size_);
 
-  const auto factor = [&](const std::vector<Complex>& response, Index point) {
-    return response[order.entries[point]] * order.scales[point];
-  };
-  for_each_response(plan, filters, [&](Index index, const std::vector<Complex>& response) {
-    store_factors(points, lanes, spectra_.data() + index * spectrum_size_,
-                  [&](Index point) { return factor(response, point); });
-  });
+  if (!both_transformed_) {
+    for_each_response(plan, filters, [&](Index index, const std::vector<Complex>& response) {
+      store_factors(points, lanes, spectra_.data() + index * spectrum_size_, [&](Index point) {
+        return response[order.entries[point]] * order.scales[point];
+      });
+    });
+  }
 
   T* after_sum = spectra_.data() + count * spectrum_size_;
   after_sum_ = after_sum;
@@ -81,12 +81,14 @@ TransformFilter<T>::TransformFilter(const TransformKit<T>& kit, const Correlatio
     return;
   }
   // The taps' transform lacks what a stored spectrum has, and has the forward passes' own gain.
-  CorrelationPlan one_tap = plan;
-  one_tap.taps = 1;
-  const std::vector<Complex> response = filter_response(one_tap, {{1.0}}, 0);
+  const Index turn = 2 * plan.transform.length;
+  const Index shift = modulo(-plan.response_lag, turn);
+  const UnitRoots root(turn);
   store_factors(points, lanes, after_sum, [&](Index point) {
+    const Index entry = order.entries[point];
+    const Complex response = root((cyclic_ ? 2 * entry : 4 * entry + 1) * shift % turn);
     const Complex gain = order.impulse[point];
-    return times(factor(response, point), gain) / std::norm(gain);
+    return times(response, gain) * (order.scales[point] / std::norm(gain));
   });
 }
 

@@ -45,6 +45,17 @@ class TransformFilter final : public WindowFilter<T> {
   /// elements, and `result` for a whole window.
   void inverse(std::span<const Product<T>> terms, T* work, T* result,
                Background<T>& background) const;
+  /// For a plan without filters: turns the forward transform of some taps, times `weight`, into a
+  /// spectrum for `filter`. It may work in place.
+  void make_spectrum(const T* transformed, T weight, T* spectrum) const {
+    const Product<T> term{after_sum_, transformed, weight};
+    code_.inner.sum_products[1](&term, 1, spectrum_size_, spectrum);
+  }
+  /// As `apply`, with the spectrum in `operands`.
+  void filter(const PassOperands<T>& operands) const {
+    for (const Pass<T>& pass : schedule_->passes) pass.run(pass, operands);
+  }
+
   Index inverse_work() const { return schedule_->work + 2 * spectrum_size_; }
 
  private:

@@ -12,10 +12,10 @@ class BlockTransform {
  public:
   using T = typename P::Element;
   static constexpr int kBins = P::kInner;
-  static constexpr int kColumnsPerThread = P::kColumns / P::kThreads;
+  static constexpr int kColumnsPerThread = detail::divide_up(P::kColumns, P::kThreads);
   /// The pairs in a stored spectrum.
   static constexpr Index kPairs = P::kThreads * kBins / 2;
-  static_assert(P::kColumns % P::kThreads == 0 && !P::kCyclic);
+  static_assert(!P::kCyclic);
 
   /// A thread's bins.
   using Spectrum = Complex<T>[kBins];
@@ -23,6 +23,9 @@ class BlockTransform {
   using Column = T[2 * P::kOuter];
 
   static LAGWISE_DEVICE int column(int c) { return threadIdx.x + c * P::kThreads; }
+  static LAGWISE_DEVICE bool has_column(int c) {
+    return P::kColumns % P::kThreads == 0 || column(c) < P::kColumns;
+  }
 
   LAGWISE_DEVICE BlockTransform(typename P::Shared& shared, const FusedArguments<T>& tables)
       : passes_(shared, tables) {}
@@ -33,6 +36,7 @@ class BlockTransform {
     __syncthreads();
 #pragma unroll
     for (int c = 0; c < kColumnsPerThread; ++c) {
+      if (!has_column(c)) break;
       typename P::Column folded, split;
 #pragma unroll
       for (int j = 0; j < P::kOuter; ++j) folded[j] = {point(c, j), point(c, j + P::kOuter)};
@@ -52,7 +56,7 @@ class BlockTransform {
     passes_.inverse_tile(rows);
     __syncthreads();
 #pragma unroll 1
-    for (int c = 0; c < kColumnsPerThread; ++c) {
+    for (int c = 0; c < kColumnsPerThread && has_column(c); ++c) {
       typename P::Column cells;
       passes_.for_each_cell(column(c), [&](int k, Complex<T>& cell) { cells[k] = cell; });
       const RealOutputs<T, P::kOuter> real(cells, passes_.last_weights(column(c)));

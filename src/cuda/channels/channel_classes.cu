@@ -20,15 +20,9 @@ struct StridedSource {
 
 template <class T>
 LAGWISE_DEVICE StridedSource<T> window_at(const ChannelJob<T>& job, Index item, Index segment,
-                                          Index source, Index partition, int length) {
+                                          Index input, Index partition, int length) {
   const detail::ChannelPlan& plan = job.plan;
-  if (source == job.input_count) {
-    const View<const T, 1> taps = plan.own_filter(job.batch.traces[item][0]);
-    const Index first = partition * plan.partition_taps;
-    const int count = std::min(plan.partition_taps, plan.taps - first);
-    return {{taps.data(), first, 0, count, length, length}, taps.stride(0)};
-  }
-  const View<const T, 1> trace = job.batch.traces[item][job.inputs[source]];
+  const View<const T, 1> trace = job.batch.traces[item][job.inputs[input]];
   return {Source<T>::of(plan, {trace.data(), nullptr, plan.samples},
                         plan.window_start(segment, partition), length),
           trace.stride(0)};
@@ -41,13 +35,13 @@ __global__ void __launch_bounds__(P::kThreads, P::kBlocks)
   const detail::ChannelPlan& plan = round.job.plan;
   const Transform transform(shared_memory<typename P::Shared>(), round.tables);
   for (Index slot = blockIdx.x; slot < round.slot(round.segments, 0, 0); slot += gridDim.x) {
-    const Index place = round.first_segment + slot / round.partitions / round.sources;
+    const Index place = round.first_segment + slot / round.partitions / round.job.input_count;
     const IndexRange live = plan.live_partitions(place % plan.segments, plan.samples);
     const Index partition = live.begin + slot % round.partitions;
     if (partition >= live.end) continue;
     const auto [source, step] =
         window_at(round.job, place / plan.segments, place % plan.segments,
-                  slot / round.partitions % round.sources, partition, P::kLength);
+                  slot / round.partitions % round.job.input_count, partition, P::kLength);
 
     typename Transform::Column points[Transform::kColumnsPerThread];
     T peak = 0;
@@ -77,13 +71,12 @@ struct SpectrumSum {
   KahanSum<T> re[P::kInner], im[P::kInner];
   int exponent = kNoTerm;
 
-  /// `sign` is -1 to conjugate the taps.
-  LAGWISE_DEVICE void add(const ComplexPair<T>* window, const ComplexPair<T>* taps, T sign,
+  LAGWISE_DEVICE void add(const ComplexPair<T>* window, const ComplexPair<T>* taps,
                           int term_exponent) {
     if (exponent == kNoTerm) {
       exponent = term_exponent;
       Transform::for_each_bin(window, taps, [&](int j, Complex<T> x, Complex<T> h) {
-        const Complex<T> product = times(x, {h.re, sign * h.im});
+        const Complex<T> product = times(x, h);
         re[j].value = product.re;
         im[j].value = product.im;
       });
@@ -92,7 +85,7 @@ struct SpectrumSum {
     if (term_exponent > exponent) rescale(term_exponent);
     const T weight = power_of_two<T>(term_exponent - exponent);
     Transform::for_each_bin(window, taps, [&](int j, Complex<T> x, Complex<T> h) {
-      const Complex<T> product = times(x, {weight * h.re, sign * weight * h.im});
+      const Complex<T> product = times(x, {weight * h.re, weight * h.im});
       re[j].add(product.re);
       im[j].add(product.im);
     });
@@ -128,24 +121,15 @@ __global__ void __launch_bounds__(P::kThreads, P::kBlocks)
       const Term term = job.terms[i];
       for (Index p = live.begin; p < live.end; ++p) {
         const Index slot = round.slot(place, term.input, p - live.begin);
-        const Index own = slot + (round.sources - 1) * round.partitions;
         const ComplexPair<T>* taps =
-            plan.filter_from_item
-                ? round.spectra + own * Transform::kPairs
-                : round.tables.spectra + (term.filter * plan.partitions + p) * Transform::kPairs;
-        sum.add(
-            round.spectra + slot * Transform::kPairs, taps, plan.filter_from_item ? -1 : 1,
-            round.exponents[slot] + (plan.filter_from_item ? round.exponents[own] : term.exponent));
+            round.tables.spectra + (term.filter * plan.partitions + p) * Transform::kPairs;
+        sum.add(round.spectra + slot * Transform::kPairs, taps,
+                round.exponents[slot] + term.exponent);
       }
     }
     typename Transform::Spectrum spectrum;
 #pragma unroll
     for (int j = 0; j < P::kInner; ++j) spectrum[j] = {sum.re[j].value, sum.im[j].value};
-    if (plan.filter_from_item) {
-      Transform::for_each_bin(round.tables.spectra, [&](int j, Complex<T> of_impulse) {
-        spectrum[j] = times(spectrum[j], of_impulse);
-      });
-    }
 
     const WideNumber of_item = job.gain_of(item);
     const Gain<T> gain = Gain<T>::of({of_item.mantissa, of_item.exponent + sum.exponent});

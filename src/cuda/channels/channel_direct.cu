@@ -26,9 +26,9 @@ __global__ void sum_links(const __grid_constant__ ChannelJob<T> job, const doubl
     const Index item = row / results.shape(1), output = row - item * results.shape(1);
     const Index lag = plan.first_lag + k;
     const detail::IndexRange met = plan.taps_on_trace(lag);
-    // Samples take their norm's exponent first, so that their squares stay in range.
+    // Samples take their norm's exponent first, so that the sums stay in range.
     const WideNumber gain = job.gain_of(item);
-    const int early = max(-1000, min(gain.exponent / max(plan.norm_power, 1), 1000));
+    const int early = max(-1000, min(gain.exponent, 1000));
     const double scale = detail::power_of_two<double>(early);
 
     KahanSum<double> total;
@@ -39,11 +39,9 @@ __global__ void sum_links(const __grid_constant__ ChannelJob<T> job, const doubl
       Index at = lag + met.begin + team.lane();
       for (Index j = met.begin + team.lane(); j < met.end; j += team_size, at += team_size) {
         if (at >= plan.samples) at %= plan.samples;
-        const double tap = plan.filter_from_item ? plan.own_filter(trace)[j] * scale
-                                                 : taps[term.filter * plan.taps + j];
-        add_to<T>(sum, tap * (trace[at] * scale));
+        add_to<T>(sum, taps[term.filter * plan.taps + j] * (trace[at] * scale));
       }
-      const int exponent = gain.exponent - early + (plan.filter_from_item ? -early : term.exponent);
+      const int exponent = gain.exponent - early + term.exponent;
       add_to<T>(total, ldexp(team.sum(sum.value) * gain.mantissa, exponent));
     }
     if (team.lane() == 0) results(item, output, plan.leading_zeros + k) = total.value;

@@ -1,4 +1,4 @@
-// A batch for a bank, a table or an autocorrelation, as kernels see it.
+// A batch for a bank or a table, as kernels see it.
 #pragma once
 
 #include "core/channels/engine.hpp"
@@ -26,10 +26,7 @@ struct ChannelJob {
 
   /// What an item's results are multiplied by.
   LAGWISE_HOST_DEVICE WideNumber gain_of(Index item) const {
-    if (plan.norm_power == 0) return {};
-    const WideNumber inverse = inverse_norms[item];
-    return {plan.norm_power == 1 ? inverse.mantissa : inverse.mantissa * inverse.mantissa,
-            plan.norm_power * inverse.exponent};
+    return plan.divide_by_norm ? inverse_norms[item] : WideNumber{};
   }
 };
 
@@ -40,13 +37,12 @@ struct SpectrumRound {
   FusedArguments<T> tables;
   Index first_segment;
   Index segments;
-  Index sources;            // the inputs, and then the item's own filter if it is one
   Index partitions;         // the most that are live
-  ComplexPair<T>* spectra;  // [segment][source][partition]
+  ComplexPair<T>* spectra;  // [segment][input][partition]
   int* exponents;           // by which each of those windows was divided
 
-  LAGWISE_HOST_DEVICE Index slot(Index segment, Index source, Index partition) const {
-    return (segment * sources + source) * partitions + partition;
+  LAGWISE_HOST_DEVICE Index slot(Index segment, Index input, Index partition) const {
+    return (segment * job.input_count + input) * partitions + partition;
   }
 };
 

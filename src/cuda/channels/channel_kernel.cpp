@@ -25,8 +25,7 @@ class TableKernel : public detail::ChannelKernel<T> {
     std::vector<Term> terms;
     terms.reserve(wiring.table.links.size());
     for (const Link link : wiring.table.links) {
-      terms.push_back(
-          {link.input, link.filter, filters.empty() ? 0 : filters[link.filter].exponent});
+      terms.push_back({link.input, link.filter, filters[link.filter].exponent});
     }
     terms_ = workspace.upload(terms);
     inputs_ = workspace.upload(wiring.inputs);
@@ -39,7 +38,7 @@ class TableKernel : public detail::ChannelKernel<T> {
     zero_margins(workspace_.card(), job, stream);
     if (plan_.lags == 0) return;
     Scratch<WideNumber> norms;
-    if (plan_.norm_power > 0) {
+    if (plan_.divide_by_norm) {
       Rows<T> rows{plan_, batch.traces.shape(0), batch.traces.data()};
       rows.trace_stride = batch.traces.stride(0);
       rows.sample_step = batch.traces.stride(2);
@@ -67,9 +66,8 @@ class DirectKernel final : public TableKernel<T> {
  public:
   DirectKernel(const Workspace& workspace, const ChannelPlan& plan, const detail::Wiring& wiring,
                std::span<const Filter> filters)
-      : TableKernel<T>(workspace, plan, wiring, filters) {
-    if (!filters.empty()) taps_ = workspace.upload(detail::taps_in_rows<double>(filters));
-  }
+      : TableKernel<T>(workspace, plan, wiring, filters),
+        taps_(workspace.upload(detail::taps_in_rows<double>(filters))) {}
 
   std::string describe() const override { return "summed in float64"; }
 
@@ -81,17 +79,6 @@ class DirectKernel final : public TableKernel<T> {
   Table<double> taps_;
 };
 
-// The transform of an item's own taps lacks the shift and the scale of a stored spectrum. They are
-// the spectrum of a unit impulse.
-template <class T>
-TransformTables<T> make_tables(const Workspace& workspace, const SizeClass<T>& size,
-                               ChannelPlan plan, std::span<const Filter> filters) {
-  if (!plan.filter_from_item) return {workspace, size, plan, filters};
-  const Filter impulse{{1.0}};
-  plan.taps = plan.partitions = 1;
-  return {workspace, size, plan, {&impulse, 1}};
-}
-
 template <class T>
 class SpectralKernel final : public TableKernel<T> {
  public:
@@ -100,7 +87,7 @@ class SpectralKernel final : public TableKernel<T> {
                  std::span<const Filter> filters)
       : TableKernel<T>(workspace, plan, wiring, filters),
         class_(size_class),
-        tables_(make_tables(workspace, class_.size, plan, filters)),
+        tables_(workspace, class_.size, plan, filters),
         forward_(workspace.card(), class_.transform_windows, class_.size),
         inverse_(workspace.card(), class_.sum_and_invert, class_.size) {}
 
@@ -110,12 +97,7 @@ class SpectralKernel final : public TableKernel<T> {
   void correlate(const ChannelJob<T>& job, cudaStream_t stream) const override {
     const Workspace& workspace = this->workspace_;
     const ChannelPlan& plan = job.plan;
-    // If the one window is all of the trace, it is its own filter too.
-    const bool window_is_filter = plan.method == Method::one_transform && !plan.periodic &&
-                                  !plan.reversed && plan.taps == plan.samples &&
-                                  plan.window_start(0, 0) == 0;
     SpectrumRound<T> round{job, tables_.arguments()};
-    round.sources = job.input_count + (plan.filter_from_item && !window_is_filter ? 1 : 0);
     round.partitions = plan.most_live_partitions();
 
     const Index outputs = job.batch.results.shape(1);

@@ -4,16 +4,14 @@
 // that, and twists each so that it is again modulo t^(m/P) - i. Every remainder is thus a window
 // like any other, with its real parts first. It is split again or filtered on chip by its slice of
 // the spectrum, in place, and the inverse pass merges the results.
-#include "core/unit_roots.hpp"
 #include "cuda/butterflies.cuh"
 #include "cuda/correlation/gather.cuh"
 #include "cuda/correlation/on_chip.hpp"
+#include "cuda/correlation/outer_twiddles.hpp"
 #include "cuda/correlation/window_filter.hpp"
 
 namespace lagwise::cuda {
 namespace {
-
-constexpr int kFineColumns = 256;
 
 template <class T>
 struct OuterPass {
@@ -23,16 +21,8 @@ struct OuterPass {
   int columns;  // m / P
   Index sample_step;
   int* loudness;  // of each parent, in the outermost pass alone
-  // The twiddle of column n in remainder k is coarse (1 + fine).
-  const Complex<T>* coarse;  // [n / kFineColumns][k]
-  const Complex<T>* fine;    // [k][n % kFineColumns]
+  OuterTwiddles<T> twiddles;
 };
-
-template <int P, class T>
-LAGWISE_DEVICE Complex<T> twiddle(const OuterPass<T>& pass, unsigned column, int k) {
-  const Complex<T> coarse = pass.coarse[column / kFineColumns * P + k];
-  return times_add(coarse, pass.fine[k * kFineColumns + column % kFineColumns], coarse);
-}
 
 /// Calls work(w, column, points) for each column of each parent, whose children start at `points`.
 template <int P, class T, class Work>
@@ -67,7 +57,8 @@ __global__ void split(const __grid_constant__ OuterPass<T> pass, bool second_att
     for (int j = 0; j < P; ++j) z[j] = {x[j], x[j + P]};
     dft<P, 1, 1>(z, remainders);
 #pragma unroll
-    for (int k = 0; k < P; ++k) remainders[k] = times(remainders[k], twiddle<P>(pass, column, k));
+    for (int k = 0; k < P; ++k)
+      remainders[k] = times(remainders[k], pass.twiddles.template at<P>(column, k));
 #pragma unroll
     for (int k = 0; k < P; ++k) {
       points[k * length + column] = remainders[k].re;
@@ -106,8 +97,9 @@ __global__ void merge(const __grid_constant__ OuterPass<T> pass) {
     if (pass.loudness != nullptr && needs_rescaling(pass.loudness[w])) {
       rescale(parent, pass.loudness[w]);
     }
-    const RealOutputs<T, P> real(
-        remainders, any_weights([&](int k) { return conj(twiddle<P>(pass, column, k)); }));
+    const RealOutputs<T, P> real(remainders, any_weights([&](int k) {
+                                   return conj(pass.twiddles.template at<P>(column, k));
+                                 }));
     T* const destination = in_global_memory(parent.destination);
     real.template emit_below<2>(parent.outputs - column, pass.columns,
                                 [&](int j, T value, bool wanted) {
@@ -121,10 +113,9 @@ template <class T>
 struct Level {
   int radix;
   int columns;
+  OuterTables<T> tables;
   void (*split)(OuterPass<T>, bool);
   void (*merge)(OuterPass<T>);
-  Table<Complex<T>> coarse;
-  Table<Complex<T>> fine;
 };
 
 template <class T, std::size_t... I>
@@ -139,26 +130,8 @@ void choose_kernels(Level<T>& level, std::index_sequence<I...>) {
 
 template <class T>
 Level<T> make_level(const Workspace& workspace, int radix, Index points) {
-  Level<T> level{radix, static_cast<int>(points / radix)};
+  Level<T> level{radix, static_cast<int>(points / radix), {workspace, radix, points}};
   choose_kernels(level, std::make_index_sequence<std::size(kOuterRadices)>());
-  const detail::UnitRoots root(4 * points);
-  const auto exact = [&](Index column, int k) { return root(column * (4 * k + 1 - radix)); };
-  const auto rounded = [](detail::Complex value) {
-    return Complex<T>{static_cast<T>(value.real()), static_cast<T>(value.imag())};
-  };
-  std::vector<Complex<T>> coarse, fine;
-  for (int column = 0; column < level.columns; column += kFineColumns) {
-    for (int k = 0; k < radix; ++k) coarse.push_back(rounded(exact(column, k)));
-  }
-  for (int k = 0; k < radix; ++k) {
-    for (int column = 0; column < kFineColumns; ++column) {
-      // cos - 1 = -2 sin^2 of half the angle, which keeps the digits that subtracting would lose.
-      const detail::Complex turn = exact(column, k);
-      fine.push_back(rounded({-turn.imag() * turn.imag() / (1 + turn.real()), turn.imag()}));
-    }
-  }
-  level.coarse = workspace.upload(coarse);
-  level.fine = workspace.upload(fine);
   return level;
 }
 
@@ -220,8 +193,7 @@ class MultiPass final : public WindowFilter<T> {
     const auto children = workspace_.scratch<Window<T>>(most * level.radix, stream);
     pass.children = {header.get(), children.get()};
     pass.columns = level.columns;
-    pass.coarse = level.coarse.data();
-    pass.fine = level.fine.data();
+    pass.twiddles = level.tables.twiddles();
 
     const Grid grid = grid_for(workspace_.card(), most * level.columns, 1);
     launch(level.split, grid, stream, pass, false);

@@ -107,7 +107,12 @@ TransformTables<T>::TransformTables(const Workspace& workspace, const SizeClass<
                                     const detail::CorrelationPlan& plan,
                                     std::span<const detail::Filter> filters,
                                     const std::vector<Index>& first_bins)
-    : spectra_(workspace.upload(make_spectra(size, plan, filters, first_bins))) {
+    : TransformTables(workspace, size) {
+  spectra_ = workspace.upload(make_spectra(size, plan, filters, first_bins));
+}
+
+template <class T>
+TransformTables<T>::TransformTables(const Workspace& workspace, const SizeClass<T>& size) {
   const int outer = size.outer;
   const int inner = size.inner;
   const detail::UnitRoots root(4 * size.points());

@@ -10,6 +10,8 @@ namespace lagwise::cuda {
 template <class T>
 class TransformTables {
  public:
+  /// The twiddles alone.
+  TransformTables(const Workspace& workspace, const SizeClass<T>& size);
   /// If the plan's transform is longer, each response is cut into one spectrum for each of
   /// `first_bins`, which holds that bin and every first_bins.size()-th after it.
   TransformTables(const Workspace& workspace, const SizeClass<T>& size,

@@ -1,14 +1,11 @@
 #include "cuda/correlation/row_kernel.hpp"
 
-#include "cuda/threads.cuh"
+#include "cuda/correlation/norms.cuh"
 
 namespace lagwise::cuda {
 namespace {
 
 using detail::divide_up;
-
-// Long rows are cut into pieces of this many elements, one for each warp.
-constexpr Index kPiece = 4096;
 
 // The order of the chosen rows varies from run to run, but no result depends on it.
 __global__ void choose_rows(const Index* offsets, Index rows, Index shortest, Index longest,
@@ -31,90 +28,23 @@ __global__ void zero_margins(const __grid_constant__ Rows<T> rows, Index pieces)
   });
 }
 
-/// Sums of squares at three scales, of which one is in range for any finite float64 trace.
-struct Squares {
-  static constexpr int kScales = 3;
-  static constexpr int kBits = 600;
-  double sums[kScales];  // of the samples times 1, 2^-kBits and 2^kBits
+template <class T>
+struct Traces {
+  Rows<T> rows;
+
+  LAGWISE_DEVICE Index size() const { return rows.size(); }
+  LAGWISE_DEVICE View<const T, 1> operator[](Index i) const {
+    const Row<T> row = rows[i];
+    return View<const T, 1>::unchecked(row.trace, {row.samples}, {rows.sample_step});
+  }
 };
-
-template <class T>
-constexpr int kScalesNeeded = sizeof(T) < sizeof(double) ? 1 : Squares::kScales;
-
-/// Adds term(i, scale) over i in [begin, end) across a warp.
-template <class T, class Term>
-LAGWISE_DEVICE Squares add_squares(Index begin, Index end, Term term) {
-  const Team warp(kWarp);
-  KahanSum<double> sums[kScalesNeeded<T>];
-#pragma unroll 4
-  for (Index i = begin + warp.lane(); i < end; i += kWarp) {
-#pragma unroll
-    for (int s = 0; s < kScalesNeeded<T>; ++s) sums[s].add(term(i, s));
-  }
-  Squares total{};
-#pragma unroll
-  for (int s = 0; s < kScalesNeeded<T>; ++s) total.sums[s] = warp.sum(sums[s].value);
-  return total;
-}
-
-template <class T>
-__global__ void square_pieces(const __grid_constant__ Rows<T> rows, Index pieces, Squares* out) {
-  const Team warp(kWarp);
-  warp.for_each_item(rows.size() * pieces, [&](Index item) {
-    const Row<T> row = rows[item / pieces];
-    const Index begin = item % pieces * kPiece;
-    const Squares squares =
-        add_squares<T>(begin, std::min(begin + kPiece, row.samples), [&](Index i, int scale) {
-          const double factor = scale == 0 ? 1 : scale == 1 ? 0x1p-600 : 0x1p600;
-          const double sample = row.trace[i * rows.sample_step] * factor;
-          return sample * sample;
-        });
-    if (warp.lane() == 0) out[item] = squares;
-  });
-}
-
-LAGWISE_DEVICE WideNumber inverse_norm(const Squares& squares) {
-  double sum = squares.sums[0];
-  int bits = 0;
-  if (!(sum < 0x1p1000)) {
-    sum = squares.sums[1] == 0 ? sum : squares.sums[1];
-    bits = -Squares::kBits;
-  } else if (sum < 0x1p-900) {
-    sum = squares.sums[2];
-    bits = Squares::kBits;
-  }
-  if (sum == 0) return {};
-  if (!(sum <= std::numeric_limits<double>::max()))
-    return {std::numeric_limits<double>::quiet_NaN(), 0};
-  int exponent = 0;
-  const double mantissa = frexp(1 / sqrt(sum), &exponent);
-  return {mantissa, exponent + bits};
-}
-
-template <class T>
-__global__ void invert_norms(const __grid_constant__ Rows<T> rows, Index pieces,
-                             const Squares* squares, WideNumber* out) {
-  const Team warp(kWarp);
-  warp.for_each_item(rows.size(), [&](Index row) {
-    const Squares total = add_squares<T>(
-        0, pieces, [&](Index i, int scale) { return squares[row * pieces + i].sums[scale]; });
-    if (warp.lane() == 0) out[row] = inverse_norm(total);
-  });
-}
 
 }  // namespace
 
 template <class T>
 Scratch<WideNumber> measure_norms(const Workspace& workspace, const Rows<T>& rows,
                                   cudaStream_t stream) {
-  const Index pieces = divide_up(rows.plan.samples, kPiece);
-  const auto squares = workspace.scratch<Squares>(rows.most * pieces, stream);
-  auto norms = workspace.scratch<WideNumber>(rows.most, stream);
-  launch(square_pieces<T>, grid_for(workspace.card(), rows.most * pieces, kWarp), stream, rows,
-         pieces, squares.get());
-  launch(invert_norms<T>, grid_for(workspace.card(), rows.most, kWarp), stream, rows, pieces,
-         squares.get(), norms.get());
-  return norms;
+  return inverse_norms<T>(workspace, Traces<T>{rows}, rows.most, rows.plan.samples, stream);
 }
 
 template decltype(measure_norms<float>) measure_norms<float>;

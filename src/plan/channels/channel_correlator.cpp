@@ -12,6 +12,7 @@
 #include "plan/correlation/checks.hpp"
 #include "plan/correlation/cost_model.hpp"
 #include "plan/correlation/filter_rows.hpp"
+#include "plan/rows/adapters.hpp"
 
 namespace lagwise::detail {
 namespace {
@@ -39,9 +40,14 @@ ChannelCorrelator<T>::ChannelCorrelator(const Device& device, const Operand& fil
   table_ = table != nullptr ? checked_connections(*table, count) : Connections::bank(count);
   lags_ = resolve_lags(samples, taps, options);
 
-  const Reduction reduction = reduce(samples, taps, options);
-  plan_.norm_power = options.scale == Scale::coefficient ? 1 : 0;
-  compile(device, reduction.problem, rows.reduce(reduction, options, device.threads()), options);
+  if constexpr (kIsComplex<T>) {
+    auto plain = std::make_unique<KeptFilters<T>>(device, rows.view(), samples, options, false);
+    plan_ = {plain->plan()};
+    kernel_ = std::make_unique<FilterByFilter<T>>(std::move(plain));
+  } else {
+    const Reduction reduction = reduce(samples, taps, options);
+    compile(device, reduction.problem, rows.reduce(reduction, options, device.threads()), options);
+  }
 }
 
 template <class T>
@@ -50,12 +56,9 @@ ChannelCorrelator<T>::ChannelCorrelator(const Device& device, Index samples,
     : kind_(Kind::autocorrelation), table_(Connections::bank(1)) {
   check_options(samples, samples, options);
   lags_ = resolve_lags(samples, samples, options);
-  const Reduction reduction = reduce(samples, samples, options);
-  plan_.filter_from_item = true;
-  plan_.reversed = options.operation == Operation::convolve;
-  plan_.first_tap = reduction.first_tap;
-  plan_.norm_power = options.scale == Scale::none ? 0 : options.scale == Scale::norm ? 1 : 2;
-  compile(device, reduction.problem, {}, options);
+  auto kernel = std::make_unique<Autocorrelation<T>>(device, samples, options);
+  plan_ = {kernel->plan()};
+  kernel_ = std::move(kernel);
 }
 
 template <class T>
@@ -66,16 +69,22 @@ void ChannelCorrelator<T>::check_options(Index samples, Index taps,
     fail(ErrorCode::invalid_argument, "{}, so traces_per_filter must be 1, but it is {}", usage(),
          options.traces_per_filter);
   }
-  if (kind_ == Kind::table) check_table_scale(options.scale, "trace");
+  if (kind_ != Kind::table) return;
+  if (kIsComplex<T>) {
+    fail(ErrorCode::invalid_argument,
+         "a connection table takes real signals; for complex ones, use a bank and add its results");
+  }
+  check_table_scale(options.scale, "trace");
 }
 
 template <class T>
 void ChannelCorrelator<T>::compile(const Device& device, const CorrelationProblem& problem,
-                                   std::vector<Filter> filters, const CorrelatorOptions& options) {
+                                   std::vector<Filter> filters, const CorrelatorOptions& options)
+  requires std::is_floating_point_v<T>
+{
   const ChannelEngine<T>& engine = *device.backend().engines<T>().channels;
   const Wiring wiring(table_);
-  const ChannelLoad load{std::ssize(wiring.inputs) + (plan_.filter_from_item ? 1 : 0),
-                         std::ssize(table_.links), table_.outputs()};
+  const ChannelLoad load{std::ssize(wiring.inputs), std::ssize(table_.links), table_.outputs()};
   CorrelationProblem live = problem;
   if (table_.links.empty()) live.lags = 0;
   static_cast<CorrelationPlan&>(plan_) = choose_channel_plan(live, engine.tariff(), load, options);
@@ -91,7 +100,9 @@ void ChannelCorrelator<T>::compile(const Device& device, const CorrelationProble
 template <class T>
 bool ChannelCorrelator<T>::compile_plain_if_faster(const Device& device,
                                                    std::span<const Filter> filters,
-                                                   const CorrelatorOptions& options) {
+                                                   const CorrelatorOptions& options)
+  requires std::is_floating_point_v<T>
+{
   if (options.method != Method::automatic) return false;
   const CorrelationEngine<T>& engine = *device.backend().engines<T>().correlation;
   CorrelationPlan plain = choose_plan(plan_, prices_of(engine), options);
@@ -172,5 +183,7 @@ std::string ChannelCorrelator<T>::explain() const {
 
 template class ChannelCorrelator<float>;
 template class ChannelCorrelator<double>;
+template class ChannelCorrelator<std::complex<float>>;
+template class ChannelCorrelator<std::complex<double>>;
 
 }  // namespace lagwise::detail

@@ -33,9 +33,11 @@ class ChannelCorrelator {
   int output_rank() const { return kind_ == Kind::autocorrelation ? 2 : 3; }
   void check_options(Index samples, Index taps, const CorrelatorOptions& options) const;
   void compile(const Device& device, const CorrelationProblem& problem, std::vector<Filter> filters,
-               const CorrelatorOptions& options);
+               const CorrelatorOptions& options)
+    requires std::is_floating_point_v<T>;
   bool compile_plain_if_faster(const Device& device, std::span<const Filter> filters,
-                               const CorrelatorOptions& options);
+                               const CorrelatorOptions& options)
+    requires std::is_floating_point_v<T>;
   void check_call(const AnyView& traces, const AnyView& results) const;
 
   Kind kind_;

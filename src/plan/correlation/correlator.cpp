@@ -8,6 +8,7 @@
 #include "plan/correlation/trace_correlator.hpp"
 #include "plan/device_choice.hpp"
 #include "plan/devices.hpp"
+#include "plan/rows/compiled_rows.hpp"
 
 namespace lagwise {
 namespace {
@@ -142,10 +143,14 @@ Device Correlator<T>::fastest_device(Shape<2> traces, Index taps, const Correlat
   detail::check_correlation(traces[1], taps, options);
   if (!memory.is_host()) return Device::cuda(memory.ordinal(), nullptr, threads);
   const detail::CorrelationProblem problem = detail::reduce(traces[1], taps, options).problem;
-  return detail::fastest_for_host_data<T>(problem, traces[0], threads);
+  // A complex trace is about as much work as two real ones.
+  const Index real_traces = traces[0] * (detail::kIsComplex<T> ? 2 : 1);
+  return detail::fastest_for_host_data<detail::PartOf<T>>(problem, real_traces, threads);
 }
 
 template class Correlator<float>;
 template class Correlator<double>;
+template class Correlator<std::complex<float>>;
+template class Correlator<std::complex<double>>;
 
 }  // namespace lagwise

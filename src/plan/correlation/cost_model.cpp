@@ -104,7 +104,8 @@ class Search {
     offer(plan);
   }
 
-  void offer(const CorrelationPlan& plan) {
+  void offer(CorrelationPlan plan) {
+    plan.nanoseconds += prices_.filter_share * plan.transform.nanoseconds;
     if (wanted_ != Method::automatic && wanted_ != plan.method) return;
     if (!best_ || plan.nanoseconds < best_->nanoseconds) best_ = plan;
   }

@@ -15,6 +15,8 @@ struct Prices {
   std::span<const Transform> transforms;
   std::function<double(Index taps, Index lags)> direct;
   double element = 0;
+  /// Where filters are data: the part of a window's time that transforming one takes.
+  double filter_share = 0;
 };
 
 template <class T>

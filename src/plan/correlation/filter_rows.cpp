@@ -1,5 +1,7 @@
 #include "plan/correlation/filter_rows.hpp"
 
+#include <complex>
+
 #include "core/fail.hpp"
 #include "core/memory/run_batch.hpp"
 #include "core/threads/parallel.hpp"
@@ -22,7 +24,9 @@ FilterRows<T>::FilterRows(const Device& device, const Operand& filters)
 
 template <class T>
 std::vector<Filter> FilterRows<T>::reduce(const Reduction& reduction,
-                                          const CorrelatorOptions& options, int threads) const {
+                                          const CorrelatorOptions& options, int threads) const
+  requires std::is_floating_point_v<T>
+{
   constexpr Index kTapsWorthAThread = 1 << 16;
   std::vector<Filter> filters(count_);
   parallel_for(threads, count_, kTapsWorthAThread / taps_, [&](Index begin, Index end) {
@@ -36,5 +40,7 @@ std::vector<Filter> FilterRows<T>::reduce(const Reduction& reduction,
 
 template class FilterRows<float>;
 template class FilterRows<double>;
+template class FilterRows<std::complex<float>>;
+template class FilterRows<std::complex<double>>;
 
 }  // namespace lagwise::detail

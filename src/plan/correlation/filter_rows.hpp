@@ -21,9 +21,12 @@ class FilterRows {
     return std::span(values_).subspan(row * taps_, taps_);
   }
 
+  View<const T, 2> view() const { return {values_, {count_, taps_}}; }
+
   /// `reduce_filter` of each.
   std::vector<Filter> reduce(const Reduction& reduction, const CorrelatorOptions& options,
-                             int threads) const;
+                             int threads) const
+    requires std::is_floating_point_v<T>;
 
  private:
   Index count_ = 0;

@@ -7,6 +7,7 @@
 #include "core/views/layout.hpp"
 #include "plan/correlation/checks.hpp"
 #include "plan/correlation/cost_model.hpp"
+#include "plan/rows/adapters.hpp"
 
 namespace lagwise::detail {
 
@@ -22,12 +23,19 @@ TraceCorrelator<T>::TraceCorrelator(const Device& device, const Operand& filters
 template <class T>
 auto TraceCorrelator<T>::compile(const Device& device, Index samples, bool shorter_traces) const
     -> Compiled {
-  const CorrelationEngine<T>& engine = *device.backend().engines<T>().correlation;
-  const Reduction reduction = reduce(samples, filters_.taps(), options_, shorter_traces);
-  CorrelationPlan plan =
-      choose_plan(reduction.problem, prices_of(engine), options_, shorter_traces);
-  plan.threads = device.threads();
-  return {plan, engine.compile(plan, filters_.reduce(reduction, options_, plan.threads))};
+  if constexpr (kIsComplex<T>) {
+    auto kernel = std::make_unique<KeptFilters<T>>(device, filters_.view(), samples, options_,
+                                                   shorter_traces);
+    const CorrelationPlan plan = kernel->plan();
+    return {plan, std::move(kernel)};
+  } else {
+    const CorrelationEngine<T>& engine = *device.backend().engines<T>().correlation;
+    const Reduction reduction = reduce(samples, filters_.taps(), options_, shorter_traces);
+    CorrelationPlan plan =
+        choose_plan(reduction.problem, prices_of(engine), options_, shorter_traces);
+    plan.threads = device.threads();
+    return {plan, engine.compile(plan, filters_.reduce(reduction, options_, plan.threads))};
+  }
 }
 
 template <class T>
@@ -140,5 +148,7 @@ std::string TraceCorrelator<T>::explain() const {
 
 template class TraceCorrelator<float>;
 template class TraceCorrelator<double>;
+template class TraceCorrelator<std::complex<float>>;
+template class TraceCorrelator<std::complex<double>>;
 
 }  // namespace lagwise::detail

@@ -1,0 +1,138 @@
+"""Correlation where both operands are data: nothing is planned for a filter."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._cache import cached
+from ._call import FLOAT32, FLOAT64, Call, ending_with, normalized_axes, real_working_type
+from ._errors import ArgumentError
+from ._libraries import Array, Dtype, Shape, as_array, dtype_of, library_of
+from ._native import Tensor
+from ._plans import Mode, Pairing, Request, TraceLags, fastest_device, make_request, spectrum_bytes
+
+
+class Alignment:
+    """How the axes of x and h meet, once the axes of an item have been moved to the end."""
+
+    def __init__(self, x: Array, h: Array, axes: Sequence[int]) -> None:
+        self._rank = rank = len(axes)
+        if min(x.ndim, h.ndim) < rank:
+            raise ArgumentError(
+                f"expected at least {rank} axes in both x and h, "
+                f"but got the shapes {tuple(x.shape)} and {tuple(h.shape)}"
+            )
+        ndim = max(x.ndim, h.ndim)
+        self.order = ending_with(normalized_axes(axes, ndim), ndim)
+        self.x_shape, self.h_shape = self._moved_shape(x), self._moved_shape(h)
+        self.item, self.taps = self.x_shape[-rank:], self.h_shape[-rank:]
+        self.leading = _broadcast(self.x_shape[:-rank], self.h_shape[:-rank])
+        self.varying = [axis for axis in range(ndim - rank) if self.h_shape[axis] != 1]
+        self.is_bank = all(self.x_shape[axis] == 1 for axis in self.varying)
+
+    def padded(self, array: Array) -> Shape:
+        return (*[1] * (len(self.order) - array.ndim), *array.shape)
+
+    def order_of(self, array: Array) -> list[int]:
+        """A lone item lies along the chosen axes, wherever they are."""
+        return sorted(self.order) if array.ndim == self._rank < len(self.order) else self.order
+
+    def moved(self, array: Array, tensor: Tensor) -> Tensor:
+        return tensor.broadcast(self.padded(array)).transposed(self.order_of(array))
+
+    def _moved_shape(self, array: Array) -> Shape:
+        padded = self.padded(array)
+        return tuple(padded[axis] for axis in self.order_of(array))
+
+
+def _broadcast(first: Shape, second: Shape) -> Shape:
+    pairs = list(zip(first, second, strict=True))
+    if any(a != b and 1 not in (a, b) for a, b in pairs):
+        raise ArgumentError(
+            f"the batch axes of x, {first}, and of h, {second}, do not broadcast; "
+            "for every filter on every trace, pass x[..., None, :]"
+        )
+    return tuple(b if a == 1 else a for a, b in pairs)
+
+
+def start_call(
+    x: Array, taps: Shape, dtype: Dtype, request: Request, device: str | None, threads: int | None
+) -> Call:
+    if device == "auto":
+        device = fastest_device(x, np.empty(taps, dtype), request, threads)
+    return Call(x, device, threads)
+
+
+def _table_bytes(request: Request, taps: Shape, dtype: Dtype) -> int:
+    """A few lags of a long filter take only a short transform."""
+    reach = min([taps[0], *(abs(last - first) + 1 for first, last in request.ranges)])
+    return spectrum_bytes((request.shape[0] + taps[0],), (reach,)) * (2 if dtype.kind == "c" else 1)
+
+
+def correlate_rows(
+    call: Call, x: Array, h: Array, axes: Alignment, request: Request, dtype: Dtype, out: Any
+) -> Array:
+    inputs = call.read(x, dtype), call.read(h, dtype)
+    traces, filters = axes.moved(x, inputs[0]), axes.moved(h, inputs[1])
+    plan = cached(
+        ("rows", request, call.place, dtype, axes.taps),
+        _table_bytes(request, axes.taps, dtype),
+        lambda: _native.plan_rows(call.device, filters, _native.Request(*request)),
+    )
+    result, results = call.result(out, (*axes.leading, plan.outputs()), dtype, inputs, axes.order)
+    plan.run(call.device, traces, filters, results)
+    call.finish()
+    return result
+
+
+class Delay(NamedTuple):
+    """For each row, the lag in samples as float64, and the correlation coefficient there."""
+
+    lag: Array
+    score: Array
+
+
+def delay(
+    x: Array,
+    h: Array,
+    mode: Mode = "full",
+    *,
+    lags: TraceLags | None = None,
+    circular: bool = False,
+    absolute: bool = False,
+    axis: int = -1,
+    device: str | None = None,
+    threads: int | None = None,
+) -> Delay:
+    """By how many samples `x` lags behind `h`, to a fraction of one. The other axes broadcast.
+
+    That is the lag of the largest coefficient of `correlate`, refined by band-limited
+    interpolation. `mode` or `lags` limits the search. With `absolute` the largest in size wins,
+    which finds a reversed copy too. A dead row has a NaN lag and a score of 0, and for a row that
+    is not finite both are NaN.
+
+    >>> time = np.arange(200)
+    >>> pulse = lambda centre: np.exp(-(((time - centre) / 4) ** 2))
+    >>> lagwise.delay([pulse(103.25), pulse(90)], pulse(100), lags=20).lag.round(2)
+    array([  3.25, -10.  ])
+    """
+    x, h = as_array(x), as_array(h)
+    dtype = library_of(x).supported(real_working_type(dtype_of(x), dtype_of(h)))
+    axes = Alignment(x, h, [axis])
+    request = make_request(Pairing.SHARED, axes.item, mode, lags=lags, circular=circular)
+    call = start_call(x, axes.taps, dtype, request, device, threads)
+    kind = _native.Delays32 if dtype == FLOAT32 else _native.Delays64
+    plan = cached(
+        (kind, request, call.place, axes.taps, bool(absolute)),
+        _table_bytes(request, axes.taps, dtype),
+        lambda: kind(call.device, axes.taps[0], _native.Request(*request), bool(absolute)),
+    )
+    (lag, lag_tensor), (score, score_tensor) = (
+        call.empty(axes.leading, each) for each in (FLOAT64, dtype)
+    )
+    traces, filters = (axes.moved(each, call.read(each, dtype)) for each in (x, h))
+    plan.run(call.device, traces, filters, lag_tensor, score_tensor)
+    call.finish()
+    return Delay(lag[()], score[()]) if isinstance(lag, np.ndarray) else Delay(lag, score)

@@ -1,0 +1,83 @@
+// Gives windows of a real or complex row, as the passes of a real transform take them.
+#pragma once
+
+#include "cpu/correlation/level.hpp"
+#include "cpu/rows/complex_moves.hpp"
+#include "cpu/rows/scaled_sums.hpp"
+
+namespace lagwise::cpu {
+
+template <class T>
+struct SampleReader {
+  static constexpr Index kPiece = TraceReader<T>::kPiece;
+
+  const RowRoutines<T>& code;
+  const ComplexMoves<T>& moves;
+  View<const T, 1> row;
+  int parts;
+  /// A complex window is this many real parts, and then as many imaginary ones.
+  Index plane;
+  T* buffer;
+  bool periodic = false;
+  bool conjugate = false;
+
+  /// Samples [start, end) of the extended row, divided by 2^exponent. Valid until the next call.
+  Window<T> window(Index start, Index end, int exponent = 0) const {
+    if (parts == 1) return TraceReader<T>(code, row, periodic, buffer).window(start, end, exponent);
+    const Index begin = periodic ? 0 : std::clamp<Index>(-start, 0, plane);
+    const Index stop = std::max(begin, (periodic ? end : std::min(end, row.size())) - start);
+    for (T* part : {buffer, buffer + plane}) {
+      std::fill(part, part + begin, T{0});
+      std::fill(part + stop, part + plane, T{0});
+    }
+    Index at = periodic ? detail::modulo(start, row.size()) : start + begin;
+    for (Index point = begin; point < stop; at = 0) {
+      const Index count = std::min(stop - point, row.size() - at);
+      split(at, count, buffer + point);
+      point += count;
+    }
+    if (conjugate) code.scale(buffer + plane + begin, stop - begin, {-1}, buffer + plane + begin);
+    if (exponent != 0) code.scale(buffer, 2 * plane, gain_of<T>({1, -exponent}), buffer);
+    return {buffer, 0, 2 * plane};
+  }
+
+  Level level_of(const Window<T>& points) const {
+    return Level::of(code.peak(points.samples, points.end - points.begin));
+  }
+
+  /// The same, at a size whose products stay in range.
+  Window<T> safe_window(Index start, Index end, Level& level) const {
+    const Window<T> points = window(start, end);
+    level = level_of(points);
+    return level.rescaling() == 0 ? points : window(start, end, level.rescaling());
+  }
+
+  /// Of the samples [start, end), which are inside the row.
+  Energy energy(Index start, Index end) const {
+    constexpr T kLeast = TraceReader<T>::kQuiet * TraceReader<T>::kQuiet;
+    const auto squares_of = [&](const Window<T>& points) {
+      return code.dot(points.samples, points.samples, points.end);
+    };
+    Energy total;
+    for (SampleReader piece = *this; start < end; start += kPiece) {
+      piece.plane = std::min(kPiece, end - start);
+      T squares = squares_of(piece.window(start, start + piece.plane));
+      Level level;
+      if (!(squares >= kLeast && squares <= 1 / kLeast)) {
+        squares = squares_of(piece.safe_window(start, start + piece.plane, level));
+      }
+      total.add(squares, level.rescaling());
+    }
+    return total;
+  }
+
+  void split(Index at, Index count, T* real) const {
+    if (row.stride(0) == 2) return moves.split(&row[at], count, real, real + plane);
+    for (Index i = 0; i < count; ++i) {
+      real[i] = row[at + i];
+      real[plane + i] = (&row[at + i])[1];
+    }
+  }
+};
+
+}  // namespace lagwise::cpu

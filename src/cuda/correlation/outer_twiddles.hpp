@@ -1,0 +1,59 @@
+// The twiddles of a pass that splits a long window through global memory.
+#pragma once
+
+#include "core/unit_roots.hpp"
+#include "cuda/complex.hpp"
+#include "cuda/workspace.hpp"
+
+namespace lagwise::cuda {
+
+inline constexpr int kFineColumns = 256;
+
+/// The twiddle of column n in remainder k is coarse (1 + fine).
+template <class T>
+struct OuterTwiddles {
+  const Complex<T>* coarse;  // [n / kFineColumns][k]
+  const Complex<T>* fine;    // [k][n % kFineColumns]
+
+#ifdef __CUDACC__
+  template <int Radix>
+  __device__ __forceinline__ Complex<T> at(unsigned column, int k) const {
+    const Complex<T> base = coarse[column / kFineColumns * Radix + k];
+    return times_add(base, fine[k * kFineColumns + column % kFineColumns], base);
+  }
+#endif
+};
+
+template <class T>
+class OuterTables {
+ public:
+  /// For a window of `points` complex points.
+  OuterTables(const Workspace& workspace, int radix, Index points) {
+    const detail::UnitRoots root(4 * points);
+    const auto exact = [&](Index column, int k) { return root(column * (4 * k + 1 - radix)); };
+    const auto rounded = [](detail::Complex value) {
+      return Complex<T>{static_cast<T>(value.real()), static_cast<T>(value.imag())};
+    };
+    std::vector<Complex<T>> coarse, fine;
+    for (Index column = 0; column < points / radix; column += kFineColumns) {
+      for (int k = 0; k < radix; ++k) coarse.push_back(rounded(exact(column, k)));
+    }
+    for (int k = 0; k < radix; ++k) {
+      for (int column = 0; column < kFineColumns; ++column) {
+        // cos - 1 = -2 sin^2 of half the angle, which keeps the digits that subtracting would lose.
+        const detail::Complex turn = exact(column, k);
+        fine.push_back(rounded({-turn.imag() * turn.imag() / (1 + turn.real()), turn.imag()}));
+      }
+    }
+    coarse_ = workspace.upload(coarse);
+    fine_ = workspace.upload(fine);
+  }
+
+  OuterTwiddles<T> twiddles() const { return {coarse_.data(), fine_.data()}; }
+
+ private:
+  Table<Complex<T>> coarse_;
+  Table<Complex<T>> fine_;
+};
+
+}  // namespace lagwise::cuda
