@@ -69,10 +69,10 @@ def check(path: str, flags: str, shot: Array, clean: Array) -> None:
     if "band" in flags:
         hz = np.fft.rfftfreq(POINTS, INTERVAL_US / 1e6)
         response *= np.sin(np.pi / 2 * np.interp(hz, [5, 10, 60, 70], [0, 1, 1, 0])) ** 2
-    trace = (clean if "hum" in flags else shot)[-1]
+    trace = (clean if "hum" in flags else shot)[-2]
     expected = np.fft.irfft(np.fft.rfft(trace, POINTS) * response)[:LAGS]
     expected = expected[:: 2 if "resample" in flags else 1]
-    error = np.abs(map_traces(path, len(expected))["samples"][-1] - expected).max()
+    error = np.abs(map_traces(path, len(expected))["samples"][-2] - expected).max()
     if not error < (0.01 if "hum" in flags else 0.001) * np.abs(expected).max():
         sys.exit(f"the result of `{flags}` is wrong")
 

@@ -28,19 +28,20 @@ struct Editing {
 
   // Short runs keep the rounding small, and dividing first keeps their sums in range.
   static double mean(std::span<const T> samples) {
-    constexpr Index kRun = 32 * kLanes;
+    constexpr Index kRun = 64 * kLanes;
     const Index count = std::ssize(samples);
     const double share = 1.0 / count;
     double sum = 0;
     Index t = 0;
-    for (; t + kRun <= count; t += kRun) {
-      Vector even = all(0);
-      Vector odd = all(0);
-      for (Index i = t; i < t + kRun; i += 2 * kLanes) {
-        even = hn::MulAdd(load(&samples[i]), all(T{1} / kRun), even);
-        odd = hn::MulAdd(load(&samples[i + kLanes]), all(T{1} / kRun), odd);
+    while (t + 4 * kLanes <= count) {
+      Vector sums[4] = {all(0), all(0), all(0), all(0)};
+      for (const Index end = std::min(t + kRun, count); t + 4 * kLanes <= end; t += 4 * kLanes) {
+        HWY_UNROLL(4)
+        for (int i = 0; i < 4; ++i) {
+          sums[i] = hn::MulAdd(load(&samples[t + i * kLanes]), all(T{1} / kRun), sums[i]);
+        }
       }
-      sum += total(hn::Add(even, odd)) * (kRun * share);
+      sum += total(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))) * (kRun * share);
     }
     for (; t < count; ++t) sum += samples[t] * share;
     return sum;
@@ -48,30 +49,51 @@ struct Editing {
 
   static void add(std::span<T> samples, T offset) {
     Index t = 0;
-    for (; t + kLanes <= std::ssize(samples); t += kLanes) {
+    const Index count = std::ssize(samples);
+    HWY_UNROLL(4)
+    for (; t + kLanes <= count; t += kLanes) {
       hn::StoreU(hn::Add(load(&samples[t]), all(offset)), kTag, &samples[t]);
     }
     for (; t < std::ssize(samples); ++t) samples[t] += offset;
   }
 
-  static T peak(std::span<const T> window, T centre) {
-    Vector highest = all(centre);
-    Vector lowest = highest;
-    for (Index t = 0; t < std::ssize(window); t += kLanes) {
+  static HWY_INLINE Vector peak(std::span<const T> window, Vector centre) {
+    Vector highest = centre;
+    Vector lowest = centre;
+    const Index count = std::ssize(window);
+    HWY_UNROLL(4)
+    for (Index t = 0; t < count; t += kLanes) {
       highest = hn::Max(highest, load(&window[t]));
       lowest = hn::Min(lowest, load(&window[t]));
     }
-    const Vector peaks = hn::Max(hn::Sub(highest, all(centre)), hn::Sub(all(centre), lowest));
-    return hn::GetLane(hn::MaxOfLanes(kTag, peaks));
+    return hn::MaxOfLanes(kTag, hn::Max(hn::Sub(highest, centre), hn::Sub(centre, lowest)));
   }
 
-  static Index count_from(std::span<const T> window, T centre, T level) {
-    Index count = 0;
-    for (Index t = 0; t < std::ssize(window); t += kLanes) {
-      const Vector size = hn::Abs(hn::Sub(load(&window[t]), all(centre)));
-      count += hn::CountTrue(kTag, hn::Ge(size, all(level)));
+  // Counting tells that far sooner than sorting would.
+  static HWY_INLINE bool median_reaches(std::span<const T> window, Vector centre, Vector level) {
+    Index wanted = std::ssize(window) / 2;
+    for (Index t = 0; t < std::ssize(window); t += kEditGrain) {
+      HWY_UNROLL(8)
+      for (Index i = 0; i < kEditGrain; i += kLanes) {
+        const Vector size = hn::Abs(hn::Sub(load(&window[t + i]), centre));
+        wanted -= hn::CountTrue(kTag, hn::Ge(size, level));
+      }
     }
-    return count;
+    return wanted <= 0;
+  }
+
+  static Index next_suspect(std::span<const T> samples, T centre, Index window, T multiple,
+                            Index index) {
+    for (; index * window < std::ssize(samples); ++index) {
+      const std::span<const T> own = window_at(samples, window, index);
+      const Vector level = hn::Mul(peak(own, all(centre)), all(1 / multiple));
+      if (!median_reaches(own, all(centre), level) &&
+          !median_reaches(window_at(samples, window, index + 1), all(centre), level) &&
+          !median_reaches(window_at(samples, window, index - 1), all(centre), level)) {
+        break;
+      }
+    }
+    return index;
   }
 
   template <int kRows>
@@ -160,8 +182,7 @@ struct Editing {
 template <class T>
 EditKernels<T> editing() {
   using Kernels = Editing<T>;
-  return {Kernels::mean,       Kernels::add,     Kernels::peak,
-          Kernels::count_from, Kernels::project, Kernels::subtract};
+  return {Kernels::mean, Kernels::add, Kernels::next_suspect, Kernels::project, Kernels::subtract};
 }
 
 }  // namespace lagwise::cpu::HWY_NAMESPACE

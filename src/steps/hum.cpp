@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 #include "core/integers.hpp"
 #include "core/prediction/signal.hpp"
@@ -65,6 +66,9 @@ HumRemover<T>::HumRemover(const HumRule& rule, Index samples)
     waves->rows = cpu::AlignedBuffer<T>(2 * harmonics_ * block_);
     waves->phases.resize(sums_.size());
   }
+  for (Index first = 0; first < samples; first += block_) {
+    times_.push_back((first + std::min(first + block_, samples) - samples) / 2.0);
+  }
   tune(nominal_, kTurn * rule.hz * rule.interval_seconds);
 }
 
@@ -91,30 +95,25 @@ void HumRemover<T>::tune(Waves& waves, double frequency) {
   }
 }
 
+// The sums of (x - mean) exp(-i k w t) over each block, for some of the harmonics.
 template <class T>
-cpu::WaveTable<T> HumRemover<T>::table(const Waves& waves) const {
-  return {waves.rows.data(), harmonics_, block_};
-}
-
-template <class T>
-double HumRemover<T>::time_of(Index block) const {
-  return (block * block_ + std::min((block + 1) * block_, samples_) - samples_) / 2.0;
-}
-
-// The sums of (x - mean) exp(-i k w t) over each block.
-template <class T>
-void HumRemover<T>::take_sums(std::span<const T> trace, T mean, const Waves& waves) {
-  kernels_.project(trace, mean, table(waves), by_block_.data());
+void HumRemover<T>::take_sums(std::span<const T> trace, T mean, const Waves& waves, Index first,
+                              Index count) {
+  kernels_.project(trace, mean, {waves.rows.data() + 2 * first * block_, count, block_},
+                   by_block_.data());
   if (&waves == &nominal_) {
-    T peak = 0;
-    for (const T sum : by_block_) peak = std::max(peak, std::abs(sum));
-    scale_ = detail::scale_for(peak);
+    scale_ = detail::scale_for(std::transform_reduce(
+        by_block_.begin(), by_block_.end(), T{0}, [](T a, T b) { return std::max(a, b); },
+        [](T sum) { return std::abs(sum); }));
   }
-  for (Index k = 0; k < harmonics_; ++k) {
-    for (Index b = 0; b < blocks_; ++b) {
-      const T* pair = &by_block_[2 * (b * harmonics_ + k)];
-      sums_[k * blocks_ + b] =
-          std::conj(times({pair[0] * scale_, pair[1] * scale_}, waves.phases[k * blocks_ + b]));
+  const double scale = scale_;
+  const Index blocks = blocks_;
+  for (Index k = 0; k < count; ++k) {
+    const T* pair = &by_block_[2 * k];
+    const Complex* const phases = &waves.phases[(first + k) * blocks];
+    Complex* const sums = &sums_[(first + k) * blocks];
+    for (Index b = 0; b < blocks; ++b, pair += 2 * count) {
+      sums[b] = std::conj(times({pair[0] * scale, pair[1] * scale}, phases[b]));
     }
   }
 }
@@ -222,46 +221,44 @@ void HumRemover<T>::subtract(std::span<const T> trace) {
       by_block_[2 * (b * harmonics_ + k) + 1] = static_cast<T>(-weight.imag());
     }
   }
-  kernels_.subtract(trace, table(tuned_), by_block_.data(), residual_.data());
+  kernels_.subtract(trace, {tuned_.rows.data(), harmonics_, block_}, by_block_.data(),
+                    residual_.data());
 }
 
-// The Gauss-Newton step in frequency, from the residual's sums. It is 0 if it would take less from
-// the residual than the signal's own share of the fit, and so be as likely to harm as to help.
+// The Gauss-Newton step in frequency, by the harmonic that shows it best. It is 0 if it would take
+// less from the residual than the signal's own share of the fit, and so might as well harm as help.
 template <class T>
-double HumRemover<T>::correction() const {
-  double slope = 0;
-  double curvature = 0;
-  double background = 0;
-  for (Index k = 0; k < harmonics_; ++k) {
-    Complex moment;
-    double energy = 0;
-    for (Index b = 0; b < blocks_; ++b) {
-      moment += time_of(b) * sums_[k * blocks_ + b];
-      energy += std::norm(sums_[k * blocks_ + b]);
-    }
-    const double weight = (k + 1) * (k + 1) * std::norm(amplitudes_[k + 1]);
-    slope += (k + 1) * times(std::conj(amplitudes_[k + 1]), moment).imag();
-    curvature += weight * samples_ * samples_ * samples_ / 12;
-    background += weight * energy * samples_ * samples_ / 12;
+double HumRemover<T>::correction(T mean) {
+  Index k = 1;
+  for (Index m = 2; m <= harmonics_; ++m) {
+    if (m * m * std::norm(amplitudes_[m]) > k * k * std::norm(amplitudes_[k])) k = m;
   }
-  return slope * slope > background / 4 ? slope / curvature : 0;
+  take_sums(residual_, static_cast<T>(mean + amplitudes_[0].real() / scale_), tuned_, k - 1, 1);
+  Complex moment;
+  double energy = 0;
+  for (Index b = 0; b < blocks_; ++b) {
+    moment += time_of(b) * sums_[(k - 1) * blocks_ + b];
+    energy += std::norm(sums_[(k - 1) * blocks_ + b]);
+  }
+  const double slope = times(std::conj(amplitudes_[k]), moment).imag();
+  const double curvature = std::norm(amplitudes_[k]) * samples_ * samples_ / 12;
+  return slope * slope > curvature * energy / 2 ? slope / (k * curvature * samples_) : 0;
 }
 
 template <class T>
 bool HumRemover<T>::remove(std::span<T> trace) {
   const auto mean = static_cast<T>(kernels_.mean(trace));
-  take_sums(trace, mean, nominal_);
+  take_sums(trace, mean, nominal_, 0, harmonics_);
   bool is_significant = false;
   double offset = refine(strongest_line(), is_significant);
   if (!is_significant || !std::isfinite(offset)) return false;
   for (int fit = 1;; ++fit) {
     tune(tuned_, nominal_.frequency + std::clamp(offset, -1.25 * leeway_, 1.25 * leeway_));
-    take_sums(trace, mean, tuned_);
+    take_sums(trace, mean, tuned_, 0, harmonics_);
     solve();
     subtract(trace);
     if (fit == kMostFits) break;
-    take_sums(residual_, static_cast<T>(mean + amplitudes_[0].real() / scale_), tuned_);
-    const double change = correction();
+    const double change = correction(mean);
     if (change == 0) break;
     offset += change;
   }
@@ -274,8 +271,7 @@ void HumRemover<T>::check(std::span<const T> before, std::span<const T> after, I
                           Judge& judge) const {
   const Index order = 2 * harmonics_ + 1;
   std::vector<double> waves(order, 1);
-  const auto take_waves_at = [&](Index t) {
-    const Complex first = std::polar(1.0, tuned_.frequency * t);
+  const auto take_waves = [&](Complex first) {
     Complex wave = 1;
     for (Index i = 1; i < order; i += 2) {
       wave = times(wave, first);
@@ -286,8 +282,10 @@ void HumRemover<T>::check(std::span<const T> before, std::span<const T> after, I
   std::vector<double> products(order * order);
   std::vector<double> weights(order);
   double peak = 0;
-  for (Index t = 0; t < samples_; ++t) {
-    take_waves_at(t);
+  const Complex step = std::polar(1.0, tuned_.frequency);
+  Complex fundamental = 1;
+  for (Index t = 0; t < samples_; ++t, fundamental = times(fundamental, step)) {
+    take_waves(fundamental);
     peak = std::max<double>(peak, std::abs(before[t]));
     for (Index i = 0; i < order; ++i) {
       weights[i] += waves[i] * (before[t] * scale_);
@@ -302,7 +300,7 @@ void HumRemover<T>::check(std::span<const T> before, std::span<const T> after, I
       8 * std::numeric_limits<T>::epsilon() + 4 * samples_ * std::numeric_limits<double>::epsilon();
   const double bound = order * (roundings * peak + 1024 * std::numeric_limits<T>::min());
   for (const Index t : choose_outputs(after, seed)) {
-    take_waves_at(t);
+    take_waves(std::polar(1.0, tuned_.frequency * t));
     double exact = before[t];
     for (Index i = 1; i < order; ++i) exact -= weights[i] / scale_ * waves[i];
     judge("sample", t + 1, std::abs(after[t] - exact), bound);

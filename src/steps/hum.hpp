@@ -30,8 +30,7 @@ struct HumRule {
 /// For one thread, and traces of one length.
 ///
 /// All that matters of a trace near a harmonic is in its Fourier sums over short blocks. The search
-/// for the frequency works on those few numbers, so a trace costs four passes, or one if it has no
-/// hum.
+/// for the frequency works on those few numbers, so a trace costs only a few passes.
 template <class T>
 class HumRemover {
  public:
@@ -56,15 +55,14 @@ class HumRemover {
   };
 
   void tune(Waves& waves, double frequency);
-  cpu::WaveTable<T> table(const Waves& waves) const;
-  void take_sums(std::span<const T> trace, T mean, const Waves& waves);
+  void take_sums(std::span<const T> trace, T mean, const Waves& waves, Index first, Index count);
   double strongest_line();
   double refine(double offset, bool& is_significant);
   void solve();
   void subtract(std::span<const T> trace);
-  double correction() const;
+  double correction(T mean);
   /// The middle of a block, counted from that of the trace.
-  double time_of(Index block) const;
+  double time_of(Index block) const { return times_[block]; }
 
   Index samples_;
   Index harmonics_;
@@ -73,6 +71,7 @@ class HumRemover {
   Index blocks_;
   cpu::EditKernels<T> kernels_ = cpu::edit_kernels<T>();
   Fft<float> fft_;
+  std::vector<double> times_;
   Waves nominal_;
   Waves tuned_;
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/compile_time.hpp"
 #include "core/fail.hpp"
 #include "core/integers.hpp"
 #include "steps/zero_phase.hpp"
@@ -35,6 +36,11 @@ Index factor_of(const Setup& setup) {
         from_ms, kLargestFactor * from_ms, to_ms, 2 * from_ms / 1000);
   }
   return static_cast<Index>(factor);
+}
+
+template <class T, class Factor>
+void pick(const T* samples, Factor factor, std::span<T> kept) {
+  for (Index t = 0; t < std::ssize(kept); ++t) kept[t] = samples[t * factor];
 }
 
 class Resample final : public ZeroPhaseStep {
@@ -72,7 +78,12 @@ class Resample final : public ZeroPhaseStep {
     if (batch.traces() == 0) return;
     batch.transform(samples_after(batch.samples()),
                     [&](View<const T, 2> traces, View<T, 2> results) {
-                      copy(Device::cpu(1), traces.slice(1, 0, traces.shape(1), factor_), results);
+                      for (Index row = 0; row < batch.traces(); ++row) {
+                        const std::span<T> kept(results[row].data(), results.shape(1));
+                        // A step that is known when compiling gives vector code.
+                        factor_ == 2 ? pick(traces[row].data(), detail::Int<2>(), kept)
+                                     : pick(traces[row].data(), factor_, kept);
+                      }
                     });
     for (formats::TraceInfo& info : batch.infos()) info.interval_us = interval_us_;
     work.times.lap(kStage);

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "core/compensated_sum.hpp"
-#include "core/integers.hpp"
 
 namespace lagwise::steps {
 namespace {
@@ -16,23 +15,6 @@ constexpr int kMostSearches = 8;
 constexpr Index kRarity = 16;
 
 }  // namespace
-
-// The last window ends with the trace, and one past either end is the nearest that exists.
-template <class T>
-std::span<const T> SpikeRemover<T>::window_at(std::span<const T> trace, Index index) const {
-  const Index first = std::clamp<Index>(index * rule_.window, 0, std::ssize(trace) - rule_.window);
-  return trace.subspan(first, rule_.window);
-}
-
-// Counting tells whether a median reaches a level, far sooner than sorting would.
-template <class T>
-bool SpikeRemover<T>::may_have_spike(std::span<const T> trace, T mean, Index index) const {
-  const auto level = static_cast<T>(kernels_.peak(window_at(trace, index), mean) / rule_.multiple);
-  const auto is_loud = [&](Index at) {
-    return 2 * kernels_.count_from(window_at(trace, at), mean, level) >= rule_.window;
-  };
-  return !is_loud(index) && !is_loud(index + 1) && !is_loud(index - 1);
-}
 
 template <class T>
 double SpikeRemover<T>::median_size(double mean) {
@@ -46,7 +28,7 @@ template <class T>
 double SpikeRemover<T>::limit_at(std::span<const T> trace, double mean, Index index) {
   double median = 0;
   for (const Index at : {index - 1, index, index + 1}) {
-    const std::span<const T> window = window_at(trace, at);
+    const std::span<const T> window = cpu::window_at(trace, rule_.window, at);
     values_.assign(window.begin(), window.end());
     median = std::max(median, median_size(mean));
   }
@@ -59,8 +41,9 @@ std::vector<Index> SpikeRemover<T>::find(std::span<const T> trace, T mean) {
   std::vector<Index> found;
   is_clean_ = false;
   if (samples < rule_.window) return found;
-  for (Index index = 0; index * rule_.window < samples; ++index) {
-    if (!may_have_spike(trace, mean, index)) continue;
+  for (Index index = 0;; ++index) {
+    index = kernels_.next_suspect(trace, mean, rule_.window, static_cast<T>(rule_.multiple), index);
+    if (index * rule_.window >= samples) break;
     const double limit = limit_at(trace, mean, index);
     for (Index t = index * rule_.window; t < std::min((index + 1) * rule_.window, samples); ++t) {
       if (std::abs(static_cast<double>(trace[t]) - mean) > limit) found.push_back(t);

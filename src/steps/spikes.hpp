@@ -32,8 +32,6 @@ class SpikeRemover {
              Index seed, Judge& judge);
 
  private:
-  std::span<const T> window_at(std::span<const T> trace, Index index) const;
-  bool may_have_spike(std::span<const T> trace, T mean, Index index) const;
   double limit_at(std::span<const T> trace, double mean, Index index);
   double median_size(double mean);
   std::vector<Index> find(std::span<const T> trace, T mean);
