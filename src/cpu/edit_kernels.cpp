@@ -96,6 +96,11 @@ struct Editing {
     return index;
   }
 
+  // Cosines are even about a whole block's middle and sines odd, which halves the products.
+  static HWY_INLINE bool folds(std::span<const T> samples, Index block) {
+    return std::ssize(samples) == block && block % (2 * kLanes) == 0;
+  }
+
   template <int kRows>
   static HWY_INLINE void project_block(std::span<const T> samples, T centre, const T* rows,
                                        Index stride, T* sums) {
@@ -103,6 +108,19 @@ struct Editing {
     HWY_UNROLL(8)
     for (int row = 0; row < kRows; ++row) products[row] = all(0);
     Index t = 0;
+    if (folds(samples, stride)) {
+      for (; 2 * t < stride; t += kLanes) {
+        const Vector early = hn::Sub(load(&samples[t]), all(centre));
+        const Vector late =
+            hn::Sub(hn::Reverse(kTag, load(&samples[stride - kLanes - t])), all(centre));
+        const Vector parts[2] = {hn::Add(early, late), hn::Sub(early, late)};
+        HWY_UNROLL(8)
+        for (int row = 0; row < kRows; ++row) {
+          products[row] = hn::MulAdd(parts[row % 2], load(rows + row * stride + t), products[row]);
+        }
+      }
+      t = stride;
+    }
     for (; t + kLanes <= std::ssize(samples); t += kLanes) {
       const Vector values = hn::Sub(load(&samples[t]), all(centre));
       HWY_UNROLL(8)
@@ -127,6 +145,20 @@ struct Editing {
     HWY_UNROLL(8)
     for (int row = 0; row < kRows; ++row) factors[row] = all(weights[row]);
     Index t = 0;
+    if (folds(samples, stride)) {
+      for (; 2 * t < stride; t += kLanes) {
+        Vector parts[2] = {all(0), all(0)};
+        HWY_UNROLL(8)
+        for (int row = 0; row < kRows; ++row) {
+          parts[row % 2] = hn::MulAdd(factors[row], load(rows + row * stride + t), parts[row % 2]);
+        }
+        const Index mirror = stride - kLanes - t;
+        const Vector late = hn::Reverse(kTag, hn::Sub(parts[0], parts[1]));
+        hn::StoreU(hn::Sub(load(&samples[t]), hn::Add(parts[0], parts[1])), kTag, results + t);
+        hn::StoreU(hn::Sub(load(&samples[mirror]), late), kTag, results + mirror);
+      }
+      return;
+    }
     for (; t + kLanes <= std::ssize(samples); t += kLanes) {
       Vector values = load(&samples[t]);
       HWY_UNROLL(8)

@@ -18,7 +18,8 @@ std::span<const T> window_at(std::span<const T> trace, Index window, Index index
   return trace.subspan(std::clamp<Index>(index * window, 0, std::ssize(trace) - window), window);
 }
 
-/// A cosine and a sine for each harmonic: `2 * harmonics` rows of `block` samples.
+/// A cosine and a sine for each harmonic: `2 * harmonics` rows of `block` samples. Their phase
+/// is 0 in the middle of the block.
 template <class T>
 struct WaveTable {
   const T* rows;

@@ -70,9 +70,12 @@ std::vector<double> design(const Setup& setup, const std::vector<double>& hz) {
 
 // How many of the first taps, up to `most`, hold no more than `energy` together.
 template <class Iterator>
-Index count_faint(Iterator tap, Index most, double energy) {
+Index count_faint(const Iterator& tap, Index most, double energy) {
   Index count = 0;
-  for (; count < most && (energy -= tap[count] * tap[count]) >= 0;) ++count;
+  for (; count < most; ++count) {
+    energy -= tap[count] * tap[count];
+    if (energy < 0) break;
+  }
   return count;
 }
 

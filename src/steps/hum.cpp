@@ -75,22 +75,25 @@ HumRemover<T>::HumRemover(const HumRule& rule, Index samples)
 template <class T>
 void HumRemover<T>::tune(Waves& waves, double frequency) {
   waves.frequency = frequency;
-  const Complex per_sample = std::polar(1.0, frequency);
+  const Complex per_half_sample = std::polar(1.0, frequency / 2);
   const Complex per_block = std::polar(1.0, frequency * block_);
-  const Complex at_start = std::polar(1.0, -frequency * (samples_ - 1) / 2);
-  Complex sample_step = 1;
+  const Complex at_start = std::polar(1.0, frequency * (block_ - samples_) / 2);
+  Complex half_step = 1;
   Complex block_step = 1;
   Complex start = 1;
+  const Index half = block_ / 2;
   for (Index k = 0; k < harmonics_; ++k) {
-    sample_step = times(sample_step, per_sample);
+    half_step = times(half_step, per_half_sample);
     block_step = times(block_step, per_block);
     start = times(start, at_start);
     fill_powers(start, block_step, std::span(waves.phases).subspan(k * blocks_, blocks_));
-    fill_powers(1, sample_step, std::span(turns_).first(block_));
-    T* const cosines = waves.rows.data() + 2 * k * block_;
-    for (Index t = 0; t < block_; ++t) {
-      cosines[t] = static_cast<T>(turns_[t].real());
-      cosines[block_ + t] = static_cast<T>(turns_[t].imag());
+    fill_powers(half_step, times(half_step, half_step), std::span(turns_).first(half));
+    T* const cosines = waves.rows.data() + 2 * k * block_ + half;
+    T* const sines = cosines + block_;
+    for (Index t = 0; t < half; ++t) {
+      cosines[-1 - t] = cosines[t] = static_cast<T>(turns_[t].real());
+      sines[t] = static_cast<T>(turns_[t].imag());
+      sines[-1 - t] = -sines[t];
     }
   }
 }
@@ -225,8 +228,8 @@ void HumRemover<T>::subtract(std::span<const T> trace) {
                     residual_.data());
 }
 
-// The Gauss-Newton step in frequency, by the harmonic that shows it best. It is 0 if it would take
-// less from the residual than the signal's own share of the fit, and so might as well harm as help.
+// The Gauss-Newton step in frequency, by the harmonic that shows it best. It is 0 if it is within
+// two standard deviations of what the signal alone would give, and so might as well harm as help.
 template <class T>
 double HumRemover<T>::correction(T mean) {
   Index k = 1;
@@ -242,7 +245,7 @@ double HumRemover<T>::correction(T mean) {
   }
   const double slope = times(std::conj(amplitudes_[k]), moment).imag();
   const double curvature = std::norm(amplitudes_[k]) * samples_ * samples_ / 12;
-  return slope * slope > curvature * energy / 2 ? slope / (k * curvature * samples_) : 0;
+  return slope * slope > 2 * curvature * energy ? slope / (k * curvature * samples_) : 0;
 }
 
 template <class T>

@@ -50,7 +50,7 @@ class HumRemover {
   struct Waves {
     double frequency = 0;
     cpu::AlignedBuffer<T> rows;
-    /// [harmonic][block]: the phase at the block's first sample.
+    /// [harmonic][block]: the phase in the block's middle, or where that would be if it were whole.
     std::vector<Complex> phases;
   };
 

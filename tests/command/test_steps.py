@@ -10,7 +10,6 @@ from surveys import assert_close, fields_of, flat, minimum_phase_wavelet
 from vibrators import (
     CODES,
     JOBS,
-
     LAGS,
     PILOT,
     POINTS,
@@ -235,7 +234,9 @@ def test_delays_and_polarity_mean_what_they_do_without_the_force():
     save_shots([CLEAN], [[PILOT]])
     save("late.sgy", segy_bytes([PILOT[10:]], fields={109: 20}))
     for flags in ["--flip-polarity --sweep-delay 7", "--sweep late.sgy"]:
-        assert_close(result(f"{flags} --listen 5 --ground-force"), result(f"{flags} --listen 5"), 0.003)
+        assert_close(
+            result(f"{flags} --listen 5 --ground-force"), result(f"{flags} --listen 5"), 0.003
+        )
 
 
 @pytest.mark.parametrize(
@@ -350,6 +351,8 @@ def test_the_gpu_agrees_with_the_cpu(flags, gpu):
 def test_the_gpu_filters_without_a_pilot(gpu):
     save_shots([CLEAN])
     for device in ("cpu", "cuda"):
-        lagwise(f"decon in.sgy --length 0.02 --prewhitening 0.1 --band 5:10:60:70 --resample 4 "
-                f"--device {device} -o {device}.npy")
+        lagwise(
+            f"decon in.sgy --length 0.02 --prewhitening 0.1 --band 5:10:60:70 --resample 4 "
+            f"--device {device} -o {device}.npy"
+        )
     assert_close(np.load("cuda.npy"), np.load("cpu.npy"), 1e-4)
