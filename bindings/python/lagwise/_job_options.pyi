@@ -24,7 +24,12 @@ class CorrelateOptions(TypedDict, total=False):
     sweep_window: tuple[float, float] | str | None
     sweep_delay: int | str | None
     flip_polarity: bool | None
+    resample_pilot: bool | None
     trust_pilot: bool | None
+    despike: bool | None
+    spike_multiple: float | str | None
+    hum: float | str | None
+    hum_harmonics: int | str | None
     stack: int | str | None
     mix_points: bool | None
     diversity: bool | None
@@ -34,6 +39,14 @@ class CorrelateOptions(TypedDict, total=False):
     circular: bool | None
     scale: Literal["none", "norm", "energy", "coefficient"] | None
     recorrelate: bool | None
+    ground_force: bool | None
+    force_channel: int | tuple[int, int] | str | None
+    force_file: str | PathLike[str] | None
+    force_floor: float | str | None
+    trust_force: bool | None
+    separate: bool | None
+    band: tuple[float, float, float, float] | str | None
+    resample: float | str | None
     min_phase: bool | None
     min_phase_floor: float | str | None
     min_phase_length: float | str | None
@@ -78,6 +91,8 @@ class DeconOptions(TypedDict, total=False):
     overwrite: bool | None
     drop_aux: bool | None
     keep_failed_traces: bool | None
+    band: tuple[float, float, float, float] | str | None
+    resample: float | str | None
     length: Required[float | str]
     gap: float | str | None
     window: tuple[float, float] | str | None
@@ -107,6 +122,8 @@ class ConvertOptions(TypedDict, total=False):
     overwrite: bool | None
     drop_aux: bool | None
     keep_failed_traces: bool | None
+    band: tuple[float, float, float, float] | str | None
+    resample: float | str | None
     records: str | int | list[int] | range | None
     omit_records: str | int | list[int] | range | None
     skip_bad_shots: bool | None
