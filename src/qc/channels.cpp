@@ -38,6 +38,9 @@ Flank flank_of(std::span<const Trace> run, Index at, Index direction) {
        i >= 0 && i < std::ssize(run) && std::abs(i - at) <= kReach && !flank.is_full();
        i += direction) {
     if (run[i].name.shot != name.shot) break;
+    // A node's file holds one receiver, at one time after another.
+    if (name.point != 0 && run[i].name.point == name.point && run[i].name.line == name.line)
+      continue;
     if (run[i].level_db && run[i].name.code == name.code) flank.traces[flank.count++] = &run[i];
   }
   return flank;

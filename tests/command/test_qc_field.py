@@ -226,6 +226,11 @@ def test_a_field_record_has_only_its_one_weak_channel():
     assert [row[:2] for row in read()["suspects"].rows()[1:]] == [["Channel 2", "Weak"]]
 
 
+def test_a_node_is_not_compared_with_itself():
+    lagwise("info --qc page.html", outside("recorders/segd/smartsolo_6min.segd"))
+    assert not headline(read())
+
+
 def test_the_demo_has_its_loud_channel_in_the_headline():
     lagwise("demo .")
     page = read("qc.html")
