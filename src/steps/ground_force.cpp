@@ -70,6 +70,7 @@ class GroundForce final : public RunningStep<GroundForce> {
         trusts_(setup.settings.has(kTrustForce)),
         separates_(setup.settings.has(kSeparate)) {
     setup.needs_shots = true;
+    setup.has_coded_phases = separates_;
     setup.traces.history.push_back(history_line("GROUND FORCE", facts(false)));
   }
 

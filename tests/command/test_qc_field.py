@@ -142,6 +142,21 @@ def test_each_force_follows_its_own_reference_and_a_dead_one_is_named():
     ]
 
 
+def test_coded_phases_are_no_fault_where_the_job_separates_them():
+    survey(lambda shot: [(21, sweep()), (20, sweep()), (20, sweep(180 * (shot % 2)))], count=4)
+    pages = []
+    for threads in (1, 4):
+        lagwise(JOB + f"--ground-force --separate --resample 4 --drop-aux --threads {threads}")
+        pages.append(Path("page.html").read_text().split("<div id='run'>")[0])
+    assert pages[0] == pages[1]
+    page = read()
+    assert not headline(page) and "The phases are coded" in page["vibrators"].text
+    assert "108 → 96" in page.text and "at 2 → 4 ms" in page.text
+    assert page["shot-after"].axis("side", 1) == pytest.approx(1.002, abs=1e-3)
+    lagwise(JOB)
+    assert headline(read())[0].startswith("2 of 8Vibrator sweeps")
+
+
 def test_a_pseudo_random_pilot_claims_no_distortion():
     band = scipy.signal.butter(6, [10, 60], "bandpass", fs=500, output="sos")
     pilot = np.pad(scipy.signal.sosfilt(band, noise(SWEEP)), (0, RECORD - SWEEP))
