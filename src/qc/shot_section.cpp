@@ -71,6 +71,7 @@ std::vector<ShotView> choose_views(const std::vector<Side>& sides, const Damage&
   for (const auto& [reason, best] : input.further) {
     if (best.entries().empty()) continue;
     std::vector<DrawnShot> stages;
+    stages.reserve(sides.size());
     for (const Side& side : sides) {
       stages.push_back(further_shot(*side.digest, reason, best.entries().begin()->first));
     }
