@@ -218,3 +218,25 @@ def test_a_little_endian_file_keeps_its_order_and_its_vendors_bytes():
     with io.Reader("a.sgy") as reader:
         io.write("b.sgy", *next(reader.chunks()), like=reader)
     assert Path("b.sgy").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("name", "file_type"),
+    [("mseed/three_channels_v2.mseed", "mseed"), ("seg2/geometrics_geode_3ch.dat", "seg2")],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_recorders_traces_get_segy_headers(outside, name, file_type):
+    import obspy
+
+    path = outside.parent / "recorders" / name
+    expected = obspy.read(path)
+    with io.Reader(path) as reader, io.Writer("a.sgy", like=reader) as writer:
+        assert reader.file_type == file_type
+        for chunk in reader:
+            assert set(chunk.headers["ns"]) == {chunk.samples.shape[1]}
+            writer.write(*chunk)
+    written = obspy.read("a.sgy", "SEGY")
+    for ours, theirs in zip(written, expected, strict=True):
+        assert ours.stats.npts == theirs.stats.npts
+        assert io.Reader("a.sgy").interval_us == pytest.approx(theirs.stats.delta * 1e6)
+        assert ours.stats.starttime.timetuple()[:6] == theirs.stats.starttime.timetuple()[:6]
