@@ -153,6 +153,7 @@ void ForceFilters::check(Index record, Index vibrator, std::span<const double> t
   for (const Index bin : {loudest, loudest / 2}) {
     const double cycles = static_cast<double>(bin) / points_;
     std::vector<Complex> g;
+    g.reserve(forces_.size());
     for (const Force& force : forces_) {
       g.push_back(fourier_sum(force.samples, cycles) *
                   std::polar(1.0, -kTurn * cycles * force.delay));
