@@ -449,6 +449,10 @@ def test_damaged_seg2():
     damaged(content + b"more than padding", f"offset {len(content)}")
     damaged(seg2(COUNTS, strings=["DESCALING_FACTOR 1.0.0"]), 'DESCALING_FACTOR "1.0.0"')
     assert_traces(converted(content[:-1], "--salvage"), COUNTS[:5])
+    # The size of the data is not needed where the samples fill their place.
+    for size in (b"\x32", b"\xff"):
+        wrong = patched(patched(content, pointers[2] + 4, size), pointers[5] + 4, size)
+        assert_traces(converted(wrong), COUNTS)
 
 
 # miniSEED
@@ -501,6 +505,12 @@ def test_miniseed_channels_that_take_turns_in_both_versions():
     file = converted("a.mseed b.mseed", "--shots shots.csv --length 0.45")
     assert column(file, 29) == [2, 12, 2]
     np.testing.assert_array_equal(file.samples[1], counts[1, 43_750:43_976])
+
+
+def test_miniseed_records_are_put_in_the_order_of_time():
+    records = [mseed2(row[:40], 80_000 * i) for i, row in enumerate(COUNTS)]
+    file = converted(b"".join(records[i] for i in (5, 2, 0, 3, 1)))
+    assert_traces(file, [COUNTS[:4, :40].ravel(), COUNTS[5, :40]])
 
 
 def test_miniseed_times_and_rates():

@@ -61,7 +61,7 @@ bool recognises(ByteInput& input) {
 void read_codes(const std::string& name, TraceInfo& info) {
   const std::vector<std::string_view> codes = options::split(name, '.');
   if (codes.size() != 4) return;
-  const std::string_view station = codes[1];
+  const std::string station(codes[1]);
   int point = 0;
   const char* end = station.data() + station.size();
   if (std::from_chars(station.data(), end, point).ptr == end) info.receiver.point = point;

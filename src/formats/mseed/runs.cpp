@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lagwise::formats::mseed {
 namespace {
@@ -13,22 +14,19 @@ constexpr Index kExtentBytes = 128 << 10;
 /// An extent spans no more of other channels at a time, so that a read stays near the data's size.
 constexpr Index kMostForeignBytes = 32 << 10;
 
-// A record is held against the run's own clock, not against the record before it, so that small
+// What follows is held against the run's own clock, not against the record before it, so that small
 // steps cannot add up.
-bool continues(const Run& run, const Record& record) {
+bool continues(const Run& run, const Run& next) {
   using namespace std::chrono;
-  if (run.samples + record.samples > kMostRunSamples ||
-      std::abs(record.interval_us - run.interval_us) > 1e-4 * run.interval_us) {
+  if (run.samples + next.samples > kMostRunSamples ||
+      std::abs(next.interval_us - run.interval_us) > 1e-4 * run.interval_us) {
     return false;
   }
-  const double elapsed_us = duration<double, std::micro>(record.start - run.start).count();
+  const double elapsed_us = duration<double, std::micro>(next.start - run.start).count();
   const double first_error_us = elapsed_us - run.samples * run.interval_us;
   const double last_error_us =
-      first_error_us + (record.samples - 1) * (record.interval_us - run.interval_us);
-  // Version 2 rounds its times to 0.1 ms, unless blockette 1001 adds the microseconds.
-  const auto is_coarse = [](Time time) { return time.time_since_epoch() % 100us == 0us; };
-  const double rounding_us =
-      record.version == 2 && is_coarse(record.start) && is_coarse(run.start) ? 100 : 1;
+      first_error_us + (next.samples - 1) * (next.interval_us - run.interval_us);
+  const double rounding_us = run.may_be_rounded && next.may_be_rounded ? 100 : 1;
   return std::max(std::abs(first_error_us), std::abs(last_error_us)) <
          std::max(rounding_us, run.interval_us / 20);
 }
@@ -36,16 +34,22 @@ bool continues(const Run& run, const Record& record) {
 }  // namespace
 
 void RunIndex::add(const Record& record, Index offset) {
+  using namespace std::chrono_literals;
+  Run own{nullptr, record.start, record.interval_us, record.samples,
+          record.version == 2 && record.start.time_since_epoch() % 100us == 0us};
   auto last = last_runs_.find(record.identifier);
   if (last == last_runs_.end()) {
-    const Channel& channel =
-        channels_.emplace_back(Channel{std::string(record.identifier), channel_name(record),
-                                       static_cast<int>(channels_.size()) + 1});
-    last = last_runs_.emplace(channel.identifier, runs_.size()).first;
-    runs_.push_back({&channel, record.start, record.interval_us});
-  } else if (const Run& run = runs_[last->second]; !continues(run, record)) {
+    const int number = static_cast<int>(channels_.size()) + 1;
+    channels_.push_back({std::string(record.identifier), channel_name(record), number});
+    own.channel = &channels_.back();
+    last = last_runs_.emplace(own.channel->identifier, 0).first;
+  } else if (!continues(runs_[last->second], own)) {
+    own.channel = runs_[last->second].channel;
+  }
+  if (own.channel != nullptr) {
+    own.samples = 0;
     last->second = runs_.size();
-    runs_.push_back({run.channel, record.start, record.interval_us});
+    runs_.push_back(std::move(own));
   }
   Run& run = runs_[last->second];
   end_ = offset + record.bytes;
@@ -62,7 +66,24 @@ void RunIndex::add(const Record& record, Index offset) {
 
 void RunIndex::finish() {
   last_runs_.clear();
-  std::ranges::stable_sort(runs_, {}, [](const Run& run) { return run.channel->number; });
+  std::ranges::stable_sort(
+      runs_, {}, [](const Run& run) { return std::pair(run.channel->number, run.start); });
+  // Records that arrived late lie out of order.
+  std::vector<Run> joined;
+  for (Run& next : runs_) {
+    if (joined.empty() || joined.back().channel != next.channel ||
+        !continues(joined.back(), next)) {
+      joined.push_back(std::move(next));
+      continue;
+    }
+    Run& run = joined.back();
+    for (Extent extent : next.extents) {
+      extent.first_sample += static_cast<std::int32_t>(run.samples);
+      run.extents.push_back(extent);
+    }
+    run.samples += next.samples;
+  }
+  runs_ = std::move(joined);
   for (Run& run : runs_) run.extents.shrink_to_fit();
 }
 

@@ -30,6 +30,8 @@ struct Run {
   Time start;
   double interval_us = 0;
   Index samples = 0;
+  /// Version 2 rounds its times to 0.1 ms, unless blockette 1001 adds the microseconds.
+  bool may_be_rounded = false;
   std::vector<Extent> extents;
 };
 
@@ -39,7 +41,7 @@ class RunIndex {
   void add(const Record& record, Index offset);
   /// After bytes that are no sound record, which no extent may span.
   void break_extents() { barrier_ = end_; }
-  /// Puts each channel's runs together. No record may follow.
+  /// Puts each channel's runs together, in the order of time. No record may follow.
   void finish();
 
   const std::vector<Run>& runs() const { return runs_; }

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <set>
+#include <stdexcept>
 
 #include "core/fail.hpp"
 #include "formats/recorders/packed_samples.hpp"
@@ -65,9 +67,9 @@ struct Trace {
   TraceInfo info;
 };
 
-struct Damage {
-  Index offset = 0;
-  std::string problem;
+struct Damage : std::runtime_error {
+  Damage(Index place, const std::string& problem) : runtime_error(problem), offset(place) {}
+  Index offset;
 };
 
 /// One record. Files that were joined end to end, as in a pipe, hold several.
@@ -76,6 +78,7 @@ struct FileBlock {
   std::endian order = std::endian::little;
   char terminator = 0;
   std::vector<Index> pointers;
+  std::set<Index> sorted_pointers;
   /// The ends of the parts that have been read, by their starts.
   std::map<Index, Index> parts;
 };
@@ -88,7 +91,7 @@ class Seg2Source final : public RecorderSource {
     try {
       for (std::optional<Index> offset = 0; offset;) offset = read_file(*offset);
     } catch (const Damage& damage) {
-      stop_at(damage.offset, damage.problem, std::ssize(traces_));
+      stop_at(damage.offset, damage.what(), std::ssize(traces_));
     }
     for (const Trace& trace : traces_) {
       count_traces(1, trace.samples);
@@ -179,6 +182,7 @@ class Seg2Source final : public RecorderSource {
     for (Index i = 0; i < traces; ++i) {
       file.pointers.push_back(offset + block.number(kFixedBytes + 1 + 4 * i, 4));
     }
+    file.sorted_pointers = {file.pointers.begin(), file.pointers.end()};
     file.parts[offset] = offset + block.size();
     return file;
   }
@@ -193,7 +197,7 @@ class Seg2Source final : public RecorderSource {
     if (fixed.size() < kFixedBytes) throw damage("is missing, for the file ends before it");
     if (fixed.number(1, 2) != kTraceMark) throw damage("does not start with the mark 4422");
     const Index block_bytes = fixed.number(3, 2);
-    const Index data_bytes = fixed.number(5, 4);
+    Index data_bytes = fixed.number(5, 4);
     const std::optional<PackedSamples> stored = stored_as(fixed.byte(13), file.order);
     if (!stored) throw damage(fmt::format("has the unknown data format {}", fixed.byte(13)));
     if (block_bytes < kFixedBytes)
@@ -206,6 +210,11 @@ class Seg2Source final : public RecorderSource {
           fmt::format("counts {} samples in {} bytes of data", trace.samples, data_bytes));
     };
     if (trace.samples > kMostSamples) throw mismatch();
+    // Some writers get the size wrong. Samples that end at a block or with the file need none.
+    const Index samples_end = trace.offset + used;
+    if (file.sorted_pointers.contains(samples_end) || input_->available(samples_end - 1, 2) == 1) {
+      data_bytes = used;
+    }
     const Index end = trace.offset + std::max(used, data_bytes);
     if (const Index present = input_->available(offset, end - offset); present < end - offset) {
       if (used > data_bytes) throw mismatch();
@@ -215,10 +224,9 @@ class Seg2Source final : public RecorderSource {
     if (std::prev(after)->second > offset || (after != file.parts.end() && after->first < end)) {
       throw damage("overlaps another block");
     }
-    // A block may be rounded up to whole words, or filled with zeros. Some writers leave its size
-    // 0.
+    // A block may be rounded up to whole words, or filled with zeros.
     const bool hides_samples = data_bytes - used >= 4 && !is_zero(trace.offset + used, end);
-    if (hides_samples || (data_bytes > 0 && data_bytes < used)) throw mismatch();
+    if (hides_samples || data_bytes < used) throw mismatch();
     file.parts[offset] = end;
 
     const Keywords keywords(

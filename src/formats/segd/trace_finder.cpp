@@ -17,7 +17,8 @@ constexpr Index kLabelBytes = 128;
 bool starts_label(ByteInput& input, Index offset) {
   const Fields label(input.peek(offset, kLabelBytes));
   return label.text(5, 2) == "SD" && label.text(8, 1) == "." &&
-         (label.text(10, 6) == "RECORD" || label.text(10, 6) == "FIXREC");
+         (label.text(10, 6) == "RECORD" || label.text(10, 6) == "FIXREC" ||
+          starts_record(input, offset + kLabelBytes));
 }
 
 std::optional<TraceGroup> TraceFinder::next() {
