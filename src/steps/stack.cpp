@@ -9,6 +9,7 @@
 
 #include "core/fail.hpp"
 #include "steps/spot_check.hpp"
+#include "steps/stack_misfires.hpp"
 #include "steps/stack_weights.hpp"
 
 namespace lagwise::steps {
@@ -44,6 +45,9 @@ constexpr Option kDiversityWindow{.name = "diversity-window",
 
 constexpr survey::CountKind kUnstacked{"unstacked", "Dead, and left out of their stacks: {0}"};
 constexpr survey::CountKind kMissing{"missing", "Missing from some records of their stacks: {0}"};
+
+constexpr survey::CountKind kSweepless{"sweepless",
+                                       "Given no weight where they hold no sweep: {0}"};
 
 template <class T>
 struct Term {
@@ -138,7 +142,27 @@ class ChunkStack {
     for (Index row = 0; row < rows; ++row) {
       if (folds[row] > 0) headers_.info(row).fold = folds[row];
     }
+    for (Index row = 0; window && row < rows; ++row) mute_misfires(work, row);
+    work.times.lap(kStage);
     weights_.settle();
+  }
+
+  void mute_misfires(const Work<T>& work, Index row) {
+    const auto pilot = [&](Index record) { return work.chunk.shot(record)->pilot; };
+    if (headers_.health(row) != Health::live || headers_.info(row).is_auxiliary() || !pilot(0))
+      return;
+    std::map<Index, Index> positions;
+    const auto read = [&](Index record, double gain, std::span<float> trace) {
+      if (!holds_all_) work.pull_from({&record, 1}, records_[0], true);
+      const std::span<const T> samples = held(record).trace(row);
+      const double mean = std::reduce(samples.begin(), samples.end(), 0.0) / samples_;
+      std::ranges::transform(samples, trace.begin(),
+                             [&](T x) { return static_cast<float>((x - mean) * gain); });
+      positions[record] = held(record).position(row);
+    };
+    for (const Index record : misfires_.mute(weights_, {row, pilot, read})) {
+      work.findings.add(kSweepless, work.inputs.label(positions[record]));
+    }
   }
 
   void add(std::span<const Index> records, Index row) {
@@ -189,6 +213,7 @@ class ChunkStack {
   std::vector<TraceBatch<T>> records_;
   TraceBatch<T> headers_;  // the first live trace's, in each row
   StackWeights weights_;
+  Misfires misfires_;
   std::vector<Term<T>> terms_;
   std::vector<double> sums_;
   std::map<std::pair<Index, Index>, Checked> checked_;  // by row and sample

@@ -24,6 +24,7 @@ class StackWeights {
   /// These records' share of the live traces in a row.
   double share(std::span<const Index> records, Index row) const;
 
+  Index records() const { return records_; }
   Index windows() const { return windows_; }
   /// The last takes the remainder too.
   detail::IndexRange window(Index index) const;
