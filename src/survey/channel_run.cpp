@@ -1,6 +1,8 @@
 #include "survey/channel_run.hpp"
 
+#include <algorithm>
 #include <cstdlib>
+#include <functional>
 
 namespace lagwise::survey {
 namespace {
@@ -54,6 +56,37 @@ bool ChannelRun::goes_on_in_next_file(const TraceInfo& next) const {
                               next.is_auxiliary() != first.is_auxiliary() &&
                               next.is_auxiliary() != last.is_auxiliary();
   return is_other_class || first.channel > last.channel || next.channel > last.channel;
+}
+
+void SensorCount::clear() {
+  sensors_.clear();
+  varies_ = false;
+}
+
+void SensorCount::add(const TraceInfo& trace) {
+  constexpr std::size_t kMostCounted = 1 << 18;
+  const bool is_blank = trace.channel == 0;
+  if (trace.is_dead() || (is_blank && trace.is_auxiliary()) || sensors_.size() == kMostCounted)
+    return;
+  if (sensors_.empty()) first_channel_ = trace.channel;
+  varies_ |= trace.channel != first_channel_;
+  const formats::Station& at = trace.receiver;
+  std::size_t hash = trace.channel;
+  for (const double part : {std::max(trace.plain_code(), 1) + 0.0, at.line, at.point, at.x, at.y}) {
+    hash = hash * 1'000'003 + std::hash<double>()(part);
+  }
+  // Many blank channels among numbered ones may be a record of their own.
+  sensors_.push_back(is_blank ? 0 : hash);
+}
+
+bool SensorCount::last_repeats() const {
+  return varies_ && sensors_.back() != 0 && std::ranges::count(sensors_, sensors_.back()) > 1;
+}
+
+Index SensorCount::repeats() {
+  if (!varies_) return 0;
+  std::ranges::sort(sensors_);
+  return std::ranges::unique(sensors_).size();
 }
 
 }  // namespace lagwise::survey

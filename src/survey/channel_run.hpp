@@ -1,7 +1,9 @@
 // What trace headers tell of where a record starts and ends, in formats that do not state it.
 #pragma once
 
-#include <optional>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
 
 #include "formats/trace_info.hpp"
 
@@ -24,6 +26,21 @@ struct ChannelRun {
   Index traces = 0;
   /// Each channel number is above the one before.
   bool rises = true;
+};
+
+/// The sensors of one record. None should come twice.
+class SensorCount {
+ public:
+  void clear();
+  void add(const formats::TraceInfo& trace);
+  /// The traces whose sensor came before. None if all have one channel number, which says nothing.
+  Index repeats();
+  bool last_repeats() const;
+
+ private:
+  std::vector<std::size_t> sensors_;  // as hashes
+  std::int32_t first_channel_ = 0;
+  bool varies_ = false;
 };
 
 }  // namespace lagwise::survey

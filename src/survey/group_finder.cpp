@@ -1,10 +1,14 @@
 #include "survey/group_finder.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <map>
+#include <string_view>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "survey/matching.hpp"
+#include "survey/pilot_file.hpp"
 
 namespace lagwise::survey {
 namespace {
@@ -15,6 +19,36 @@ constexpr CountKind kOmitted{"omitted_shots", "Records outside the chosen ranges
                              "shot"};
 // Finding the one bad record of a stack takes a try for each.
 constexpr Index kMostTried = 64;
+
+// Of one trace's samples. 0 if they may well come twice, as synthetic ones without noise do.
+std::size_t fingerprint(const Shot& shot, Inputs& inputs) {
+  const bool leads_with_pilot = shot.own_pilot == shot.lead.run.first;
+  const formats::TraceRun run = leads_with_pilot ? inputs.find(shot.end() - 1, 1) : shot.lead.run;
+  const std::vector<double> samples = read_pilot(inputs, run, "", Pilot::Origin::recorded).samples;
+  if (samples.empty() || samples.front() == 0 || samples.back() == 0 ||
+      samples.front() == samples.back())
+    return 0;
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof(double)});
+}
+
+// A record that was copied twice would count twice in its stack.
+void doubt_copies(const Shots& shots, Inputs& inputs) {
+  std::map<std::int32_t, Index> numbers;
+  for (const std::shared_ptr<Shot>& shot : shots) ++numbers[shot->number];
+  if (numbers.size() == shots.size() && !numbers.contains(0)) return;
+  std::map<std::size_t, Shots> alike;
+  for (const std::shared_ptr<Shot>& shot : shots) alike[fingerprint(*shot, inputs)].push_back(shot);
+  for (const auto& [print, copies] : alike) {
+    if (print == 0 || copies.size() == shots.size()) continue;
+    for (std::size_t i = 1; i < copies.size(); ++i) {
+      doubt(*copies[i],
+            fmt::format("{} is a copy of {}, and would count twice in its stack; remove "
+                        "it, or pass `skip-bad-shots`",
+                        copies[i]->name, copies[0]->name));
+    }
+  }
+}
 
 }  // namespace
 
@@ -73,6 +107,9 @@ void GroupFinder::check_in_step(const Shots& shots) const {
     refuse(fmt::format("the last stack has only {} of {} records, starting with {}", shots.size(),
                        grouping.records, first.name));
   }
+  if (first.number > last_numbers_.first && first.number < last_numbers_.second) {
+    refuse(fmt::format("the number of {} lies among those of the stack before it", first.name));
+  }
   for (std::size_t i = 1; i < shots.size() && !shots_.has_ranges(); ++i) {
     if (Index{shots[i]->number} - shots[i - 1]->number == number_step_) continue;
     refuse(fmt::format("the record numbers step unevenly inside a stack, from {} to {}",
@@ -127,6 +164,7 @@ std::shared_ptr<Group> GroupFinder::join(const Shots& shots) const {
 }
 
 std::shared_ptr<Group> GroupFinder::admit(const Shots& shots) {
+  if (shots.size() > 2) doubt_copies(shots, inputs_);
   Shots sound;
   for (const std::shared_ptr<Shot>& shot : shots) {
     const std::optional<std::string> fault = fault_of([&] {
@@ -164,8 +202,9 @@ std::shared_ptr<Group> GroupFinder::next() {
     if (traces_before >= rules_.own.end) break;
     if (shots.size() > 1 && !number_step_)
       number_step_ = Index{shots[1]->number} - shots[0]->number;
+    if (is_own(traces_before) && rules_.grouping.records > 1) check_in_step(shots);
+    last_numbers_ = std::minmax(shots.front()->number, shots.back()->number);
     if (!is_own(traces_before)) continue;
-    if (rules_.grouping.records > 1) check_in_step(shots);
 
     const std::shared_ptr<Group> group = admit(shots);
     if (!group) continue;

@@ -57,7 +57,8 @@ class GroupFinder {
   Index groups_ = 0;
   Index traces_ = 0;
   std::optional<std::deque<Shots>> points_;
-  std::optional<Index> number_step_;  // between the records of the first stack
+  std::pair<std::int32_t, std::int32_t> last_numbers_;  // the range of the last stack's
+  std::optional<Index> number_step_;                    // between the records of the first stack
 };
 
 }  // namespace lagwise::survey

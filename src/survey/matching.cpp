@@ -22,6 +22,7 @@ struct Sensor {
   double second = 0;
 
   bool is_located() const { return first != 0 || second != 0; }
+  bool is_at(const Sensor& other) const { return first == other.first && second == other.second; }
   auto operator<=>(const Sensor&) const = default;
 };
 
@@ -31,10 +32,13 @@ struct Member {
   Sensor sensor;
   std::int32_t channel = 0;
   double delay_ms = 0;
+  double offset = 0;
   bool is_auxiliary = false;
   bool is_dead = false;
   /// Traces with the same one are summed.
   Index row = -1;
+
+  bool is_data() const { return !is_auxiliary && !is_dead; }
 };
 
 using Members = std::vector<Member*>;
@@ -50,7 +54,9 @@ class Matcher {
   }
 
   Matching match(bool drops_auxiliary) {
-    match_live();
+    match_live(drops_auxiliary);
+    check_rows_differ(drops_auxiliary);
+    check_records_meet();
     place_dead();
     return arrange(drops_auxiliary);
   }
@@ -61,7 +67,8 @@ class Matcher {
   void add(Index record, const Shot::Trace& trace) {
     const formats::TraceInfo& info = trace.info;
     const formats::Station& at = info.receiver;
-    Member member{record, trace.run, {std::max(info.plain_code(), 1)}, info.channel, info.delay_ms};
+    Member member{record,       trace.run,     {std::max(info.plain_code(), 1)},
+                  info.channel, info.delay_ms, info.offset};
     member.is_auxiliary = info.is_auxiliary() || trace.run.first == shots_[record]->own_pilot;
     member.is_dead = info.is_dead();
     if (!member.is_auxiliary) {
@@ -83,35 +90,79 @@ class Matcher {
          cure);
   }
 
-  // Receivers count only if every live one is located.
-  void match_live() {
-    const auto is_data = [](const Member& member) {
-      return !member.is_auxiliary && !member.is_dead;
-    };
-    const bool are_located = std::ranges::all_of(members_, [&](const Member& member) {
-      return !is_data(member) || member.sensor.is_located();
-    });
+  // Channels serve as well, and spare a trace whose receiver is blank, unless the spread has rolled
+  // or its lines are numbered on their own.
+  bool needs_receivers() const {
+    std::map<std::int32_t, Sensor> on_channel;
+    const Member* unlocated = nullptr;
+    bool moves = false;
+    for (const Member& member : members_) {
+      if (!member.is_data()) continue;
+      if (member.sensor.is_located()) {
+        const Sensor& first = on_channel.emplace(member.channel, member.sensor).first->second;
+        moves |= !first.is_at(member.sensor);
+      } else {
+        unlocated = &member;
+      }
+    }
+    if (unlocated == nullptr || !moves) return unlocated == nullptr;
+    // What has no receiver is then an unmarked auxiliary trace, or lies at the origin.
+    const bool reaches_origin = spread_reaches_origin();
+    for (const Member& member : members_) {
+      if (!member.is_data() || member.sensor.is_located() || reaches_origin) continue;
+      if (on_channel.contains(member.channel)) return false;
+    }
+    return true;
+  }
+
+  bool spread_reaches_origin() const {
+    std::map<double, Sensor> by_distance;
+    for (const Member& member : members_) {
+      const Sensor& sensor = member.sensor;
+      if (sensor.is_located()) by_distance.emplace(std::hypot(sensor.first, sensor.second), sensor);
+    }
+    if (by_distance.size() < 2) return false;
+    const auto nearest = by_distance.begin(), next = std::next(nearest);
+    return nearest->first < 1.5 * std::hypot(next->second.first - nearest->second.first,
+                                             next->second.second - nearest->second.second);
+  }
+
+  void match_live(bool drops_auxiliary) {
+    const bool by_receiver = needs_receivers();
     std::map<Sensor, Members> sensors;
     for (Member& member : members_) {
       if (member.is_dead) continue;
-      sensors[are_located ? member.sensor : Sensor{member.sensor.kind}].push_back(&member);
+      sensors[by_receiver ? member.sensor : Sensor{member.sensor.kind}].push_back(&member);
     }
     for (auto& [sensor, members] : sensors) {
-      const bool is_plain =
-          (sensor.is_located() || members[0]->is_auxiliary) &&
-          std::ranges::adjacent_find(members, {}, &Member::record) == members.end();
-      if (!is_plain) {
+      const bool is_auxiliary = members[0]->is_auxiliary;
+      if (is_auxiliary && drops_auxiliary) {
+        for (Member* member : members) member->row = rows_++;  // what is dropped need not match
+      } else if (!(is_auxiliary || by_receiver) || !match_in_order(members)) {
         match_by_channel(members);
-        continue;
       }
-      for (Member* member : members) member->row = rows_;
-      ++rows_;
     }
-    check_records_meet();
   }
 
-  // Channels that are blank, numbered anew in each line or numbered straight through the file say
-  // nothing, so the records must then be alike in every place.
+  // A receiver has one trace in each record, or the same number of unmarked components.
+  bool match_in_order(Members members) {
+    const auto place = [](const Member* member) {
+      return std::pair(member->record, member->channel);
+    };
+    std::ranges::sort(members, {}, place);
+    std::map<Index, Index> counts;
+    for (const Member* member : members) ++counts[member->record];
+    const Index each = counts.begin()->second;
+    const bool has_no_place = each > 1 && !members[0]->sensor.is_located();
+    if (has_no_place || std::ranges::adjacent_find(members, {}, place) != members.end() ||
+        std::ranges::any_of(counts, [&](const auto& count) { return count.second != each; })) {
+      return false;
+    }
+    for (Index i = 0; i < std::ssize(members); ++i) members[i]->row = rows_ + i % each;
+    rows_ += each;
+    return true;
+  }
+
   void match_by_channel(const Members& members) {
     std::set<std::pair<Index, std::int32_t>> seen;
     std::map<std::int32_t, Index> rows;
@@ -121,28 +172,74 @@ class Matcher {
       repeats |= member->channel == 0 || !seen.emplace(member->record, member->channel).second;
       is_shared |= !rows.emplace(member->channel, rows_ + std::ssize(rows)).second;
     }
-    if (!repeats && (is_shared || members.front()->record == members.back()->record)) {
-      for (Member* member : members) member->row = rows[member->channel];
-      rows_ += std::ssize(rows);
-      return;
+    if (repeats || (!is_shared && members.front()->record != members.back()->record)) {
+      return match_by_place(members);
     }
-    std::map<Index, const Member*> by_place;
-    for (Member* member : members) {
-      const Shot& shot = *shots_[member->record];
-      const auto [found, is_new] = by_place.emplace(member->run.first - shot.first, member);
-      const Member& model = *found->second;
-      member->row = is_new ? rows_++ : model.row;
-      if (shot.traces != shots_[0]->traces) {
-        fail(ErrorCode::bad_data,
-             "cannot stack {}, which has {} traces, with {}, which has {}: neither receivers nor "
-             "channel numbers tell which go together; fill the gaps with dead traces",
-             shot.name, shot.traces, shots_[0]->name, shots_[0]->traces);
+    for (Member* member : members) member->row = rows[member->channel];
+    rows_ += std::ssize(rows);
+  }
+
+  // Channels that are blank, numbered anew in each line or numbered straight through the file say
+  // nothing, so the records must then be alike in every place.
+  void match_by_place(const Members& members) {
+    const Index traces = shots_[0]->traces;
+    for (const std::shared_ptr<Shot>& shot : shots_) {
+      if (shot->traces == traces) continue;
+      fail(ErrorCode::bad_data,
+           "cannot stack {}, which has {} traces, with {}, which has {}: neither receivers nor "
+           "channel numbers tell which go together; remove repeated traces, and fill gaps with "
+           "dead ones",
+           shot->name, shot->traces, shots_[0]->name, traces);
+    }
+    for (const Member* model : members) {
+      if (model->row >= 0) continue;
+      for (Index at = model->run.first - shots_[model->record]->first; at < std::ssize(members_);
+           at += traces) {
+        Member& member = members_[at];
+        if (member.is_dead) continue;
+        const Index step = Index{member.channel} - model->channel;
+        if (step != 0 && step != member.run.first - model->run.first) {
+          refuse(*model, member,
+                 fmt::format("they are channels {} and {}", model->channel, member.channel),
+                 "sort the records alike");
+        }
+        if (member.sensor.kind != model->sensor.kind) refuse_kinds(*model, member);
+        member.row = rows_;
       }
-      const Index step = Index{member->channel} - model.channel;
-      if (step != 0 && step != member->run.first - model.run.first) {
-        refuse(model, *member,
-               fmt::format("they are channels {} and {}", model.channel, member->channel),
-               "sort the records alike");
+      ++rows_;
+    }
+  }
+
+  [[noreturn]] void refuse_kinds(const Member& one, const Member& other) const {
+    refuse(one, other,
+           fmt::format("their trace identification codes are {} and {}", one.sensor.kind,
+                       other.sensor.kind),
+           "correct the wrong one");
+  }
+
+  // A channel whose code changes between records would give two traces, each of a lower fold.
+  void check_rows_differ(bool drops_auxiliary) const {
+    std::vector<std::vector<Index>> records_of(rows_);
+    std::map<std::int32_t, std::map<Index, const Member*>> rows_on_channel;
+    for (const Member& member : members_) {
+      if (member.is_dead) continue;
+      records_of[member.row].push_back(member.record);
+    }
+    for (const Member& member : members_) {
+      if (member.is_dead || (member.is_auxiliary && drops_auxiliary) || member.channel == 0 ||
+          std::ssize(records_of[member.row]) == records())
+        continue;
+      auto& rows = rows_on_channel[member.channel];
+      if (!rows.emplace(member.row, &member).second) continue;
+      for (const auto& [row, other] : rows) {
+        const Sensor &one = member.sensor, &two = other->sensor;
+        if (one.kind == two.kind || (member.is_auxiliary && other->is_auxiliary) ||
+            (one.is_located() && two.is_located() && !one.is_at(two))) {
+          continue;
+        }
+        const std::vector<Index>& own = records_of[member.row];
+        if (std::ranges::find_first_of(own, records_of[row]) == own.end())
+          refuse_kinds(*other, member);
       }
     }
   }
@@ -216,7 +313,14 @@ class Matcher {
              fmt::format("their delays are {:g} and {:g} ms", model.delay_ms, member.delay_ms),
              "stack only records that start at the same time");
     }
-    if (member.sensor.is_located() && model.sensor.is_located() && member.sensor != model.sensor) {
+    const formats::Station& source = shots_[model.record]->lead.info.source;
+    const bool is_elsewhere = member.sensor.is_located() && model.sensor.is_located()
+                                  ? member.sensor != model.sensor
+                                  : member.is_data() && member.offset != 0 && model.offset != 0 &&
+                                        source.has_coordinates() &&
+                                        source == shots_[member.record]->lead.info.source &&
+                                        member.offset != model.offset;
+    if (is_elsewhere) {
       refuse(model, member, "they are at different receivers",
              "give every live trace its receiver's coordinates");
     }

@@ -204,8 +204,11 @@ PilotEvidence Pilots::gather_evidence(const Shot& shot, bool with_neighbours) co
     match_interval(pilot);
     evidence.pilot = std::make_shared<Pilot>(std::move(pilot));
   } else if (shot.own_pilot) {
-    evidence.pilot = std::make_shared<Pilot>(
-        read_trace(inputs_->find(*shot.own_pilot, 1), name(inputs_->trace_name(*shot.own_pilot))));
+    Pilot own_pilot =
+        read_trace(inputs_->find(*shot.own_pilot, 1), name(inputs_->trace_name(*shot.own_pilot)));
+    // Channels that are numbered straight through the file say nothing of a place in the shot.
+    if (own_pilot.channel - (*shot.own_pilot - shot.first) > shot.traces) own_pilot.channel = 0;
+    evidence.pilot = std::make_shared<Pilot>(std::move(own_pilot));
   }
   if (evidence.pilot != only_) {
     check_interval(*evidence.pilot);
@@ -250,8 +253,10 @@ std::shared_ptr<const Pilot> Pilots::shape(Pilot pilot, const SweepFields& state
 void Pilots::make_check(const std::vector<PilotEvidence>& first_shots) {
   check_ = std::make_unique<PilotCheck>(
       interval_->known_us(),
-      PilotChanges{cut_seconds(settings_), *settings_.integer(kSweepDelay),
-                   settings_.has(kFlipPolarity), settings_.has(kCircular)},
+      PilotChanges{
+          cut_seconds(settings_), *settings_.integer(kSweepDelay), settings_.has(kFlipPolarity),
+          settings_.has(kCircular),
+          settings_.integer(kSweepChannel).value_or(inputs_->description().sweep_channel) > 0},
       first_shots);
 }
 
@@ -268,16 +273,49 @@ void Pilots::start_with_one() {
   check_live(only_->samples, only_->name);
   first_ = shape(*only_, input.sweep, input.samples);
   PilotEvidence evidence{.shot_name = input.name, .pilot = only_, .samples = input.samples};
-  make_check({evidence});
+  std::vector<PilotEvidence> first_shots = sample_references(evidence);
+  has_several_references_ = std::ranges::any_of(
+      first_shots, [](const PilotEvidence& shot) { return shot.references.size() > 1; });
+  first_shots.push_back(evidence);
+  make_check(first_shots);
   if (!settings_.has(kTrustPilot)) check_->check(evidence);
+}
 
+// Auxiliary traces come first in a record or last, so a file's two ends show some. A pipe is read
+// to the end of its first record.
+std::vector<PilotEvidence> Pilots::sample_references(const PilotEvidence& plain) const {
   constexpr Index kTracesLookedAt = 64;
-  const Index most = std::clamp<Index>(kMostHeldSamples / (input.samples + 1), 1, kTracesLookedAt);
-  if (!input.has_headers || input.is_empty) return;
-  std::map<std::int32_t, Index> references;
-  for_each_trace(*inputs_, {0, inputs_->find(0, most).traces}, [&](const Shot::Trace& trace) {
-    if (trace.info.is_reference()) has_several_references_ |= ++references[trace.info.record] > 1;
-  });
+  const formats::Description& input = inputs_->description();
+  if (!input.has_headers || input.is_empty) return {};
+  std::vector<PilotEvidence> shots;
+  std::optional<std::int32_t> record, last_record;
+  const auto see = [&](const Shot::Trace& trace) {
+    last_record = trace.info.record;
+    if (!trace.info.is_reference()) return;
+    if (record != trace.info.record) {
+      if (std::ssize(shots) == kUsualShots) return;
+      shots.push_back(plain);
+    }
+    record = trace.info.record;
+    if (std::ssize(shots.back().references) < kUsualShots) {
+      shots.back().references.push_back(read_trace(trace.run, ""));
+    }
+  };
+  const Index most = std::max<Index>(kMostHeldSamples / (input.samples + 1), 1);
+  Index end = inputs_->find(0, std::min(most, kTracesLookedAt)).traces;
+  for_each_trace(*inputs_, {0, end}, see);
+  if (input.is_pipe) {
+    const std::optional<std::int32_t> first_record = last_record;
+    for (; shots.empty() && first_record != 0 && last_record == first_record && end < most; ++end) {
+      if (inputs_->find(end, 1).traces == 0) break;
+      for_each_trace(*inputs_, {end, end + 1}, see);
+    }
+    if (!shots.empty())
+      for_each_trace(*inputs_, {end, end + inputs_->find(end, kUsualShots).traces}, see);
+  } else if (shots.empty() && input.traces) {
+    for_each_trace(*inputs_, {std::max(end, *input.traces - kTracesLookedAt), *input.traces}, see);
+  }
+  return shots;
 }
 
 void Pilots::start_with_shots(ShotQueue& shots) {

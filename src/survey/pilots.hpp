@@ -58,6 +58,7 @@ class Pilots {
   std::shared_ptr<const Pilot> shape(Pilot pilot, const formats::SweepFields& stated,
                                      Index samples) const;
   void start_with_one();
+  std::vector<PilotEvidence> sample_references(const PilotEvidence& plain) const;
   void start_with_shots(ShotQueue& shots);
   void make_check(const std::vector<PilotEvidence>& first_shots);
 

@@ -19,10 +19,6 @@ constexpr Index kFewestSkipped = 64;
 // About as much as a pipe holds in memory.
 constexpr Index kMostHeldSamples = 6 << 20;
 
-void doubt(Shot& shot, const std::string& message) {
-  if (!shot.doubt) shot.doubt = std::make_exception_ptr(Error(ErrorCode::bad_data, message));
-}
-
 std::string describe_stray(const TraceInfo& info, Index position, const Shot& shot,
                            const Inputs& inputs) {
   return fmt::format(
@@ -30,7 +26,19 @@ std::string describe_stray(const TraceInfo& info, Index position, const Shot& sh
       inputs.trace_name(position), info.record, shot.name);
 }
 
+// An auxiliary trace may have its own vibrator's coordinates.
+bool has_moved_on(const TraceInfo& lead, const TraceInfo& next) {
+  const formats::Station &from = lead.source, &to = next.source;
+  if (from.has_number() && to.has_number()) return from.line != to.line || from.point != to.point;
+  return from.has_coordinates() && to.has_coordinates() && !lead.is_auxiliary() &&
+         next.role() == Role::seismic && (from.x != to.x || from.y != to.y);
+}
+
 }  // namespace
+
+void doubt(Shot& shot, const std::string& reason) {
+  if (!shot.doubt) shot.doubt = std::make_exception_ptr(Error(ErrorCode::bad_data, reason));
+}
 
 void for_each_trace(Inputs& inputs, detail::IndexRange positions,
                     const std::function<void(const Shot::Trace&)>& see) {
@@ -72,6 +80,7 @@ void ShotScanner::add(Shot& shot, const Shot::Trace& trace) {
     shot.auxiliary.push_back(trace);
   }
   run_.add(trace.info);
+  sensors_.add(trace.info);
   ++shot.traces;
   ++position_;
 }
@@ -86,13 +95,20 @@ std::shared_ptr<Shot> ShotScanner::next() {
   shot->name = shot->start
                    ? shot->start->name
                    : fmt::format("shot {} (from {})", shot->number, inputs_.trace_name(position_));
-  if (!shot->start) last_run_ = std::exchange(run_, {});
+  if (!shot->start) {
+    last_run_ = std::exchange(run_, {});
+    sensors_.clear();
+  }
   add(*shot, *trace);
   skip_like_last_shot(*shot);
 
+  bool next_shares_number = false;
   while ((trace = trace_at(position_, shot->traces != last_run_.traces)) != nullptr) {
     const Shot::Trace next = *trace;
-    if (ends_before(*shot, next.info)) break;
+    if (ends_before(*shot, next.info)) {
+      next_shares_number = next.info.record == shot->number;
+      break;
+    }
     if (inputs_.description().is_pipe && shot->traces * next.run.samples > kMostHeldSamples &&
         rules_.may_be_cut && (shot->start || rules_.may_be_cut(*shot))) {
       unfinished_ = shot->start ? shot->start : shot;
@@ -104,8 +120,29 @@ std::shared_ptr<Shot> ShotScanner::next() {
     doubt(*shot, fmt::format("the input ends after {} of the {} traces of {}; check `shot-traces`",
                              run_.traces, *rules_.traces, shot->name));
   }
+  check_sensors(*shot, next_shares_number);
   last_shot_ = shot;
   return shot;
+}
+
+// However its ends were found, a record has each sensor once. A few twice do no harm to one that
+// its own number bounds, unless the last has a stale header and is the next record's first.
+void ShotScanner::check_sensors(Shot& shot, bool next_shares_number) {
+  if (inputs_.description().states_records) return;
+  const bool last_repeats = !run_.rises && sensors_.last_repeats();
+  const Index repeats = run_.rises ? 0 : sensors_.repeats();
+  const bool is_bounded =
+      shot.number != 0 && !next_shares_number && !(last_shot_ && last_shot_->number == shot.number);
+  // With a count of traces, lines may be numbered on their own if they are so in every shot.
+  const bool is_as_usual = rules_.traces && repeats == usual_repeats_.value_or(repeats);
+  usual_repeats_ = usual_repeats_.value_or(repeats);
+  if (repeats == 0 || is_as_usual || (is_bounded && !last_repeats && 3 * repeats < run_.traces))
+    return;
+  doubt(shot,
+        fmt::format(
+            "{} has {} of its channels twice, so it may hold traces of another record; "
+            "remove repeated traces, give each record its own number, or pass `shot-traces N`",
+            shot.name, repeats));
 }
 
 // Reading every header would take one thread longer than the rest of the job takes sixteen. So if a
@@ -136,6 +173,7 @@ void ShotScanner::skip_like_last_shot(Shot& shot) {
   const std::optional<Shot::Trace> lead = find_like(model->lead.run.first, model->lead.info);
   const std::optional<Shot::Trace> last = find_like(model->end() - 1, last_run_.last);
   if (!lead || !last) return;
+  sensors_.add(last->info);
   shot.lead = *lead;
   shot.auxiliary = std::move(auxiliary);
   shot.traces = model->traces;
@@ -150,6 +188,10 @@ bool ShotScanner::ends_before(Shot& shot, const TraceInfo& next) {
     if (!is_stray(shot)) return true;
     doubt(shot, describe_stray(next, position_, shot, inputs_));
     return false;
+  }
+  if (has_moved_on(shot.lead.info, next) &&
+      (shot.number == 0 || next.channel <= run_.last.channel)) {
+    return true;
   }
   if (inputs_.starts_file(position_)) return !run_.goes_on_in_next_file(next);
   return run_.starts_again(next) && is_repeat(shot);

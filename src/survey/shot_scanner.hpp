@@ -20,6 +20,9 @@ void for_each_trace(Inputs& inputs, detail::IndexRange positions,
 void check_belongs(const formats::TraceInfo& info, Index position, const Shot& shot,
                    const Inputs& inputs);
 
+/// Notes why a shot must stop a job that relies on it. The first reason stands.
+void doubt(Shot& shot, const std::string& reason);
+
 class ShotScanner {
  public:
   struct Rules {
@@ -41,6 +44,7 @@ class ShotScanner {
   void skip_like_last_shot(Shot& shot);
   bool ends_before(Shot& shot, const formats::TraceInfo& next);
   bool is_stray(const Shot& shot);
+  void check_sensors(Shot& shot, bool next_shares_number);
   bool is_repeat(Shot& shot);
 
   Inputs& inputs_;
@@ -48,9 +52,11 @@ class ShotScanner {
   Index position_ = 0;
   ChannelRun run_;
   ChannelRun last_run_;
+  SensorCount sensors_;
   std::shared_ptr<const Shot> last_shot_;
   std::shared_ptr<const Shot> unfinished_;
-  Index repeated_traces_ = 0;  // of the last shot that came again under the same number
+  std::optional<Index> usual_repeats_;  // in the first shot
+  Index repeated_traces_ = 0;           // of the last shot that came again under the same number
   std::vector<Shot::Trace> listed_;
   std::vector<formats::TraceInfo> infos_;
 };

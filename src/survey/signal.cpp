@@ -15,7 +15,7 @@ namespace {
 constexpr double kFaint = 1e-4;
 constexpr double kLive = 1e-2;
 constexpr double kLoud = 0.4;
-constexpr double kMostNoise = 0.25;
+constexpr double kMostNoise = 0.15;
 
 struct Stretch {
   Index first = 0;
@@ -127,7 +127,9 @@ double tail_power(const Signal& signal, Stretch whole, double loud) {
     if (3 * part > whole.size()) continue;
     const double last = power(signal.between(whole.last - part, whole.last));
     const double before = power(signal.between(whole.last - 2 * part, whole.last - part));
-    if (before >= 3 * last || std::max(before, last) >= kMostNoise * loud) continue;
+    const double tip = power(signal.between(whole.last - part / 3, whole.last));
+    if (before >= 3 * last || last >= 10 * tip || std::max(before, last) >= kMostNoise * loud)
+      continue;
     // Within a cycle or two, a taper's fall may not show.
     int turns = 0;
     for (Index i = whole.last - 2 * part; i + 2 < whole.last && turns < kFewestTurns; ++i) {

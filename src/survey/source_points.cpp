@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "survey/shot_scanner.hpp"
 
 namespace lagwise::survey {
 namespace {
@@ -14,7 +16,7 @@ using formats::Station;
 
 // Vibrators move up within a point by tens of metres. Farther apart, one number is stale or is
 // used on two lines.
-constexpr double kLongestMoveUp = 400;
+constexpr double kLongestMoveUp = 200;
 
 const Station& source_of(const Shot& shot) { return shot.lead.info.source; }
 
@@ -41,6 +43,49 @@ std::string describe(const Station& source) {
   return text.empty() ? "no stated point" : text;
 }
 
+using Place = std::pair<double, double>;
+
+Place place_of(const std::shared_ptr<Shot>& shot) {
+  return {source_of(*shot).x, source_of(*shot).y};
+}
+
+// A blank or stale source point would put a record in a stack of its own, or in the wrong one.
+void doubt_strays(const std::vector<Shots>& points) {
+  const auto is_numbered = [](const Shots& shots) { return source_of(*shots[0]).has_number(); };
+  const bool has_numbers = std::ranges::any_of(points, is_numbered);
+  std::map<Place, const Shot*> still_points;  // those with no move-up
+  for (const Shots& shots : points) {
+    if (source_of(*shots[0]).has_coordinates() &&
+        std::ranges::count(shots, place_of(shots[0]), place_of) == std::ssize(shots)) {
+      still_points.emplace(place_of(shots[0]), shots[0].get());
+    }
+  }
+  for (const Shots& shots : points) {
+    const Station& first = source_of(*shots[0]);
+    if (!has_source_point(*shots[0]) || (has_numbers && shots.size() == 1 && !is_numbered(shots))) {
+      doubt(*shots[0],
+            fmt::format("{} has no source point: its headers give {}; number it, or stack by "
+                        "count with `stack N`",
+                        shots[0]->name,
+                        first.has_coordinates() ? "no number, and no other record is at its place"
+                                                : "neither a number nor coordinates"));
+    }
+    std::set<Place> places;
+    for (const std::shared_ptr<Shot>& shot : shots) {
+      if (source_of(*shot).has_coordinates()) places.insert(place_of(shot));
+    }
+    for (const std::shared_ptr<Shot>& shot : shots) {
+      const auto other = still_points.find(place_of(shot));
+      if (places.size() != 2 || other == still_points.end()) continue;
+      doubt(*shot,
+            fmt::format("{} is at {}, but that is the place of {}, at {}; correct its source "
+                        "point, or leave it out with `omit-records`",
+                        shot->name, describe(source_of(*shot)), other->second->name,
+                        describe(source_of(*other->second))));
+    }
+  }
+}
+
 }  // namespace
 
 bool has_source_point(const Shot& shot) {
@@ -64,13 +109,12 @@ void check_one_point(const Shots& shots) {
 }
 
 std::vector<Shots> sort_by_point(const Shots& shots) {
-  using Place = std::pair<double, double>;
   std::map<decltype(number_of({})), std::size_t> by_number;
   std::map<Place, std::size_t> by_place;
   std::vector<Shots> points;
   for (const std::shared_ptr<Shot>& shot : shots) {
     const Station& source = source_of(*shot);
-    const Place place{source.x, source.y};
+    const Place place = place_of(shot);
     std::size_t point = points.size();
     // A record whose number is blank goes with those at its place, whichever comes first.
     const auto near = source.has_coordinates() ? by_place.find(place) : by_place.end();
@@ -82,16 +126,10 @@ std::vector<Shots> sort_by_point(const Shots& shots) {
     }
     if (source.has_number()) point = by_number.emplace(number_of(source), point).first->second;
     if (source.has_coordinates()) by_place.emplace(place, point);
-    if (!has_source_point(*shot) && !shot->doubt) {
-      shot->doubt = std::make_exception_ptr(Error(
-          ErrorCode::bad_data,
-          fmt::format("{} has no source point: its headers give neither a number nor coordinates; "
-                      "stack by count with `stack N`",
-                      shot->name)));
-    }
     if (point == points.size()) points.emplace_back();
     points[point].push_back(shot);
   }
+  doubt_strays(points);
   return points;
 }
 

@@ -87,8 +87,12 @@ Verdict fault_in_band(const UsedPilot& pilot, const SweepFields& stated,
         (!has_end || source.sweep.end_hz == stated.end_hz)) {
       return std::nullopt;
     }
-    first = frequencies.between(0, 0);
-    last = frequencies.between(signal.size() - 1, signal.size() - 1);
+    const auto at = [&](double time) {
+      const Range range = frequencies.between(time, time);
+      return Range{(range.low + range.high) / 2, (range.low + range.high) / 2};
+    };
+    first = at(0);
+    last = at(signal.size() - 1);
   }
   if (lacks_end) (frequencies.rises() ? last.high : last.low) = frequencies.rises() ? 0.5 : 0;
   // Fields hold whole hertz, which some writers round and others truncate.

@@ -90,6 +90,11 @@ Verdict UsualPilots::fault_in_place(const Pilot& pilot) const {
     return std::ranges::count_if(
         pilots_, [&](const UsedPilot* each) { return each->source->*member == value; });
   };
+  const auto is_usual_channel = [&](int channel) {
+    const Index shots = count(&Pilot::channel, channel);
+    return 2 * shots >= std::ssize(pilots_) ||
+           shots > std::max<Index>(count(&Pilot::channel, pilot.channel), 1);
+  };
   for (const UsedPilot* each : pilots_) {
     const Pilot& usual = *each->source;
     std::string seen;
@@ -98,9 +103,8 @@ Verdict UsualPilots::fault_in_place(const Pilot& pilot) const {
       seen = fmt::format("has trace identification code {}, but other shots' pilots have {}",
                          pilot.code, usual.code);
     } else if (usual.channel != pilot.channel && usual.channel != 0 && pilot.channel != 0 &&
-               2 * count(&Pilot::channel, usual.channel) > std::ssize(pilots_) &&
-               pilots_.size() > 1) {
-      seen = fmt::format("is channel {}, but other shots' pilots are channel {}", pilot.channel,
+               is_usual_channel(usual.channel)) {
+      seen = fmt::format("is channel {}, but {} is channel {}", pilot.channel, usual.name,
                          usual.channel);
     } else {
       continue;
