@@ -1,7 +1,7 @@
 """Shots with their headers, and the one-pass steps in float64."""
 
 import numpy as np
-from harness import assert_correlation, exact, noise
+from harness import assert_correlation, exact, noise, save, segy_bytes
 from scipy import signal
 
 
@@ -44,7 +44,7 @@ def diversity_weights(records, window):
     edges = window * np.arange(1, records.shape[2] // window)
     weights = []
     for part in np.split(records, edges, axis=2):
-        power = np.mean(part**2, axis=2, keepdims=True)
+        power = np.var(part, axis=2, keepdims=True)
         inverse = np.divide(1, power, out=np.zeros_like(power), where=power > 0)
         weights.append(np.broadcast_to(inverse / inverse.sum(axis=0), part.shape))
     return np.concatenate(weights, axis=2)
@@ -88,3 +88,25 @@ def assert_close(result, expected, tolerance=1e-5):
     result, expected = np.atleast_2d(result), np.atleast_2d(expected)
     assert result.shape == expected.shape
     assert np.all(np.abs(result - expected) <= tolerance * np.abs(expected).max(1, keepdims=True))
+
+
+def placed(samples, lag=0, length=1500):
+    return np.pad(samples, (lag, length - lag - len(samples)))
+
+
+def save_survey(records, more=None, **options):
+    """Writes in.sgy. A trace is its code, its samples, and perhaps more of its header."""
+    fields = [
+        {9: ("i", shot), 13: ("i", channel), 29: code, **(more or {}), **(own[0] if own else {})}
+        for shot, record in enumerate(records, 1)
+        for channel, (code, _, *own) in enumerate(record, 1)
+    ]
+    traces = [trace[1] for record in records for trace in record]
+    save("in.sgy", segy_bytes(traces, fields=fields, **options))
+
+
+def assert_events(lags):
+    """Each trace of out.npy has a peak of 1 at its lag."""
+    result = np.load("out.npy")
+    assert list(np.abs(result).argmax(1)) == list(lags)
+    np.testing.assert_allclose(result.max(1), 1, atol=0.01)

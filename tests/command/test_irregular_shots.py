@@ -16,19 +16,19 @@ def save_in_files(traces, fields, *cuts):
     return " ".join(f"{i}.sgy" for i in range(len(cuts) + 1))
 
 
-@pytest.mark.parametrize(("kind", "phrase"), [(6, "kind 6"), (9, "kind 9"), (1, "last sample")])
-def test_a_larger_shot_has_moved_its_last_channel(kind, phrase):
+@pytest.mark.parametrize("kind", [6, 9, 1])
+def test_a_larger_shot_has_moved_its_last_channel(kind):
     (small,), (large,) = (shots_with_pilots(1, size, size - 1)[0] for size in (4, 6))
     fields = fields_of([1], 4, {3: kind}) + fields_of([2], 6, {5: kind})
     files = save_in_files(np.concatenate([small, large]), fields)
-    refused(JOB + files + " --sweep-channel 4", "pilot of shot 2", phrase)
+    refused(JOB + files + " --sweep-channel 4", "pilot of shot 2", "noise")
 
 
 @pytest.mark.parametrize("lost", [0, 5])
 def test_a_trace_is_missing_before_the_pilot(lost):
     fields = fields_of([1, 2], 5)
     del fields[lost]
-    files = save_in_files(noise(9, 300), fields)
+    files = save_in_files(np.pad(noise(9, 40), [(0, 0), (0, 260)]), fields)
     refused(JOB + files + " --sweep-channel 2", "shot 2", "channel 2", "channel 3")
 
 
@@ -43,7 +43,7 @@ def test_the_first_pilot_may_be_the_dead_one():
     records, _ = shots_with_pilots(2, 3, 0)
     records[0, 0] = 1e-6 * noise(300)
     files = save_in_files(flat(records), fields_of([1, 2], 3, {0: 6}))
-    refused(JOB + files, "pilot of shot 1 (trace 1 of 0.sgy) is dead")
+    refused(JOB + files, "pilot of shot 1 (trace 1 of 0.sgy) is noise")
 
 
 @pytest.mark.parametrize("cuts", [(), (6, 12, 18)])
@@ -104,6 +104,7 @@ def test_a_repeated_record_lacks_its_first_channel(lost):
 
 
 def test_a_file_ends_just_after_a_record_is_repeated():
-    records, _ = shots_with_pilots(2, 8, 0)
+    records, pilots = shots_with_pilots(2, 8, 0)
     files = save_in_files(flat(records), fields_of([5, 5], 8), 10)
-    refused(JOB + files + " --sweep-channel 1", "after 8 traces and then run for 8")
+    lagwise(JOB + files + " --sweep-channel 1")
+    assert_by_shot(records, pilots, 0, 99)

@@ -41,7 +41,8 @@ def results():
 def test_a_stack_is_the_mean_and_may_end_short(pilot):
     records = noise(8, 5, 300)
     save_records(records, fields_of(range(1, 9), 5, more={31: 2}), binary={3231: 2})
-    assert "only 2 of 3 records, starting with shot 7" in lagwise(JOB + "--stack 3").stderr
+    refused(JOB + "--stack 3", "only 2 of 3 records, starting with shot 7", "--mix-points")
+    lagwise(JOB + "--stack 3 --mix-points")
     means = [records[first : first + 3].astype(float).mean(0) for first in (0, 3, 6)]
     assert_correlation(results(), flat(means), pilot)
     file = load("out.sgy")
@@ -97,24 +98,23 @@ def test_rotated_sweeps_are_correlated_before_they_are_summed(flags):
     assert_close(results(), sum(parts))
     assert list(results().argmax(1)) == [100, 100]
     np.save("pilot.npy", pilots[0])
-    refused(JOB + "--stack 4", "different sweeps", "--sweep-channel")
+    refused(JOB + "--stack 4", "phase by 90", "--sweep-channel")
 
 
 @pytest.mark.parametrize(
     ("change", "phrase"),
-    [({13: ("i", 9)}, "channels 2 and 9"), ({29: 7}, "kinds"), ({109: 4}, "0 and 4 ms"),
-     ({131: 900}, "different sweeps")],
-)  # fmt: skip
+    [({29: 7}, "codes are 1 and 7"), ({109: 4}, "0 and 4 ms"), ({131: 400}, "length of 400 ms")],
+)
 def test_unlike_traces_are_not_stacked(pilot, change, phrase):
     fields = fields_of([1, 2], 3, more={131: 78})
     fields[4] |= change
     save_records(noise(2, 3, 300), fields)
-    refused(JOB + "--stack 2", "trace 5 (shot 2)", phrase)
+    refused(JOB + "--stack 2", "trace 5", "shot 2", phrase)
 
 
 def test_unlike_records_are_not_stacked(pilot):
     job = "correlate in.su --sweep pilot.npy -o out.npy --stack 2 "
-    save("in.su", su_bytes(noise(5, 300), fields=fields_of([1, 2], 3)[:5]))
+    save("in.su", su_bytes(noise(5, 300), fields=[{9: ("i", 1 + i // 3)} for i in range(5)]))
     refused(job, "shot 2", "has 2 traces", "shot 1")
     save("in.su", su_bytes([noise(300), noise(200)], fields=fields_of([1, 2], 1)))
     refused(job, "300 and 200 samples")
@@ -122,16 +122,6 @@ def test_unlike_records_are_not_stacked(pilot):
     refused(job, "--shot-traces")
     lagwise(job + "--shot-traces 3")
     assert_correlation(np.load("out.npy"), noise(6, 300).reshape(2, 3, -1).mean(0, float), pilot)
-
-
-@pytest.mark.parametrize(
-    ("points", "warns"), [([5, 5, 5, 6], True), ([5, 5, 6, 6], False), ([1, 2, 3, 4], False)]
-)
-def test_a_stack_that_is_out_of_step_is_a_warning(pilot, points, warns):
-    fields = [{9: ("i", shot + 1), 17: ("i", point)} for shot, point in enumerate(points)]
-    content = segy_bytes(noise(4, 300), fields=fields)
-    run = lagwise("correlate - --input-type segy --sweep pilot.npy --stack 4 -o -", input=content)
-    assert ("another source point (bytes 17-20) at shot 4" in run.stderr) == warns
 
 
 def test_a_piped_stack_waits_on_disk(pilot):
@@ -196,7 +186,8 @@ def survey_of_many_chunks():
     records = with_pilots(noise(7, 40, 3000), pilots, 39)
     records[3, 5, 9] = np.nan
     save_records(records, fields_of(range(1, 8), 40, {39: 6, 7: 2}))
-    return "correlate --input-type segy --stack 2 --diversity --min-phase --decon 0.04 --drop-aux "
+    more = "--decon 0.04 --drop-aux "
+    return "correlate --input-type segy --stack 2 --mix-points --diversity --min-phase " + more
 
 
 def test_threads_and_pipes_give_the_same_bytes_and_messages():

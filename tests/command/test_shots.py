@@ -140,11 +140,12 @@ def test_doubtful_shots_are_refused():
     fields[7][9] = ("i", 9)
     save("in.sgy", segy_bytes(flat(records), fields=fields))
     refused(job, "trace 8", "shot 9", "sort")
+    records[:, [1, 3]] = np.pad(noise(40, seed=1), (0, 260))
     save("in.sgy", segy_bytes(flat(records), fields=fields_of([1, 2, 3], 5, {0: 6, 3: 6})))
-    refused(JOB, "shot 1 has two pilots", "--sweep-channel")
+    refused(JOB, "shot 1 (from trace 1 of in.sgy) has two pilots", "--sweep-channel")
     fields = fields_of([1, 2, 3], 5, {0: 6})
     save("in.sgy", segy_bytes(flat(records), fields=fields, binary={3241: 2}))
-    refused(JOB + "--listen 0.1", "shot 1 has two pilots")
+    refused(JOB + "--listen 0.1", "shot 1 (from trace 1 of in.sgy) has two pilots")
 
 
 @pytest.mark.parametrize("threads", [1, 4])

@@ -28,12 +28,18 @@ def test_the_length_counts_from_time_zero(length_ms, flags):
     assert_uses(np.pad(SWEEP, (250, 0)), flags)
 
 
-@pytest.mark.parametrize("length_ms", [4, 3000, 3900, 5998, 9000])
+@pytest.mark.parametrize("length_ms", [4, 3900, 5998, 9000])
 def test_a_wrong_length_in_the_headers_is_not_used(length_ms):
     prepare(SWEEP, 0.01 * noise(1000), binary={3237: length_ms})
     refused(JOB, "headers", "--sweep-length")
     prepare(SWEEP, np.zeros(1000), binary={3237: length_ms})
     assert_uses(SWEEP)
+
+
+def test_another_length_in_the_headers_is_a_conflict():
+    prepare(SWEEP, np.zeros(1000), binary={3237: 3000})
+    refused(JOB, "lasts 4.00 s", "3.00 s", "--sweep-length")
+    assert_uses(SWEEP, "--trust-pilot")
 
 
 @pytest.mark.parametrize("tail", [999, 1000, 4000])
@@ -42,10 +48,10 @@ def test_the_headers_cut_off_noise(tail):
     assert_uses(SWEEP)
 
 
-@pytest.mark.parametrize(("zeros", "kept"), [(999, 0), (900, 0), (47, 47)])
-def test_padding_that_nearly_fills_the_record_is_cut(zeros, kept):
+@pytest.mark.parametrize("zeros", [999, 900, 47])
+def test_padding_is_cut(zeros):
     prepare(SWEEP, np.zeros(zeros))
-    assert_uses(np.pad(SWEEP, (0, kept)))
+    assert_uses(SWEEP)
 
 
 def test_a_cut_must_leave_time_to_listen():
@@ -54,9 +60,10 @@ def test_a_cut_must_leave_time_to_listen():
     refused(JOB + "--sweep-length 6", "cut to 6 s", "no time to listen")
 
 
-def test_a_live_pilot_just_short_of_the_record_is_a_warning():
+def test_a_live_pilot_just_short_of_the_record_needs_lags():
     prepare(noise(3000))
-    assert "only lags 0 to 1" in lagwise(JOB).stderr
+    refused(JOB, "no time to listen")
+    lagwise(JOB + "--lags 0:1")
     assert_correlation(np.load("out.npy"), TRACES, noise(3000))
 
 

@@ -1,0 +1,143 @@
+"""Only sweeps of one source point, at one receiver, are summed."""
+
+import numpy as np
+import pytest
+from harness import exact, field, lagwise, load, noise, refused
+from surveys import assert_close, assert_events, chirp, diversity_weights, placed, save_survey
+
+SWEEP = chirp()
+JOB = "correlate in.sgy --scale energy --drop-aux --overwrite -o out.npy "
+FROM_FILE = JOB + "--sweep sweep.npy "
+
+
+@pytest.fixture(autouse=True)
+def sweep_file(in_empty_folder):
+    np.save("sweep.npy", SWEEP)
+
+
+def sweeps_at(*points, positions=(17, 73)):
+    """Three receivers, whose events tell the point."""
+    return [
+        [
+            (
+                1,
+                placed(SWEEP, 100 * point),
+                {81: ("i", x)} | dict.fromkeys(positions, ("i", 50 * point)),
+            )
+            for x in (10, 20, 30)
+        ]
+        for point in points
+    ]
+
+
+def header_fields(flags, position, code="h"):
+    lagwise(FROM_FILE.replace("out.npy", "out.sgy") + flags)
+    return [field(header, position, code) for header in load("out.sgy").headers]
+
+
+@pytest.mark.parametrize("positions", [[17], [73], [17, 73]])
+@pytest.mark.parametrize("points", [(1, 2, 1, 2), (1, 1, 1, 2, 2, 2, 2, 3)])
+def test_the_point_may_not_change_in_a_stack(points, positions):
+    save_survey(sweeps_at(*points, positions=positions))
+    refused(FROM_FILE + "--stack 4", "source point changes", "--stack source", "--mix-points")
+    lagwise(FROM_FILE + "--stack source")
+    assert_events(np.repeat(sorted(set(points)), 3) * 100)
+    lagwise(FROM_FILE + "--stack 4 --mix-points")
+    assert np.load("out.npy")[0, 100] == pytest.approx(points[:4].count(1) / 4, abs=0.01)
+
+
+def test_a_missing_trace_lowers_the_fold():
+    records = sweeps_at(1, 2, 1, 2, 1, 3, 2, 2, 3)
+    del records[2][1]
+    save_survey(records)
+    lagwise(FROM_FILE + "--stack source")
+    assert_events([100] * 3 + [200] * 3 + [300] * 3)
+    assert header_fields("--stack source", 31) == [3, 2, 3, 4, 4, 4, 2, 2, 2]
+
+
+@pytest.mark.parametrize(("code", "value"), [(1, 0), (1, 7), (2, 0)])
+def test_a_flat_trace_gives_neither_samples_nor_header(code, value):
+    save_survey([[(code, np.full(1500, value))], [(1, placed(SWEEP, 300), {37: ("i", 70)})]])
+    lagwise(FROM_FILE + "--stack 2")
+    assert_events([300])
+    assert header_fields("--stack 2", 31) == [1] and header_fields("--stack 2", 37, "i") == [70]
+
+
+def response(kind):
+    if kind == "one event":
+        return placed([1], 300, 500)
+    return noise(500) / np.sqrt(500)
+
+
+def save_sweeps(kind, rotates, spoil, noises):
+    """`spoil` changes the list of signals. Returns each record's clean correlation."""
+    pilots = [chirp(phase=90 * i * rotates) for i in range(len(noises))]
+    signals = [np.convolve(pilot, response(kind)) for pilot in pilots]
+    clean = exact(signals[0], pilots[0])[0] / np.sum(SWEEP**2)
+    spoil(signals)
+    traces = signals + np.array(noises)[:, None] * noise(len(noises), 1500)
+    save_survey([[(6, placed(p)), (1, trace)] for p, trace in zip(pilots, traces, strict=True)])
+    return clean
+
+
+def diversity_stack(count):
+    run = lagwise(JOB + f"--stack {count} --diversity --diversity-window 0.25 --lags 0:499")
+    return np.load("out.npy")[0], run.stderr
+
+
+@pytest.mark.parametrize("kind", ["one event", "many events"])
+@pytest.mark.parametrize("rotates", [False, True])
+@pytest.mark.parametrize(("count", "bad"), [(2, [0]), (4, [2]), (4, [0, 3]), (3, [1, 2])])
+@pytest.mark.parametrize(("stop", "gain"), [(0, 0), (0, 0.1), (750, 0)])
+def test_a_misfire_does_not_win_by_being_quiet(kind, rotates, count, bad, stop, gain):
+    def spoil(signals):
+        for record in bad:
+            signals[record][stop:] *= gain
+
+    clean = save_sweeps(kind, rotates, spoil, [0.05] * count)
+    result, messages = diversity_stack(count)
+    assert np.linalg.norm(result - clean) < 0.2 * np.linalg.norm(clean)
+    assert "no sweep" in messages
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_an_open_channel_does_not_win_over_a_signal_in_noise(count):
+    save_sweeps(
+        "one event", True, lambda signals: signals[1].fill(0), [1.5, 1e-3, 1.5, 1.5][:count]
+    )
+    assert diversity_stack(count)[0][300] == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("kind", ["one event", "many events"])
+@pytest.mark.parametrize("rotates", [False, True])
+@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize("cause", ["hiss", "faint hiss", "hum", "a truck", "wind", "another fleet"])
+def test_one_quiet_record_among_noisy_ones_still_wins(kind, rotates, count, cause):
+    times = np.arange(1500) * 0.002
+    band = np.convolve(noise(1539), np.hanning(40) * np.cos(0.5 * np.arange(40)), "valid")
+    added = {
+        "hiss": lambda i: 20 * noise(1500, seed=i),
+        "faint hiss": lambda i: 1.5 * noise(1500, seed=i),
+        "hum": lambda i: 20 * np.sin(2 * np.pi * 50 * times + i),
+        "a truck": lambda i: 50 * placed(np.hanning(300) * np.sin(0.5 * np.arange(300) + i), 600),
+        "wind": lambda i: 5 * np.roll(band, 100 * i),
+        "another fleet": lambda i: 10 * placed(SWEEP[::-1], 100 * i),
+    }[cause]
+
+    def spoil(signals):
+        for record in range(1, count):
+            signals[record] += added(record)
+
+    clean = save_sweeps(kind, rotates, spoil, [0.05] * count)
+    result, messages = diversity_stack(count)
+    assert np.linalg.norm(result - clean) < 0.3 * np.linalg.norm(clean)
+    assert "no sweep" not in messages
+
+
+def test_a_bias_is_no_noise():
+    records = 50 + placed(SWEEP, 300) + [[[0.1]], [[0.1]], [[20]], [[0.1]]] * noise(4, 1, 1500)
+    save_survey([[(1, record[0])] for record in records])
+    lagwise(FROM_FILE + "--stack 4 --diversity")
+    expected = exact((records * diversity_weights(records, 250)).sum(0), SWEEP) / np.sum(SWEEP**2)
+    assert_close(np.load("out.npy"), expected, 1e-4)
+    assert expected[0, :200].std() < 0.05
