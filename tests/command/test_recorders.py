@@ -31,7 +31,7 @@ from harness import (
     segy_bytes,
     su_bytes,
 )
-from recorders import (
+from recorder_files import (
     WHEN,
     ChannelSet,
     block,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import obspy
-from recorders import ChannelSet, block, gps_us, mseed2, mseed3, seg2, segd, segd_label
+from recorder_files import ChannelSet, block, gps_us, mseed2, mseed3, seg2, segd, segd_label
 
 VALUES = np.arange(-12.0, 12.0).reshape(4, 6) * 100
 

@@ -71,7 +71,7 @@ def write_field_files(folder):
         lagwise.io.write(folder / name, traces, headers, interval_us=2000)
     lagwise.io.write(folder / "pilot.su", sweep[None], interval_us=2000)
     np.savetxt(folder / "pilot.txt", sweep)
-    writers = runpy.run_path(str(ROOT / "tests/command/recorders.py"))
+    writers = runpy.run_path(str(ROOT / "tests/command/recorder_files.py"))
     (folder / "shot.segd").write_bytes(writers["segd"]([writers["ChannelSet"](traces[1:3])]))
     # Two sweeps of two vibrators: the pilot, their forces and a receiver.
     coded = np.outer([1, 1, 1, 0.7, 1, 1, -1, 0.3], traces[0]).astype(np.float32)
