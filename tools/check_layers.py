@@ -39,7 +39,12 @@ LAYERS: dict[str, tuple[str, ...]] = {
         "cpu/instruction_set.hpp",
     ),
     "src/survey": (*SURVEY, "cpu/short_filter.hpp"),
-    "src/steps": (*SURVEY, "cpu/edit_kernels.hpp", "cpu/aligned_buffer.hpp", "cpu/flush_denormals.hpp"),
+    "src/steps": (
+        *SURVEY,
+        "cpu/edit_kernels.hpp",
+        "cpu/aligned_buffer.hpp",
+        "cpu/flush_denormals.hpp",
+    ),
     "src/qc": SURVEY,
     "src/job": JOB,
     "apps": (*JOB, "cpu/memory_traffic.hpp"),
