@@ -10,14 +10,14 @@ import struct
 import subprocess
 import sys
 import tempfile
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import numpy as np
 import obspy
 from file_to_file import INTERVAL_US, common_options, map_traces, measure, write_file_header
 
-START = datetime(2024, 3, 5, tzinfo=UTC)
+START = datetime(2024, 3, 5, tzinfo=timezone.utc)
 RATE = 1_000_000 // INTERVAL_US
 SWEEP, LISTEN, SLIP, PIECE = 16, 4, 2, 30
 TARGETS = {"SEG-Y pieces": 2.5, "SEG-Y pieces, by receiver": 2.5, "Steim-2": 1.5}

@@ -61,9 +61,9 @@ def slices(receivers, first, last, length=2, overlap=0):
     ]
 
 
-def save_miniseed(name, station, *pieces, **options):
+def save_miniseed(name, station, *pieces, delta=INTERVAL, **options):
     """From each piece's seconds after the start, and its samples."""
-    stats = {"network": "XX", "station": station, "channel": "DPZ", "delta": INTERVAL}
+    stats = {"network": "XX", "station": station, "channel": "DPZ", "delta": delta}
     traces = [
         obspy.Trace(samples, {**stats, "starttime": obspy.UTCDateTime(START) + seconds})
         for seconds, samples in pieces

@@ -149,6 +149,12 @@ def test_miniseed_is_timed_between_samples():
     assert_cut(run(CUT.replace("nodes.sgy", "12.mseed 3.mseed 7.mseed")))
 
 
+def test_a_rate_that_is_slightly_off():
+    save_miniseed("a.mseed", "N1", (0, noise(50000)))
+    save_miniseed("b.mseed", "N2", (0, noise(50000)), delta=1 / 499.99)
+    refused(CUT.replace("nodes.sgy", "a.mseed b.mseed"), "b.mseed", "2000.04")
+
+
 def test_a_step_of_the_clock():
     before, after = recorded(3, 0, 3.5).astype("f4"), recorded(3, 3.5008, 9.5008).astype("f4")
     save_miniseed("a.mseed", "N1", (0, before), (3.5008, after))

@@ -79,6 +79,15 @@ def write_field_files(folder):
     headers = {"fldr": rows // 4 + 1, "tracf": rows % 4 + 1, "trid": [6, 20, 20, 1] * 2}
     lagwise.io.write(folder / "coded.sgy", coded, headers | {"ep": [1] * 8}, interval_us=2000)
 
+    (folder / "nodes").mkdir()
+    for node in (1, 2):
+        start = {"tracf": node, "year": 2024, "day": 65, "hour": 10}
+        lagwise.io.write(
+            folder / f"nodes/{node}.sgy", [np.tile(traces[node], 2)], start, interval_us=2000
+        )
+    (folder / "shots.csv").write_text(blocks(ROOT / "docs/continuous.md", "text")[0])
+    (folder / "receivers.csv").write_text("channel,x,y\n1,500000,4100000\n2,500010,4100000\n")
+
 
 @for_each_page(commands)
 def test_commands_run(page, tmp_path):

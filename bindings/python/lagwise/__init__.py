@@ -27,6 +27,7 @@ from ._job import JobProgress, JobSummary, convert_files, correlate_files, decon
 from ._matcher import TemplateMatcher, match_template
 from ._pad import pad
 from ._ragged import Ragged
+from ._recording import Recording
 from ._rows import Delay, delay
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "FileWarning",
     "JobProgress",
     "JobSummary",
+    "Recording",
     "LinAlgError",
     "MatchingFilter",
     "OutOfMemoryError",

@@ -18,6 +18,7 @@ import numpy as np
 
 from . import _native
 from ._errors import ArgumentError, FileWarning, check_keywords
+from ._recording import Recording
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -101,7 +102,7 @@ def _with_options_in_doc(function: Function) -> Function:
 
 @_with_options_in_doc
 def correlate_files(
-    inputs: FileName | Iterable[FileName],
+    inputs: FileName | Iterable[FileName] | Recording | Iterable[Recording],
     output: FileName,
     *,
     progress: Callable[[JobProgress], object] | None = None,
@@ -125,7 +126,7 @@ def decon_files(
 
 @_with_options_in_doc
 def convert_files(
-    inputs: FileName | Iterable[FileName],
+    inputs: FileName | Iterable[FileName] | Recording | Iterable[Recording],
     output: FileName,
     *,
     progress: Callable[[JobProgress], object] | None = None,
@@ -147,9 +148,18 @@ def _run(
     if isinstance(inputs, Set):
         raise TypeError("expected the inputs in order, but got a set; pass sorted(inputs)")
     is_one = isinstance(inputs, str | bytes | os.PathLike | np.ndarray) or not np.iterable(inputs)
-    paths = [_path("each input", path) for path in ([inputs] if is_one else inputs)]
+    given = [inputs] if is_one else list(inputs)
+    recordings = [each for each in given if isinstance(each, Recording)]
+    if 0 < len(recordings) < len(given):
+        raise TypeError("expected only paths or only recordings as the inputs, but got both")
+    paths = [] if recordings else [_path("each input", path) for path in given]
+    arrays = [recording._fields() for recording in recordings]
     target = _path("output", output)
     texts = {key: _text(known[key], value) for key, value in options.items() if value is not None}
+
+    written = [target, *(texts[key] for key in texts if known[key].type == "path")]
+    for recording in recordings:
+        recording._check_spared(written)
 
     thread = _JobThread()
     warned: list[str] = []
@@ -161,7 +171,9 @@ def _run(
         warned.append(message)
         thread.relay(functools.partial(warnings.warn, message, FileWarning, stacklevel=4))
 
-    fields = thread.run(lambda: _native.run_job(command, paths, target, texts, report, warn))
+    fields = thread.run(
+        lambda: _native.run_job(command, paths, arrays, target, texts, report, warn)
+    )
     fields["steps"] = [StepSummary(**step) for step in fields["steps"]]
     fields["counts"] = Counter(fields["counts"])
     for message in fields["warnings"]:
@@ -172,7 +184,11 @@ def _run(
 
 def _path(name: str, path: Any) -> bytes:
     if not isinstance(path, str | bytes | os.PathLike):
-        advice = "; save the array with numpy.save" if isinstance(path, np.ndarray) else ""
+        advice = (
+            "; pass lagwise.Recording(array, ...), or save it with numpy.save"
+            if isinstance(path, np.ndarray)
+            else ""
+        )
         raise TypeError(f"expected {name} to be a path, but got {type(path).__name__}{advice}")
     encoded = os.fsencode(path)
     if b"\0" in encoded:

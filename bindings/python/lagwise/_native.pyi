@@ -96,9 +96,11 @@ class OptionInfo:
     is_required: bool
 
 def job_options(command: str, /) -> list[OptionInfo]: ...
+def parse_time(text: str, /) -> int | None: ...
 def run_job(
     command: str,
     inputs: list[bytes],
+    recordings: list[tuple[object, ...]],
     output: bytes,
     options: dict[str, bytes],
     progress: Callable[[int, float | None], None],

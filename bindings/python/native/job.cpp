@@ -1,11 +1,14 @@
 // The file job. Text crosses as bytes, since a file's name need not be UTF-8.
 #include "lagwise/job.hpp"
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
 #include <chrono>
 
+#include "formats/text/clock.hpp"
 #include "module.hpp"
 
 namespace lagwise::python {
@@ -58,10 +61,30 @@ nb::object fields_of(const JobSummary& summary) {
       "stages"_a = stages);
 }
 
-nb::object run(const std::string& command, const nb::list& inputs, const nb::bytes& output,
-               const nb::dict& options, const nb::callable& progress, const nb::callable& warn) {
+/// `fields` are those of `Recording._fields`, and must outlive it.
+Recording recording_of(nb::handle fields) {
+  const auto read = [reader = nb::handle(fields[5])](Index row, Index column, Shape<2> block,
+                                                     std::span<double> values) {
+    const nb::gil_scoped_acquire gil;
+    const auto array =
+        nb::cast<nb::ndarray<const double, nb::c_contig>>(reader(row, column, block[0], block[1]));
+    std::copy_n(array.data(), values.size(), values.begin());
+  };
+  return {.shape = {nb::cast<Index>(fields[0]), nb::cast<Index>(fields[1])},
+          .time_axis = nb::cast<int>(fields[2]),
+          .start = formats::Time(std::chrono::nanoseconds(nb::cast<Index>(fields[3]))),
+          .interval = std::chrono::duration<double>(nb::cast<double>(fields[4])),
+          .read = read,
+          .float64 = nb::cast<bool>(fields[6])};
+}
+
+nb::object run(const std::string& command, const nb::list& inputs, const nb::list& arrays,
+               const nb::bytes& output, const nb::dict& options, const nb::callable& progress,
+               const nb::callable& warn) {
   std::vector<std::string> paths;
   for (const nb::handle input : inputs) paths.push_back(from_bytes(input));
+  std::vector<Recording> recordings;
+  for (const nb::handle fields : arrays) recordings.push_back(recording_of(fields));
   const std::string target = from_bytes(output);
   JobOptions given;
   for (const auto& [name, value] : options) {
@@ -83,7 +106,9 @@ nb::object run(const std::string& command, const nb::list& inputs, const nb::byt
   JobSummary summary;
   {
     const nb::gil_scoped_release unlocked;
-    summary = run_job(command, paths, target, given, callbacks);
+    summary = recordings.empty()
+                  ? run_job(command, paths, target, given, callbacks)
+                  : run_job_on_recordings(command, recordings, target, given, callbacks);
   }
   return fields_of(summary);
 }
@@ -105,6 +130,10 @@ void bind_job(nb::module_& module) {
     nb::list options;
     for (const OptionInfo& option : job_options(command)) options.append(option);
     return options;
+  });
+  module.def("parse_time", [](const std::string& text) {
+    const std::optional<formats::Time> time = formats::parse_time(text);
+    return time ? std::optional<Index>(time->time_since_epoch().count()) : std::nullopt;
   });
   module.def("run_job", &run);
 }

@@ -73,32 +73,26 @@ double common_interval_us(const std::vector<std::unique_ptr<formats::Source>>& i
   if (first == nullptr) {
     fail(ErrorCode::bad_data, "no input states its sample interval; pass `interval`");
   }
-  const double interval_us = first->interval_us.value_or(0);
-  for (const auto& input : inputs) {
-    const formats::Description& own = input->description();
-    if (formats::is_same_interval(own.interval_us.value_or(interval_us), interval_us)) continue;
-    fail(
-        ErrorCode::bad_data,
-        "the inputs disagree: {} has a sample interval of {:g} us, but {} has {:g} us; run them as "
-        "separate jobs",
-        own.name, own.interval_us.value_or(0), first->name, interval_us);
-  }
-  return interval_us;
+  return first->interval_us.value_or(0);
 }
 
-void check_piece(const formats::Description& file, Index trace, const TraceInfo& info,
-                 double interval_us) {
+void check_piece(const formats::Description& file, Index trace, Index samples,
+                 const TraceInfo& info, double interval_us) {
   if (!info.start) {
     fail(ErrorCode::bad_data,
          "trace {} of {} has no date and time, so `shots` cannot be cut from it", trace + 1,
          file.name);
   }
-  if (!file.interval_is_given && info.interval_us > 0 &&
-      !formats::is_same_interval(info.interval_us, interval_us)) {
+  // Over a long piece a slightly different rate adds up. A trace's header may round the file's.
+  const double file_us = file.interval_us.value_or(interval_us);
+  const bool states_own = !file.interval_is_given && info.interval_us > 0 &&
+                          (info.interval_us != std::round(file_us) || file.is_continuous);
+  const double own_us = states_own ? info.interval_us : file_us;
+  if (std::abs(own_us - interval_us) * samples > 0.1 * interval_us) {
     fail(ErrorCode::bad_data,
-         "trace {} of {} has a sample interval of {:g} us, but others have {:g} us; run them as "
-         "separate jobs",
-         trace + 1, file.name, info.interval_us, interval_us);
+         "trace {} of {} has a sample interval of {:.10g} us, but others have {:.10g} us; run them "
+         "as separate jobs",
+         trace + 1, file.name, own_us, interval_us);
   }
   if (info.correlated.value_or(false) && !file.correlated) {
     fail(ErrorCode::bad_data,
@@ -119,6 +113,7 @@ std::string without_padding(std::string name) {
 TimeSpan find_receivers(Survey& survey) {
   const double interval_us = survey.interval_us;
   std::vector<Time> times;
+  times.reserve(survey.shots.size());
   for (const formats::TimedShot& shot : survey.shots) times.push_back(shot.time);
   std::ranges::sort(times);
   const Timeline::IsNeeded is_needed = [&](const Pieces& pieces) {
@@ -140,7 +135,7 @@ TimeSpan find_receivers(Survey& survey) {
       for (Index trace = run.first; trace < run.end(); ++trace) {
         const TraceInfo& info = infos[trace - run.first];
         if (info.is_dead() || run.samples == 0) continue;
-        check_piece(input->description(), trace, info, interval_us);
+        check_piece(input->description(), trace, run.samples, info, interval_us);
         const std::string name = input->receiver_name(trace);
         auto found = receivers.find(name);
         if (found == receivers.end()) {
