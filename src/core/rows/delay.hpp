@@ -74,7 +74,8 @@ struct Largest {
   Index column = 0;
 
   LAGWISE_HOST_DEVICE void offer(T value, Index at) {
-    if (value > height || value != value || (value == height && at < column)) *this = {value, at};
+    if (value > height || std::isnan(value) || (value == height && at < column))
+      *this = {value, at};
   }
 };
 

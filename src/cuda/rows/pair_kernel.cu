@@ -169,7 +169,7 @@ __global__ void list_pairs(const __grid_constant__ Round<T> round) {
         round.terms > 1 ? round.partial_results + w * plan.hop * plan.parts : segment.results,
         wanted < segment.live.end ? segment.lags : 0,
         gain.exponent,
-        static_cast<T>(gain.mantissa / (length * plan.parts / 2))};
+        static_cast<T>(2 * gain.mantissa / (length * plan.parts))};
   });
 }
 
