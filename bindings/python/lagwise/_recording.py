@@ -79,7 +79,7 @@ class Recording:
             raise ArgumentError(
                 f"a slice of {(rows, columns)} of the recording's array has the shape {block.shape}"
             )
-        return np.require(np.ma.filled(block, np.nan), requirements="CA")
+        return np.require(np.ma.filled(block, np.nan), requirements=["C", "A"])
 
 
 def _as_time(start: object) -> np.datetime64:

@@ -26,11 +26,12 @@ struct Blocks {
 template <class T>
 class RecordingSource final : public BlockSource {
  public:
-  RecordingSource(const Recording& recording, std::string name, std::shared_ptr<Blocks<T>> blocks)
+  RecordingSource(const Recording& recording, const std::string& name,
+                  std::shared_ptr<Blocks<T>> blocks)
       : recording_(recording),
         channels_(recording.shape[1 - recording.time_axis]),
         blocks_(std::move(blocks)),
-        description_{.name = std::move(name),
+        description_{.name = name,
                      .format = "recording",
                      .traces = channels_,
                      .likely_traces = channels_,
