@@ -219,7 +219,9 @@ bool Signal::oscillates() const {
   for (const float x : live) {
     if (std::abs(x) <= threshold || x * side > 0) continue;
     side = x;
-    if (++swings == kFewestSwings) return std::ssize(loud) > kLongestPulse || is_white();
+    if (++swings < kFewestSwings) continue;
+    // A pseudo-random sweep is loud only in patches.
+    return std::ssize(loud) > kLongestPulse || duration() > 2 * kLongestPulse || is_white();
   }
   return false;
 }

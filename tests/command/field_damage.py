@@ -8,6 +8,7 @@ evidence in the headers, the auxiliary traces or the pilots. Those cases are:
 - The only pilot in a file aborted or delayed, unless a reference records the sweep.
 - A stale source point in a stack by source, unless the record's coordinates contradict it.
 - A geophone's trace marked as dead or auxiliary, which is taken at its word.
+- A record with blank receivers, in a stack within which the spread rolls.
 - Records out of order, or several lost or repeated, where only their order tells their stack or
   their pilot.
 """
@@ -135,6 +136,8 @@ def blank_trace_header(rng, survey):
 @damage
 def blank_record_fields(rng, survey):
     keys = pick(rng, ["ffid"], ["channel"], ["gx"], ["point"], ["sx"], ["f1", "f2", "sweep_ms"])
+    if keys == ["gx"] and survey.stack and survey.rolls_in_point:
+        return False
     for trace in pick(rng, *survey.records):
         trace.header |= dict.fromkeys(keys, 0)
     return True

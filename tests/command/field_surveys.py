@@ -74,8 +74,8 @@ class Survey:
     records: list = field(default_factory=list)
     pilots: list = field(default_factory=list)  # in a file
     typed: Sweep = None
-    flags: list = field(default_factory=list)
     sweep_channel: int = 0
+    rolls_in_point: bool = False
     damage: list = field(default_factory=list)
 
     def traces(self):
@@ -158,7 +158,7 @@ def make_survey(rng):
         (k, code) for k in range(receivers) for code in [[1], [12, 13, 14]][survey.components]
     ]
     # A spread may roll between points, and within one if the headers say where it is.
-    roll, roll_in_point = pick(rng, 0, 1), survey.has_receivers and rng.random() < 0.2
+    roll, survey.rolls_in_point = pick(rng, 0, 1), survey.has_receivers and rng.random() < 0.2
     auxiliary_first, numbers_apart = (
         rng.random() < 0.7,
         survey.codes != "data" and rng.random() < 0.3,
@@ -180,7 +180,7 @@ def make_survey(rng):
             header = {"code": {"marked": code, "other": 9, "data": 1}[survey.codes]}
             auxiliary.append(Trace(header, samples, sweep, point, is_pilot=code not in others))
         for k, code in layout:
-            station = 1 + k + roll * point + roll_in_point * (turn // 2)
+            station = 1 + k + roll * point + survey.rolls_in_point * (turn // 2)
             lags = responses.setdefault((point, station, code), rng.integers(20, LAGS, 2))
             signal = placed(wave, lags[0]) + 0.4 * placed(wave, lags[1])
             header = {"code": code, "gx": (1000 + 25 * station) * survey.has_receivers}

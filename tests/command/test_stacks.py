@@ -1,5 +1,7 @@
 """Only sweeps of one source point, at one receiver, are summed."""
 
+import os
+
 import numpy as np
 import pytest
 from harness import exact, field, lagwise, load, noise, refused
@@ -53,6 +55,17 @@ def test_a_missing_trace_lowers_the_fold():
     lagwise(FROM_FILE + "--stack source")
     assert_events([100] * 3 + [200] * 3 + [300] * 3)
     assert header_fields("--stack source", 31) == [3, 2, 3, 4, 4, 4, 2, 2, 2]
+
+
+def test_skipping_a_points_first_record_keeps_the_files_of_later_points():
+    for shot, point in enumerate((1, 2, 1, 2)):
+        pilot = placed(SWEEP) * (shot > 0)
+        traces = [(6, pilot), (1, placed(SWEEP, 100 * point))]
+        save_survey([traces], more={9: ("i", shot + 1), 17: ("i", point)})
+        os.rename("in.sgy", f"{shot}.sgy")
+    job = JOB.replace("in.sgy", "0.sgy 1.sgy 2.sgy 3.sgy")
+    lagwise(job + "--stack source --skip-bad-shots --threads 1")
+    assert_events([100, 200])
 
 
 @pytest.mark.parametrize(("code", "value"), [(1, 0), (1, 7), (2, 0)])
