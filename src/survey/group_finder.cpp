@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <string_view>
 #include <utility>
@@ -20,16 +21,20 @@ constexpr CountKind kOmitted{"omitted_shots", "Records outside the chosen ranges
 // Finding the one bad record of a stack takes a try for each.
 constexpr Index kMostTried = 64;
 
-// Of one trace's samples. 0 if they may well come twice, as synthetic ones without noise do.
+// Of a few traces' samples. 0 if they may well come twice, as synthetic ones without noise do.
 std::size_t fingerprint(const Shot& shot, Inputs& inputs) {
-  const bool leads_with_pilot = shot.own_pilot == shot.lead.run.first;
-  const formats::TraceRun run = leads_with_pilot ? inputs.find(shot.end() - 1, 1) : shot.lead.run;
-  const std::vector<double> samples = read_pilot(inputs, run, "", Pilot::Origin::recorded).samples;
-  if (samples.empty() || samples.front() == 0 || samples.back() == 0 ||
-      samples.front() == samples.back())
-    return 0;
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof(double)});
+  std::size_t print = 0;
+  // Any one of these may be an unmarked auxiliary trace, which is alike in all records.
+  for (const Index position : {shot.lead.run.first, shot.first + shot.traces / 2, shot.end() - 1}) {
+    const std::vector<double> samples =
+        read_pilot(inputs, inputs.find(position, 1), "", Pilot::Origin::recorded).samples;
+    if (position == shot.own_pilot || samples.empty() || samples.front() == 0 ||
+        samples.back() == 0 || samples.front() == samples.back())
+      continue;
+    print += std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof(double)});
+  }
+  return print;
 }
 
 // A record that was copied twice would count twice in its stack.
@@ -174,7 +179,12 @@ std::shared_ptr<Group> GroupFinder::admit(const Shots& shots) {
     fault ? skip(*shot, *fault) : sound.push_back(shot);
   }
   if (sound.empty()) return nullptr;
-  if (!rules_.grouping.allows_mixed_points) check_one_point(sound);
+  // In a stack by count, a skipped record of another point shows that the count is out of step.
+  Shots placed = sound;
+  std::ranges::copy_if(shots, std::back_inserter(placed), [&](const std::shared_ptr<Shot>& shot) {
+    return rules_.grouping.records > 1 && has_source_point(*shot);
+  });
+  if (!rules_.grouping.allows_mixed_points) check_one_point(placed);
 
   std::shared_ptr<Group> group;
   const std::optional<std::string> fault = fault_of([&] { group = join(sound); });
