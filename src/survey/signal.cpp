@@ -150,7 +150,7 @@ Index hidden_tip(double floor, Index ramp) {
 
 // The longer of the first two runs of one sign. A taper's tip may hide in a slow zero crossing.
 template <class Iterator>
-Index half_cycle(Iterator first, Iterator last) {
+Index half_cycle(Iterator first, const Iterator& last) {
   Index longest = 0;
   for (int run = 0; run < 2 && first != last; ++run) {
     const Iterator next = std::find_if(first, last, [&](float x) { return x * *first <= 0; });
