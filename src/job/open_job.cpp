@@ -89,6 +89,7 @@ void OpenJob::make_steps() {
       setup_.emplace(steps::Setup{request_.settings,
                                   warn_,
                                   *inputs_,
+                                  shots_,
                                   interval_,
                                   pilots_.get(),
                                   steps_,
@@ -176,12 +177,13 @@ void OpenJob::inspect(Shot& shot) const {
   const std::optional<double> interval_us = interval_.known_us();
   if (interval_us && !shot.is_omitted && !inputs_->description().correlated) {
     check.has_coded_phases = setup_->has_coded_phases;
-    check.vibrators = survey::check_vibrators(shot, *inputs_, *interval_us, check.has_coded_phases);
+    check.vibrators = survey::check_vibrators(shot, *inputs_, *interval_us, check.has_coded_phases,
+                                              setup_->read_forces);
   }
   if (observer_ != nullptr && !shot.is_omitted) observer_->see_shot(shot);
 
   // Adding 0 turns a rounded -0 into 0.
-  const auto text = [&](double survey::Likeness::*figure, double step) {
+  const auto text = [&](double survey::Likeness::* figure, double step) {
     return found ? fmt::format("{:.6g}", std::round((*found).*figure / step) * step + 0.0) : "";
   };
   shot.log.insert(shot.log.begin(),

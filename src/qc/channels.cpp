@@ -65,10 +65,22 @@ double excess_db(const Trace& trace, const Flank& flank, int sign) {
   return excesses[(flank.count - 1) / 2];
 }
 
+// Zeros that its neighbours have too are padding or a mute.
+bool falls_silent_alone(const Trace& trace, std::span<const Flank> flanks) {
+  constexpr double kLeastSilence = 0.25;
+  return std::ranges::all_of(flanks, [&](const Flank& side) {
+    return side.count == 0 ||
+           std::ranges::any_of(std::span(side.traces).first(side.count), [&](const Trace* other) {
+             return trace.silence >= kLeastSilence && other->silence < trace.silence / 4;
+           });
+  });
+}
+
 // It must stand out on both sides, since the level steps where one line of receivers ends.
 std::optional<Diagnosis> compare_with_neighbours(std::span<const Trace> run, Index at) {
   const std::array flanks{flank_of(run, at, -1), flank_of(run, at, 1)};
   if (std::ranges::none_of(flanks, &Flank::is_full)) return std::nullopt;
+  if (falls_silent_alone(run[at], flanks)) return Diagnosis{Symptom::stuck, run[at].silence};
   // At the end of a line, only one side rises.
   const bool is_beside_source =
       std::ranges::all_of(flanks,

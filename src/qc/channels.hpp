@@ -28,6 +28,8 @@ class Channels {
     TraceName name;
     /// Of the rms about its mean. Nothing unless it is seismic, live and free of other symptoms.
     std::optional<double> level_db;
+    /// As an `Inspection` has it.
+    double silence = 0;
     bool is_compared = false;
   };
 

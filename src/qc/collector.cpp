@@ -40,8 +40,9 @@ void tally(const TraceName& name, Health health, bool auxiliary, double rms, Dig
 template <class T>
 bool inspect(const Inspector& inspector, const Column& head, std::span<const T> trace, double rms,
              Channels& channels) {
-  const auto [diagnosis, deviation] = inspector.inspect(trace, rms);
-  channels.add({head.name, diagnosis ? std::nullopt : std::optional(20 * std::log10(deviation))});
+  const auto [diagnosis, deviation, silence] = inspector.inspect(trace, rms);
+  channels.add(
+      {head.name, diagnosis ? std::nullopt : std::optional(20 * std::log10(deviation)), silence});
   if (!diagnosis) return false;
   channels.note(head.name, *diagnosis);
   auto& example = channels.examples[diagnosis->symptom];

@@ -23,7 +23,7 @@ LAGWISE_FIELDS(qc::Digest, interval_us, traces, auxiliary, shortest, longest, lo
                highest_shot, drawn_shot, traces_in_drawn_shot, columns, openings, strips, further,
                spectra, levels, strongest, faults);
 LAGWISE_FIELDS(qc::Suspect, traces, worst, diagnosis);
-LAGWISE_FIELDS(qc::Channels::Trace, name, level_db, is_compared);
+LAGWISE_FIELDS(qc::Channels::Trace, name, level_db, silence, is_compared);
 LAGWISE_FIELDS(qc::Damage::Piece, count, first, last, starts, ends, sketches);
 LAGWISE_FIELDS(qc::ShotBin, shots, first, ranges);
 LAGWISE_FIELDS(qc::VibratorRow, shot, vibrator, channel, quality);

@@ -1,6 +1,9 @@
 #include "qc/symptoms.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "qc/lanes.hpp"
@@ -22,6 +25,17 @@ std::optional<Diagnosis> find_stuck(std::span<const T> trace, Index repeats) {
   }
   if (longest < least) return std::nullopt;
   return Diagnosis{Symptom::stuck, static_cast<double>(longest) / trace.size()};
+}
+
+template <class T>
+double silence_of(std::span<const T> trace) {
+  Index longest = 0;
+  Index run = 0;
+  for (auto at = std::ranges::find_if(trace, [](T x) { return x != 0; }); at != trace.end(); ++at) {
+    run = *at == 0 ? run + 1 : 0;
+    longest = std::max(longest, run);
+  }
+  return static_cast<double>(longest) / trace.size();
 }
 
 /// More samples lie on a rail than just inside it.
@@ -49,23 +63,34 @@ std::optional<Diagnosis> find_clipping(std::span<const T> trace, T lowest, T hig
   return Diagnosis{Symptom::clipped, static_cast<double>(clipped) / samples};
 }
 
-/// The largest sample stands alone, where a wave would have other lobes near it.
+/// The largest sample stands alone, or with a few like it, where a wave would have lobes of every
+/// size near it.
 template <class T>
 std::optional<Diagnosis> find_spike(std::span<const T> trace, T peak, T mean, double deviation) {
   constexpr double kLeastRatio = 5;
   constexpr double kMostRatio = 1e6;
   constexpr Index kWidth = 2;
   constexpr Index kReach = 32;
+  constexpr Index kLongestBurst = 8;
   const double height = std::abs(peak - mean);
   if (height < kLeastRatio * deviation) return std::nullopt;
   const Index at = std::ranges::find(trace, peak) - trace.begin();
   double around = height / kMostRatio;
+  std::array<double, 2 * kReach + 1> sizes{};
   for (Index i = std::max<Index>(at - kReach, 0); i < std::min(at + kReach + 1, std::ssize(trace));
        ++i) {
-    if (std::abs(i - at) > kWidth) around = std::max<double>(around, std::abs(trace[i] - mean));
+    const double size = sizes[i - at + kReach] = std::abs(trace[i] - mean);
+    if (std::abs(i - at) > kWidth) around = std::max(around, size);
   }
-  if (height < kLeastRatio * around) return std::nullopt;
-  return Diagnosis{Symptom::spiky, height / around};
+  if (height >= kLeastRatio * around) return Diagnosis{Symptom::spiky, height / around};
+  std::ranges::partial_sort(sizes, sizes.begin() + kLongestBurst + 1, std::greater());
+  for (Index count = 2; count <= kLongestBurst && kLeastRatio * sizes[count - 1] >= height;
+       ++count) {
+    // Beyond any gap in the lobes of a sharp wavelet.
+    if (sizes[count - 1] < 2 * kLeastRatio * sizes[count]) continue;
+    return Diagnosis{Symptom::spiky, std::min(height / sizes[count], kMostRatio)};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -74,7 +99,7 @@ Inspector::Inspector(std::optional<double> interval_us) {
   constexpr double kShortestUs = 10;
   if (!interval_us || *interval_us < kShortestUs) return;
   const double rate = 1e6 / *interval_us;
-  for (const int hertz : {50, 60}) {
+  for (const int hertz : {50, 60, 150, 180, 100, 120}) {
     if (hertz > 0.49 * rate) continue;
     Mains& mains = mains_.emplace_back(Mains{hertz});
     for (Index i = 0; i < std::llround(rate); ++i) {
@@ -128,6 +153,7 @@ Inspection Inspector::inspect(std::span<const T> trace, double rms) const {
 
   const Index repeats =
       sum_over(samples - 1, [&](Index i) { return int{trace[i] == trace[i + 1]}; });
+  if (repeats > samples / 8) result.silence = silence_of(trace);
   result.diagnosis = find_stuck(trace, repeats);
   if (!result.diagnosis && repeats > 1) result.diagnosis = find_clipping(trace, lowest, highest);
   if (!result.diagnosis) {

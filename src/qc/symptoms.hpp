@@ -25,6 +25,8 @@ struct Inspection {
   std::optional<Diagnosis> diagnosis;
   /// The rms about its mean.
   double deviation = 0;
+  /// The share of it that its longest run of zeros takes, apart from a mute at its start.
+  double silence = 0;
 };
 
 class Inspector {
@@ -37,7 +39,7 @@ class Inspector {
   Inspection inspect(std::span<const T> trace, double rms) const;
 
  private:
-  /// A second of a power line's frequency.
+  /// A second of a power line's frequency, or of a harmonic.
   struct Mains {
     int hertz = 0;
     std::vector<float> cosines;

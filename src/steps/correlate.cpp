@@ -9,7 +9,7 @@
 #include "steps/record_sum.hpp"
 #include "steps/slip_sweep.hpp"
 #include "steps/spot_check.hpp"
-#include "steps/stack.hpp"
+#include "survey/forces.hpp"
 #include "survey/pilots.hpp"
 
 namespace lagwise::steps {
@@ -90,10 +90,11 @@ class Correlation final : public RunningStep<Correlation> {
     if (!recorrelates_ && !inputs_.correlated_file().empty()) {
       refuse_correlated(inputs_.correlated_file());
     }
-    if (setup.settings.has(kSeparate) && settings().options.scale == Scale::coefficient) {
+    if (setup.settings.has(survey::kGroundForce) &&
+        settings().options.scale == Scale::coefficient) {
       fail(ErrorCode::invalid_argument,
-           "`scale coefficient` would change each sweep's level, which `separate` relies on; pass "
-           "`scale energy`");
+           "`scale coefficient` is not defined for `ground-force`, which divides by the force; "
+           "pass `scale energy`");
     }
     if (!inputs_.description().is_empty) check_lags_overlap(settings(), setup);
     const Index first_lag = settings().options.lags.first;
@@ -183,7 +184,8 @@ class Correlation final : public RunningStep<Correlation> {
     std::optional<RecordSum<T>> sum;
     if (is_summed) sum.emplace();
     for (const Part& part : parts) {
-      work.pull_from(part.records, batch, false);
+      // Each of a group's outputs is made of the same records.
+      work.pull_from(part.records, batch, work.chunk.output > 0);
       if (batch.traces() == 0) return;
       if (parts.size() > 1 && !stacks_)
         sum->take_input(batch, part.records[0] == work.chunk.output);

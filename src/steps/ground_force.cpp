@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "core/fail.hpp"
 #include "steps/force_filter.hpp"
 #include "steps/stack.hpp"
 #include "survey/forces.hpp"
+#include "survey/peak.hpp"
 #include "survey/pilot_shape.hpp"
 #include "survey/pilots.hpp"
 
@@ -35,6 +37,9 @@ constexpr double kLeastLikeness = 0.5;
 constexpr double kLongestLagMs = 50;
 constexpr double kLeastStrength = 0.1;
 constexpr double kLeastCoverage = 0.9;
+// Smaller faults leave errors of about 1% of the record's peak.
+constexpr double kMostSpike = 4;
+constexpr double kMostFlatShare = 0.005;
 // Below this, separation would raise the noise more than tenfold in power.
 constexpr double kLeastDistinctShare = 0.1;
 constexpr Index kMostVibrators = 16;
@@ -57,6 +62,36 @@ const ShotForces& forces_of(const Shot& shot) {
   return std::any_cast<const ShotForces&>(shot.attachments.at(kAttachment));
 }
 
+// The force's peak, over the size that it exceeds for a hundredth of the sweep.
+double spike_ratio(std::span<const double> pilot, std::span<const double> force) {
+  const double half = survey::peak_of(pilot) / 2;
+  const Index loud = std::ranges::count_if(pilot, [&](double x) { return std::abs(x) > half; });
+  std::vector<double> sizes(force.size());
+  std::ranges::transform(force, sizes.begin(), [](double x) { return std::abs(x); });
+  constexpr Index kFewest = 8;
+  const auto usual = sizes.begin() + std::min(std::max(loud / 100, kFewest), std::ssize(sizes) - 1);
+  std::ranges::nth_element(sizes, usual, std::greater());
+  return survey::peak_of(force) / *usual;
+}
+
+// The share of the pilot's energy that passes while the force holds one value. `lag` is the force's
+// sample at the pilot's first.
+double flat_share(std::span<const double> raw_pilot, std::span<const double> force, Index lag) {
+  constexpr Index kShortestRun = 8;
+  const std::vector<double> pilot = normalised(raw_pilot);
+  const Index last = std::min(std::ssize(pilot), std::ssize(force) - lag);
+  double lost = 0;
+  for (Index begin = std::max<Index>(-lag, 0), end = begin; begin < last; begin = end) {
+    while (end < last && force[end + lag] == force[begin + lag]) ++end;
+    if (end - begin < kShortestRun) continue;
+    // About its mean, since a slow crest is flat too once it is rounded.
+    const std::span<const double> part = std::span(pilot).subspan(begin, end - begin);
+    const double sum = std::accumulate(part.begin(), part.end(), 0.0);
+    lost += energy_of(part) - sum * sum / part.size();
+  }
+  return lost / energy_of(pilot);
+}
+
 class GroundForce final : public RunningStep<GroundForce> {
  public:
   explicit GroundForce(Setup& setup)
@@ -71,6 +106,16 @@ class GroundForce final : public RunningStep<GroundForce> {
         separates_(setup.settings.has(kSeparate)) {
     setup.needs_shots = true;
     setup.has_coded_phases = separates_;
+    if (!trusts_) forces_.learn_fleet(setup.shots);
+    if (forces_.are_named()) {
+      setup.read_forces = [this](const Shot& shot) {
+        std::vector<survey::Pilot> signals;
+        for (survey::Forces::Trace& trace : forces_.read(shot)) {
+          pilots_.match_interval(signals.emplace_back(std::move(trace.signal)));
+        }
+        return signals;
+      };
+    }
     setup.traces.history.push_back(history_line("GROUND FORCE", facts(false)));
   }
 
@@ -93,6 +138,7 @@ class GroundForce final : public RunningStep<GroundForce> {
       kept.sources.push_back(trace.info.source);
       kept.positions.push_back(trace.position);
     }
+    forces_.check_fleet(shot, std::ssize(kept.forces));
     if (!separates_) {
       if (kept.forces.size() > 1) kept.forces = {sum_of_fleet(shot, kept.forces)};
       kept.measures.clear();
@@ -190,7 +236,8 @@ class GroundForce final : public RunningStep<GroundForce> {
     const auto [lowest, highest] = std::ranges::minmax(force.samples);
     if (lowest == highest)
       fail(ErrorCode::bad_data, "{} is dead: every sample is {:g}", name, lowest);
-    ForceMeasure measure = measure_force(transforms_, shot.evidence.pilot->samples, force);
+    const std::vector<double>& pilot = shot.evidence.pilot->samples;
+    ForceMeasure measure = measure_force(transforms_, pilot, force);
     if (trusts_) return measure;
     const double lag_ms = measure.lag * interval_ms_;
     std::string fault;
@@ -205,6 +252,12 @@ class GroundForce final : public RunningStep<GroundForce> {
     } else if (measure.coverage < kLeastCoverage) {
       fault = fmt::format("it is weak or silent over {:.0f}% of the pilot's band",
                           100 * (1 - measure.coverage));
+    } else if (const double spike = spike_ratio(pilot, force.samples); spike > kMostSpike) {
+      fault = fmt::format("it has a spike of {:.0f} times its amplitude", spike);
+    } else if (const double flat =
+                   flat_share(pilot, force.samples, std::lround(measure.lag - force.delay));
+               flat > kMostFlatShare) {
+      fault = fmt::format("it drops out or sticks for {:.1f}% of the sweep", 100 * flat);
     } else {
       return measure;
     }

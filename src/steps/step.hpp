@@ -17,7 +17,8 @@
 
 namespace lagwise::survey {
 class Pilots;
-}
+class ShotQueue;
+}  // namespace lagwise::survey
 
 namespace lagwise::steps {
 
@@ -31,6 +32,8 @@ struct Setup {
   const options::Settings& settings;
   const formats::Warn& warn;
   survey::Inputs& inputs;
+  /// For a look at the first shots, which every process of a job sees alike.
+  survey::ShotQueue& shots;
   /// Of the input. After a step that changes it, `traces` has the new one.
   const survey::Interval& interval;
   /// Null unless the job correlates.
@@ -45,6 +48,8 @@ struct Setup {
   bool needs_shots = false;
   /// The vibrators' phases are rotated on purpose from record to record.
   bool has_coded_phases = false;
+  /// Set if the user has said where the ground forces are.
+  survey::ForceReader read_forces;
   /// An option that moves the traces' delays by samples, which headers cannot state without the
   /// interval.
   std::string_view moves_delay;

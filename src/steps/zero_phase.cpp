@@ -1,6 +1,7 @@
 #include "steps/zero_phase.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "formats/finite_samples.hpp"
@@ -15,6 +16,21 @@ constexpr double kLeastShare = 1e-3;
 
 constexpr survey::CountKind kOverflowed{
     "filter_overflowed", "the filtered samples overflowed in {0}; scale the traces down", true};
+
+// Makes the result that of a trace that goes on at its mean, so that a bias is no step at its ends.
+template <class T>
+void extend_by_mean(std::span<const T> trace, std::span<const double> taps, std::span<T> result) {
+  const Index samples = std::ssize(trace);
+  const Index reach = std::ssize(taps) / 2;
+  const double mean = std::accumulate(trace.begin(), trace.end(), 0.0) / samples;
+  double outside = 0;
+  for (Index t = reach - 1; t >= 0; --t) {
+    outside += mean * taps[reach - 1 - t];
+    if (t >= samples) continue;
+    result[t] += static_cast<T>(outside);
+    result[samples - 1 - t] += static_cast<T>(outside);
+  }
+}
 
 }  // namespace
 
@@ -76,6 +92,10 @@ void ZeroPhaseStep::filter(const Work<T>& work) const {
       work.add_checks(check_correlation<T>(
           {work.device, traces[row], results[row], batch.position(row), work.label(row)}, plan.taps,
           options));
+    }
+    for (Index row = 0; row < batch.traces(); ++row) {
+      extend_by_mean<T>({traces[row].data(), traces[row].data() + samples}, taps_,
+                        {results[row].data(), results[row].data() + samples});
     }
   });
   for (Index row = 0; row < batch.traces(); ++row) {

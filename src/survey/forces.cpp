@@ -5,11 +5,35 @@
 
 #include "core/fail.hpp"
 #include "survey/pilot_file.hpp"
-#include "survey/shot_scanner.hpp"
+#include "survey/shot_queue.hpp"
 
 namespace lagwise::survey {
+namespace {
 
 using formats::Role;
+
+// Traces marked dead that adjoin a force. Those that also adjoin the data are taken for receivers
+// if they have a place on the ground.
+Index count_dead_forces(std::span<const Shot::Trace> record) {
+  const auto is = [&](Index i, Role role) {
+    return i >= 0 && i < std::ssize(record) && record[i].info.role() == role;
+  };
+  const auto has_no_place = [](const Shot::Trace& trace) {
+    const formats::TraceInfo& info = trace.info;
+    return info.offset == 0 && !info.receiver.has_number() && !info.receiver.has_coordinates();
+  };
+  Index count = 0;
+  for (Index begin = 0, end = 0; begin < std::ssize(record); begin = ++end) {
+    while (is(end, Role::dead)) ++end;
+    const auto adjoins = [&](Role role) { return is(begin - 1, role) || is(end, role); };
+    if (!adjoins(Role::ground_force)) continue;
+    const std::span<const Shot::Trace> dead = record.subspan(begin, end - begin);
+    count += adjoins(Role::seismic) ? std::ranges::count_if(dead, has_no_place) : std::ssize(dead);
+  }
+  return count;
+}
+
+}  // namespace
 
 Forces::Forces(const options::Settings& settings, Inputs& inputs, const formats::Warn& warn)
     : inputs_(inputs) {
@@ -63,24 +87,28 @@ Forces::Traces Forces::in_shot(const Shot& shot) const {
   return traces;
 }
 
+Forces::Traces Forces::record_in_file(const Shot& shot) const {
+  const bool has_no_numbers = records_.size() == 1 && records_.contains(0);
+  const auto found = has_no_numbers ? records_.begin() : records_.find(shot.number);
+  Traces traces;
+  if (found == records_.end()) return traces;
+  for (const detail::IndexRange stretch : found->second) {
+    for_each_trace(*file_, stretch, [&](const Shot::Trace& trace) { traces.push_back(trace); });
+  }
+  return traces;
+}
+
 Forces::Traces Forces::in_file(const Shot& shot) const {
   const std::string& name = file_->description().name;
   // A force is measured anew in each shot, so a file without numbers can serve only one.
-  const bool serves_first = records_.size() == 1 && records_.contains(0);
-  const auto found = serves_first ? records_.begin() : records_.find(shot.number);
-  if (serves_first && shot.first > 0) {
+  if (records_.size() == 1 && records_.contains(0) && shot.first > 0) {
     fail(
         ErrorCode::bad_data,
         "{} has no ground force: the traces of {} have no field record numbers, so they serve only "
         "the first shot",
         shot.name, name);
   }
-  Traces traces;
-  if (found != records_.end()) {
-    for (const detail::IndexRange stretch : found->second) {
-      for_each_trace(*file_, stretch, [&](const Shot::Trace& trace) { traces.push_back(trace); });
-    }
-  }
+  Traces traces = record_in_file(shot);
   std::set<std::tuple<std::int32_t, int>> channels;
   for (const Shot::Trace& trace : traces) {
     const bool repeats = !channels.emplace(trace.info.channel, trace.info.code).second;
@@ -113,6 +141,44 @@ std::vector<Forces::Trace> Forces::read(const Shot& shot) const {
     forces.push_back({read_pilot(source, run, name, Pilot::Origin::recorded), info, run.first});
   }
   return forces;
+}
+
+void Forces::learn_fleet(ShotQueue& shots) {
+  // Enough to outvote one odd shot, and few for a pipe to hold.
+  constexpr Index kFirstShots = 3;
+  if (channels_) return;
+  std::vector<Index> counts, with_dead;
+  for (Index ahead = 0, seen = 0; seen < kFirstShots; ++ahead) {
+    const std::shared_ptr<const Shot> shot = shots.peek(ahead);
+    if (!shot || (shot->is_omitted && seen > 0)) break;
+    if (shot->is_omitted) continue;
+    ++seen;
+    Traces record = file_ ? record_in_file(*shot) : Traces();
+    if (!file_) {
+      for_each_trace(inputs_, {shot->first, shot->end()},
+                     [&](const Shot::Trace& trace) { record.push_back(trace); });
+    }
+    const Index count = std::ranges::count_if(record, [&](const Shot::Trace& trace) {
+      return (file_ && !file_has_codes_) || trace.info.role() == Role::ground_force;
+    });
+    if (count == 0 || shot->doubt) continue;
+    counts.push_back(count);
+    with_dead.push_back(count + count_dead_forces(record));
+  }
+  if (counts.empty()) return;
+  std::ranges::sort(counts);
+  usual_forces_ = counts[counts.size() / 2];
+  with_dead_forces_ = std::ranges::min(with_dead);
+}
+
+void Forces::check_fleet(const Shot& shot, Index forces) const {
+  const Index fleet = std::max(usual_forces_, with_dead_forces_);
+  if (forces >= fleet) return;
+  fail(ErrorCode::bad_data,
+       "{} has only {} of the {} ground forces that the first shots have{}; name the forces with "
+       "`force-channel N:LAST`, or pass `trust-force` if no other vibrator swept",
+       shot.name, forces, fleet,
+       fleet > usual_forces_ ? ", counting the traces marked dead beside them" : "");
 }
 
 std::string Forces::describe(bool names_files) const {

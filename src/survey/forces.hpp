@@ -29,6 +29,8 @@ inline constexpr options::Option kForceFile{
     .type = options::Type::input,
     .needs = "ground-force"};
 
+class ShotQueue;
+
 class Forces {
  public:
   struct Trace {
@@ -41,6 +43,12 @@ class Forces {
 
   /// In their order. Throws `bad_data` if the shot has none. It must not have been released.
   std::vector<Trace> read(const Shot& shot) const;
+  /// Whether the user has said where they are.
+  bool are_named() const { return file_ || channels_; }
+  /// Takes the size of the fleet from the first shots, unless the user has named its channels.
+  void learn_fleet(ShotQueue& shots);
+  /// Throws `bad_data` if that many forces are only a part of the fleet.
+  void check_fleet(const Shot& shot, Index forces) const;
   /// Whether a trace of a shot is one of its forces by its code alone.
   bool is_marked(const formats::TraceInfo& info) const;
   /// For people. A history may not name files.
@@ -49,6 +57,7 @@ class Forces {
  private:
   using Traces = std::vector<Shot::Trace>;
 
+  Traces record_in_file(const Shot& shot) const;
   Traces in_shot(const Shot& shot) const;
   Traces in_file(const Shot& shot) const;
   void check_channels(const Shot& shot, Index traces, const std::string& place) const;
@@ -60,6 +69,9 @@ class Forces {
   /// The stretches of that file that have each field record number.
   std::map<std::int32_t, std::vector<detail::IndexRange>> records_;
   bool file_has_codes_ = false;
+  /// What most of the first shots have, and the least that any has with those marked dead.
+  Index usual_forces_ = 0;
+  Index with_dead_forces_ = 0;
 };
 
 }  // namespace lagwise::survey

@@ -44,6 +44,8 @@ struct PilotChanges {
   bool circular = false;
   /// The user named the pilot's trace, and so chose among any that are marked as pilots.
   bool names_channel = false;
+  /// The sweeps' phases are rotated on purpose, and only the pilot's power spectrum is used.
+  bool has_coded_phases = false;
 };
 
 class PilotCheck {

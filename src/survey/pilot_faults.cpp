@@ -67,7 +67,7 @@ Verdict difference(const UsedPilot& pilot, const UsedPilot& reference, const Mat
   }
   const double phase = std::abs(found.phase_degrees);
   const bool is_reversed = phase >= 180 - kMostPhaseDegrees;
-  if (!(phase <= kMostPhaseDegrees && setting.flip_mends != true) &&
+  if (!changes.has_coded_phases && !(phase <= kMostPhaseDegrees && setting.flip_mends != true) &&
       !(is_reversed && changes.flips_polarity && setting.flip_mends != false)) {
     std::string advice = replace;
     if (is_reversed && !changes.flips_polarity) {

@@ -256,7 +256,8 @@ void Pilots::make_check(const std::vector<PilotEvidence>& first_shots) {
       PilotChanges{
           cut_seconds(settings_), *settings_.integer(kSweepDelay), settings_.has(kFlipPolarity),
           settings_.has(kCircular),
-          settings_.integer(kSweepChannel).value_or(inputs_->description().sweep_channel) > 0},
+          settings_.integer(kSweepChannel).value_or(inputs_->description().sweep_channel) > 0,
+          settings_.has(options::Option{.name = "separate"})},
       first_shots);
 }
 

@@ -25,8 +25,15 @@ std::vector<Pilot> read_all(const Shot& shot, const Inputs& inputs, Role role) {
 }  // namespace
 
 std::vector<VibratorCheck> check_vibrators(const Shot& shot, const Inputs& inputs,
-                                           double interval_us, bool has_coded_phases) {
-  std::vector<Pilot> forces = read_all(shot, inputs, Role::ground_force);
+                                           double interval_us, bool has_coded_phases,
+                                           const ForceReader& read_forces) {
+  std::vector<Pilot> forces;
+  try {
+    forces = read_forces ? read_forces(shot) : read_all(shot, inputs, Role::ground_force);
+  } catch (const Error& error) {
+    // The job has already left such a shot out, and said why.
+    if (!read_forces || error.code() != ErrorCode::bad_data) throw;
+  }
   if (forces.empty()) return {};
   const std::vector<Pilot> references = read_all(shot, inputs, Role::reference);
   const std::vector<Pilot> sweeps = read_all(shot, inputs, Role::sweep);
@@ -41,7 +48,8 @@ std::vector<VibratorCheck> check_vibrators(const Shot& shot, const Inputs& input
     for (const std::vector<Pilot>* kind : {&references, &sweeps}) {
       if (!kind->empty()) candidates.push_back(&kind->front());
     }
-    if (shot.pilot) candidates.push_back(shot.pilot.get());
+    // As it came: the user's flip and delay change the output, and not the vibrator.
+    if (shot.pilot) candidates.push_back(shot.evidence.pilot.get());
     for (const Pilot* reference : candidates) {
       const VibratorMeter& meter =
           meters.try_emplace(reference, reference->samples, interval_us).first->second;

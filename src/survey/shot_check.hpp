@@ -1,6 +1,7 @@
 // What is measured of each shot's pilot and vibrators, for the shot log and the QC page.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -28,11 +29,15 @@ struct ShotCheck {
   bool has_coded_phases = false;
 };
 
+/// Throws `bad_data` if the shot has none.
+using ForceReader = std::function<std::vector<Pilot>(const Shot&)>;
+
 /// Measures each of the shot's force traces against its own reference, if there are as many of
 /// those, and otherwise against the first, or the pilot. The shot's traces must not be released
-/// yet.
+/// yet. Without `read_forces`, the forces are those of code 20.
 std::vector<VibratorCheck> check_vibrators(const Shot& shot, const Inputs& inputs,
-                                           double interval_us, bool has_coded_phases);
+                                           double interval_us, bool has_coded_phases,
+                                           const ForceReader& read_forces);
 
 /// The shot log's columns: the mean and the peak over all its vibrators.
 Facts vibrator_columns(const std::vector<VibratorCheck>& vibrators);

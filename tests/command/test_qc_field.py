@@ -142,6 +142,27 @@ def test_each_force_follows_its_own_reference_and_a_dead_one_is_named():
     ]
 
 
+@pytest.mark.parametrize("flags", ["--flip-polarity", "--sweep-delay 3"])
+def test_changing_the_pilot_puts_no_vibrator_out_of_phase(flags):
+    survey(lambda _: [(20, sweep(2))], count=2)
+    lagwise(JOB + f"--sweep pilot.npy --shot-log log.csv {flags}")
+    assert not headline(read())
+    assert float(log_rows()[101]["vibrator_phase_mean_degrees"]) == pytest.approx(2, abs=0.2)
+
+
+@pytest.mark.parametrize("place", ["--force-channel 25", "--force-file forces.sgy"])
+def test_the_forces_that_the_user_names_are_measured(place):
+    forces = {101: sweep(2), 102: sweep(-25), 103: 0 * TIME}
+    survey(lambda shot: [(1, forces[shot])], count=3)
+    save("forces.sgy", segy_bytes(list(forces.values())[:2], fields=shots(2, 1, 101)))
+    lagwise(JOB + f"--sweep pilot.npy --shot-log log.csv --skip-bad-shots --ground-force {place}")
+    phases = [float(log_rows()[shot]["vibrator_phase_mean_degrees"]) for shot in (101, 102)]
+    assert phases == pytest.approx([2, 25], abs=0.2)
+    assert ["102", "Out of phase"] in [
+        [row[0], row[-1]] for row in read()["worst-vibrators"].rows()
+    ]
+
+
 def test_coded_phases_are_no_fault_where_the_job_separates_them():
     survey(lambda shot: [(21, sweep()), (20, sweep()), (20, sweep(180 * (shot % 2)))], count=4)
     pages = []
@@ -181,6 +202,27 @@ def test_pilots_that_are_not_the_sweep_are_named(flag):
     numbers, degrees = page["pilot-phase"].curve("vibrator1")
     assert np.abs(degrees[np.rint(numbers) == 106]) == pytest.approx(90, abs=1)
     assert ("109 (worst pilot)" in views(page)) == (flag == "--trust-pilot")
+
+
+def test_dropouts_harmonic_hum_and_bursts_are_named_but_padding_and_wavelets_are_not():
+    traces = ground(channels=40)
+    traces[5, 1250:] = 0
+    traces[10] += 3 * np.sin(2 * np.pi * 150.2 * TIME)
+    traces[15, 1000:1005] += 100
+    traces[20, [1000, 1010]] += [100, -90]
+    squares = (np.pi * np.arange(20, 80, 1.5)[:, None] * (TIME - 1)) ** 2
+    wavelets = (1 - 2 * squares) * np.exp(-squares) + 1e-4 * noise(40, RECORD)
+    padded = ground(channels=40) * (TIME < 2.5)
+    save("in.sgy", segy_bytes([*traces, *wavelets, *padded], fields=shots(3, 40)))
+    lagwise("info in.sgy --qc page.html")
+    rows = read()["suspects"].rows()[1:]
+    assert sorted((row[0], row[1], row[2]) for row in rows) == [
+        ("Channel 11", "Humming", "1"),
+        ("Channel 16", "Spiky", "1"),
+        ("Channel 21", "Spiky", "1"),
+        ("Channel 6", "Stuck", "1"),
+    ]
+    assert "hums at 150 Hz" in rows[-1][3]
 
 
 def test_every_kind_of_bad_channel_is_named_on_any_thread_count():

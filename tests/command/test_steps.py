@@ -124,7 +124,8 @@ def test_a_band_has_cosine_ramps_and_zero_phase(corners):
     response = band(corners[0] - 1e-9, *corners[1:3], corners[3] + 1e-9)
     assert_close(result(flag), correlated(traces, response), 5e-4)
     lagwise(f"convert in.sgy {flag} -o plain.npy")
-    filtered = np.fft.irfft(spectrum(traces) * response)[:, :SAMPLES]
+    means = traces.mean(1, keepdims=True)
+    filtered = np.fft.irfft(spectrum(traces - means) * response)[:, :SAMPLES] + means * response[0]
     assert_close(np.load("plain.npy")[1:], filtered, 5e-4)
 
 
@@ -140,6 +141,12 @@ def test_resampling_is_flat_to_four_fifths_and_80_db_down_beyond_nyquist(factor,
     middle = slice(40, 6800 // factor)
     expected = waves[:, ::factor] * (shares < 1)[:, None]
     assert np.abs(np.load("out.npy")[:, middle] - expected[:, middle]).max() < 1e-4
+
+
+def test_a_bias_is_no_step_at_the_ends_of_a_resampled_trace():
+    save("in.sgy", segy_bytes([CLEAN[2] + 100]))
+    lagwise("convert in.sgy --resample 4 -o out.npy")
+    assert np.abs(np.load("out.npy") - 100 - CLEAN[2, ::2]).max() < 0.01
 
 
 def test_headers_delays_and_deconvolution_have_the_new_interval():
@@ -202,9 +209,14 @@ def test_scales_are_by_the_pilot_whatever_is_folded_in(scale):
     norm = np.linalg.norm(PILOT)
     own = np.linalg.norm(DISTORTED, axis=1, keepdims=True)
     divisor = {"norm": norm, "energy": norm**2, "coefficient": norm * own}[scale]
-    expected = deconvolved(DISTORTED, 3 * FORCE, response=band(10, 20, 40, 50)) / divisor
-    flags = f"--ground-force --band 10:20:40:50 --resample 4 --scale {scale}"
-    assert_close(result(flags), expected[:, ::2], 2e-4)
+    response = band(10, 20, 40, 50)
+    flags = f"--band 10:20:40:50 --resample 4 --scale {scale}"
+    if scale == "coefficient":
+        expected = correlated(DISTORTED, response)
+    else:
+        expected = deconvolved(DISTORTED, 3 * FORCE, response=response)
+        flags += " --ground-force"
+    assert_close(result(flags), (expected / divisor)[:, ::2], 2e-4)
 
 
 def test_a_fleet_is_summed_and_each_record_of_a_stack_has_its_own_force():
@@ -251,6 +263,8 @@ def test_delays_and_polarity_mean_what_they_do_without_the_force():
         ([FORCE[:4000]], "falls to"),
         ([echoes(FORCE, (0, 1)) + 1], "weak or silent"),
         ([FORCE, sweep(180)], "--separate"),
+        ([with_spike(FORCE, 10)], "has a spike"),
+        ([FORCE * (np.arange(len(FORCE)) // 100 != 20)], "drops out"),
     ],
 )
 def test_a_bad_force_names_its_shot_which_can_be_left_out(forces, phrase):
@@ -259,6 +273,35 @@ def test_a_bad_force_names_its_shot_which_can_be_left_out(forces, phrase):
     kept, messages = run("--ground-force --skip-bad-shots")
     assert_close(kept, flat([deconvolved(DISTORTED, FORCE)] * 2), 2e-5)
     assert "12" in messages
+
+
+@pytest.mark.parametrize("odd", [0, 1, 4])
+def test_a_shot_that_lacks_one_of_its_fleets_forces_is_named(odd):
+    save_shots([3 * DISTORTED] * 5, [[FORCE] * (2 if shot == odd else 3) for shot in range(5)])
+    refused(f"{JOB} --ground-force", f"shot {11 + odd}", "only 2 of the 3 ground forces")
+    whole = deconvolved(DISTORTED, FORCE)
+    assert_close(result("--ground-force --skip-bad-shots"), flat([whole] * 4), 2e-5)
+    assert_close(result("--ground-force --trust-force")[3 * odd : 3 * odd + 3], 1.5 * whole, 2e-5)
+
+
+@pytest.mark.parametrize("dead", [1, 2, 3])
+def test_a_force_that_is_marked_dead_in_every_sweep_is_missed(dead):
+    records, forces = coded_shots(CODES, EARTHS)
+    rows = [
+        [echoes(signal, (0, 1)) for signal in [PILOT, *own]] + list(record)
+        for record, own in zip(records, forces, strict=True)
+    ]
+    fields = fields_of(range(11, 15), 6, {0: 6, 1: 20, 2: 20, 3: 20} | {dead: 2})
+    save("in.sgy", segy_bytes(flat(rows), fields=fields))
+    flags = "--ground-force --separate --stack 4"
+    refused(f"{JOB} {flags}", "shot 11", "only 2 of the 3", "marked dead")
+
+
+def test_a_dead_receiver_beside_the_forces_is_no_lost_force():
+    rows = [echoes(PILOT, (0, 1)), echoes(FORCE, (0, 1)), 0 * TIMES, *DISTORTED]
+    fields = fields_of([11], 6, {0: 6, 1: 20, 2: 2}, {37: ("i", 250)})
+    save("in.sgy", segy_bytes(rows, fields=fields))
+    assert_close(result("--ground-force")[1:], deconvolved(DISTORTED, FORCE), 2e-5)
 
 
 def test_a_force_that_is_unlike_the_pilot_can_be_trusted():
@@ -279,6 +322,27 @@ def test_three_vibrators_separate_with_crosstalk_under_50_db(grouping):
     assert decibels(file.samples - flat(ideal), ideal) < -50
     assert [field(h, 9, "i") for h in file.headers[::2]] == [11, 12, 13, 15, 16, 17]
     assert [field(h, 13, "i") for h in file.headers] == [5, 6] * 6
+
+
+def test_the_recorded_references_may_have_the_coded_phases():
+    records, forces = coded_shots(CODES, EARTHS)
+    rows = [
+        [echoes(signal, (0, 1)) for signal in [sweep(codes[1]), *own]] + list(record)
+        for codes, record, own in zip(CODES, records, forces, strict=True)
+    ]
+    fields = fields_of(range(11, 15), 6, {0: 6, 1: 20, 2: 20, 3: 20})
+    save("in.sgy", segy_bytes(flat(rows), fields=fields))
+    np.save("pilot.npy", PILOT)
+    refused(f"{JOB} --sweep pilot.npy", "differs in phase by 180")
+    traces = result("--ground-force --separate --stack 4 --sweep pilot.npy")
+    assert_close(traces, flat(separated(records, forces)), 2e-5)
+
+
+def test_a_spiky_trace_counts_once_for_all_vibrators():
+    records, forces = coded_shots(CODES, EARTHS)
+    records[1, 0, 3000] = 500
+    save_shots(records, forces)
+    assert "Spikes removed from 1 trace" in run("--ground-force --separate --despike")[1]
 
 
 @pytest.mark.parametrize("value", [0, 3])
@@ -324,6 +388,7 @@ def test_codes_that_cannot_separate_name_the_shot(codes, phrase):
         ("--separate", "--ground-force"),
         ("--ground-force --separate --stack 2 --diversity", "--diversity"),
         ("--ground-force --separate --scale coefficient", "coefficient"),
+        ("--ground-force --scale coefficient", "coefficient"),
     ],
 )
 def test_absurd_values_are_refused(flags, phrase):
