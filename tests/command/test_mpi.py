@@ -258,3 +258,11 @@ def test_offsets_past_4_gib(pilot):
 def test_editing_ground_force_and_separation_give_the_bytes_of_one_process(flags):
     vibrators.save_busy_survey(flags)
     assert_as_one_process(3, f"correlate in.sgy {flags} --device cpu", "sgy")
+
+
+def test_a_rank_whose_shots_all_lack_a_force_compares_them_with_the_first():
+    record = [vibrators.echoes(vibrators.PILOT, (300, 3))] * 8
+    vibrators.save_shots([record] * 8, [[vibrators.PILOT] * n for n in [3] * 3 + [2] * 5])
+    line = "correlate in.sgy --ground-force --skip-bad-shots --device cpu"
+    assert_as_one_process(2, line, "sgy")
+    assert "left out 5 shots" in lagwise(f"{line} -o again.sgy").stderr
