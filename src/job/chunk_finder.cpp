@@ -83,13 +83,7 @@ bool ChunkFinder::next_of_group(survey::Chunk& chunk) {
   next_ += run.traces;
   chunk.traces_done = group_->traces_before + next_ * chunk.records();
   const bool is_read_once = !group_->matching && output_ + 1 == group_->outputs;
-  chunk.needed_from = is_read_once ? run.end() : first.first;
-  // If a point's first record was skipped, later points may start before its others.
-  const options::Settings& settings = job_.request().settings;
-  constexpr options::Option kStack{.name = "stack"};
-  if (settings.has(survey::kSkipBadShots) && settings.has(kStack) && !settings.integer(kStack)) {
-    chunk.needed_from = 0;
-  }
+  chunk.needed_from = is_read_once ? run.end() : group_->first;
   chunk.upcoming = look_ahead();
   return true;
 }

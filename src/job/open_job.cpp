@@ -20,7 +20,7 @@ survey::ShotQueue::Hooks hooks_for(survey::Pilots* pilots, const options::Settin
   hooks.on_scan = [pilots](Shot& shot) { pilots->assign(shot); };
   // These must see a whole shot before any of it is written.
   if (!settings.has(survey::kSkipBadShots) && !settings.has(kShotLog) &&
-      !settings.has(survey::kGroundForce)) {
+      !settings.has(survey::kGroundForce) && !settings.has(options::Option{.name = "stack"})) {
     hooks.may_be_cut = [pilots](const Shot& shot) { return pilots->can_assign(shot); };
   }
   return hooks;

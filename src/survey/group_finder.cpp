@@ -115,7 +115,7 @@ void GroupFinder::check_in_step(const Shots& shots) const {
   if (first.number > last_numbers_.first && first.number < last_numbers_.second) {
     refuse(fmt::format("the number of {} lies among those of the stack before it", first.name));
   }
-  for (std::size_t i = 1; i < shots.size() && !shots_.has_ranges(); ++i) {
+  for (std::size_t i = 1; i < shots.size(); ++i) {
     if (Index{shots[i]->number} - shots[i - 1]->number == number_step_) continue;
     refuse(fmt::format("the record numbers step unevenly inside a stack, from {} to {}",
                        shots[i - 1]->number, shots[i]->name));
@@ -162,7 +162,8 @@ std::shared_ptr<Group> GroupFinder::join(const Shots& shots) const {
   auto group = std::make_shared<Group>();
   group->shots = shots;
   if (!rules_.grouping.option.empty()) {
-    group->matching = match_traces(shots, inputs_, rules_.drops_auxiliary);
+    group->matching =
+        match_traces(shots, inputs_, rules_.drops_auxiliary, rules_.grouping.allows_mixed_points);
   }
   rules_.admit_group(*group);
   return group;
@@ -220,6 +221,7 @@ std::shared_ptr<Group> GroupFinder::next() {
     if (!group) continue;
     group->index = index;
     group->traces_before = traces_before;
+    group->first = shots.front()->first;
     if (group->matching) {
       for (std::size_t i = 0; i < group->matching->dropped.size(); ++i) findings_.add(kDropped, "");
     }

@@ -45,11 +45,14 @@ using Members = std::vector<Member*>;
 
 class Matcher {
  public:
-  Matcher(const Shots& shots, Inputs& inputs) : shots_(shots), inputs_(inputs) {
+  Matcher(const Shots& shots, Inputs& inputs, bool allows_mixed_points)
+      : shots_(shots), inputs_(inputs) {
     for (Index record = 0; record < records(); ++record) {
       const Shot& shot = *shots[record];
-      for_each_trace(inputs, {shot.first, shot.end()},
-                     [&](const Shot::Trace& trace) { add(record, trace); });
+      for_each_trace(inputs, {shot.first, shot.end()}, [&](const Shot::Trace& trace) {
+        add(record, trace);
+        if (members_.back().is_data() && !allows_mixed_points) check_at_point(trace, shot, inputs);
+      });
     }
   }
 
@@ -77,6 +80,7 @@ class Matcher {
     } else if (!info.is_auxiliary()) {
       member.sensor.kind = static_cast<int>(formats::Role::sweep);
     }
+    if (member.is_data() && !member.sensor.is_located()) offsets_.emplace(record, member.offset);
     members_.push_back(member);
   }
 
@@ -301,6 +305,17 @@ class Matcher {
     }
   }
 
+  // A source that moves up changes the offsets too, but seldom to just those of other channels.
+  bool offset_shows_roll(const Member& model, const Member& member) const {
+    if (!member.is_data() || member.offset == 0 || model.offset == 0 ||
+        member.offset == model.offset) {
+      return false;
+    }
+    const formats::Station& source = shots_[model.record]->lead.info.source;
+    return source.has_coordinates() ? source == shots_[member.record]->lead.info.source
+                                    : offsets_.contains({model.record, member.offset});
+  }
+
   void check_alike(const Member& model, const Member& member) const {
     if (member.run.samples != model.run.samples) {
       refuse(model, member,
@@ -313,13 +328,9 @@ class Matcher {
              fmt::format("their delays are {:g} and {:g} ms", model.delay_ms, member.delay_ms),
              "stack only records that start at the same time");
     }
-    const formats::Station& source = shots_[model.record]->lead.info.source;
     const bool is_elsewhere = member.sensor.is_located() && model.sensor.is_located()
                                   ? member.sensor != model.sensor
-                                  : member.is_data() && member.offset != 0 && model.offset != 0 &&
-                                        source.has_coordinates() &&
-                                        source == shots_[member.record]->lead.info.source &&
-                                        member.offset != model.offset;
+                                  : offset_shows_roll(model, member);
     if (is_elsewhere) {
       refuse(model, member, "they are at different receivers",
              "give every live trace its receiver's coordinates");
@@ -366,14 +377,16 @@ class Matcher {
 
   const Shots& shots_;
   Inputs& inputs_;
-  std::vector<Member> members_;  // in the order of the input
+  std::vector<Member> members_;                 // in the order of the input
+  std::set<std::pair<Index, double>> offsets_;  // of each record's traces without a receiver
   Index rows_ = 0;
 };
 
 }  // namespace
 
-Matching match_traces(const Shots& shots, Inputs& inputs, bool drops_auxiliary) {
-  return Matcher(shots, inputs).match(drops_auxiliary);
+Matching match_traces(const Shots& shots, Inputs& inputs, bool drops_auxiliary,
+                      bool allows_mixed_points) {
+  return Matcher(shots, inputs, allows_mixed_points).match(drops_auxiliary);
 }
 
 }  // namespace lagwise::survey

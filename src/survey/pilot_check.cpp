@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "core/fail.hpp"
 #include "survey/usual_pilots.hpp"
@@ -28,7 +29,8 @@ struct FirstShot {
                           a.sweep == b.sweep && is_near_copy(a.samples, b.samples, slack));
     };
     bool is_same = shot.stated == evidence.stated && shot.samples == evidence.samples &&
-                   shot.neighbours.empty() && shot.references.size() == reference_slacks.size() &&
+                   shot.neighbours.empty() && shot.forces.empty() &&
+                   shot.references.size() == reference_slacks.size() &&
                    is_repeat(*evidence.pilot, *shot.pilot, slack_for_copies(pilot.signal));
     for (std::size_t i = 0; is_same && i < reference_slacks.size(); ++i) {
       is_same = is_repeat(evidence.references[i], shot.references[i], reference_slacks[i]);
@@ -48,10 +50,12 @@ struct PilotCheck::State {
   PilotSetting setting;
   std::vector<FirstShot> first_shots;
   UsualPilots usual;
+  std::optional<double> force_degrees;
 
   Verdict fault_in_shot(const UsedPilot& pilot, const PilotEvidence& shot) const {
     if (Verdict fault = fault_in_itself(pilot, shot.samples, setting)) return fault;
     if (Verdict fault = fault_by_references(pilot, shot, setting)) return fault;
+    if (Verdict fault = fault_by_forces(pilot, shot, force_degrees, setting)) return fault;
     if (Verdict fault = fault_as_geophone(pilot, shot, setting)) return fault;
     return fault_by_headers(pilot, shot, setting);
   }
@@ -68,6 +72,19 @@ struct PilotCheck::State {
     const UsedPilot pilot(*shot.pilot, setting);
     if (Verdict fault = fault_in_shot(pilot, shot)) return fault;
     return fault_among_shots(pilot, shot);
+  }
+
+  // The phase that most of the first shots' forces have against their pilots.
+  void learn_phase_of_forces() {
+    std::vector<double> phases;
+    for (const FirstShot& first : first_shots) {
+      for (const auto& [force, found] : match_with_forces(first.pilot, first.evidence, setting))
+        phases.push_back(found.phase_degrees);
+    }
+    if (phases.empty()) return;
+    force_degrees = std::ranges::max(phases, {}, [&](double phase) {
+      return std::ranges::count_if(phases, std::bind_front(is_near_in_phase, phase));
+    });
   }
 
   // What most of the first shots' references say of the user's flip and delay.
@@ -97,6 +114,7 @@ PilotCheck::PilotCheck(std::optional<double> interval_us, const PilotChanges& ch
     state->first_shots.emplace_back(shot, state->setting);
   }
   state->learn_purpose_of_changes();
+  state->learn_phase_of_forces();
   std::vector<const UsedPilot*> sound;
   for (FirstShot& first : state->first_shots) {
     first.verdict = state->fault_in_shot(first.pilot, first.evidence);

@@ -29,6 +29,8 @@ struct PilotEvidence {
   formats::SweepFields stated;
   /// The shot's live traces of codes 6 and 21, apart from the pilot itself.
   std::vector<Pilot> references;
+  /// Its live traces of code 20, if nothing else that it recorded vouches for the pilot.
+  std::vector<Pilot> forces;
   /// Only in the first shots, for a recorded pilot that is marked as data: the traces around it.
   std::vector<Pilot> neighbours;
   /// The length of the shot's traces.

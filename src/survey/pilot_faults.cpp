@@ -15,6 +15,8 @@ using formats::Role;
 
 constexpr double kLeastLikeness = 0.85;
 constexpr double kMostPhaseDegrees = 15;
+constexpr double kLeastForceLikeness = 0.5;
+constexpr double kMostForceDegrees = 60;
 
 const char* name_of_other_signal(Role role) {
   switch (role) {
@@ -34,7 +36,8 @@ const char* name_of_other_signal(Role role) {
 bool is_recorded(const Pilot& pilot) { return pilot.origin == Pilot::Origin::recorded; }
 
 bool fills_record(const Pilot& pilot, Index trace_samples) {
-  return is_recorded(pilot) || (trace_samples > 0 && std::ssize(pilot.samples) >= trace_samples);
+  const Index more = std::ssize(pilot.samples) - trace_samples;
+  return is_recorded(pilot) || (more >= 0 && 100 * more < trace_samples);
 }
 
 // A pilot against one reference.
@@ -227,6 +230,50 @@ Verdict fault_by_references(const UsedPilot& pilot, const PilotEvidence& shot,
     return rival->fault;
   }
   return comparisons.empty() ? std::nullopt : comparisons.front().fault;
+}
+
+std::vector<std::pair<const Pilot*, Match>> match_with_forces(const UsedPilot& pilot,
+                                                              const PilotEvidence& shot,
+                                                              const PilotSetting& setting) {
+  std::vector<std::pair<const Pilot*, Match>> matches;
+  for (const Pilot& each : shot.forces) {
+    if (!is_finite(each)) continue;
+    const UsedPilot force(each, setting);
+    const Match found = match(pilot.signal, force.signal);
+    if (found.likeness < kLeastForceLikeness && fault_in_itself(force, shot.samples, setting))
+      continue;
+    matches.emplace_back(&each, found);
+  }
+  std::ranges::sort(matches, std::greater{}, [](const auto& each) { return each.second.likeness; });
+  return matches;
+}
+
+bool is_near_in_phase(double degrees, double other_degrees) {
+  return std::abs(std::remainder(degrees - other_degrees, 360)) < kMostForceDegrees;
+}
+
+Verdict fault_by_forces(const UsedPilot& pilot, const PilotEvidence& shot,
+                        std::optional<double> usual_degrees, const PilotSetting& setting) {
+  const auto matches = match_with_forces(pilot, shot, setting);
+  if (matches.empty()) return std::nullopt;
+  for (const auto& [force, found] : matches) {
+    if (found.likeness >= kLeastForceLikeness &&
+        is_near_in_phase(found.phase_degrees, usual_degrees.value_or(found.phase_degrees))) {
+      return std::nullopt;
+    }
+  }
+  const auto& [force, found] = matches.front();
+  const std::string advice = advice_to_replace(*pilot.source) + ", or pass `ground-force`";
+  if (found.likeness < kLeastForceLikeness || !usual_degrees) {
+    return PilotFault{fmt::format("is unlike the ground force on {}: their likeness is {:.2f}",
+                                  force->name, found.likeness),
+                      advice};
+  }
+  return PilotFault{
+      fmt::format("differs in phase from the ground force on {} by {:.0f} degrees, but in the "
+                  "first shots by {:.0f}",
+                  force->name, found.phase_degrees, *usual_degrees),
+      advice};
 }
 
 std::optional<Match> match_with_references(const UsedPilot& pilot, const PilotEvidence& shot,

@@ -3,6 +3,8 @@
 
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "survey/likeness.hpp"
 #include "survey/pilot_check.hpp"
@@ -63,6 +65,16 @@ Verdict fault_by_headers(const UsedPilot& pilot, const PilotEvidence& shot,
                          const PilotSetting& setting);
 Verdict fault_by_references(const UsedPilot& pilot, const PilotEvidence& shot,
                             const PilotSetting& setting);
+
+/// With each of the shot's forces that holds a sweep, the most alike first.
+std::vector<std::pair<const Pilot*, Match>> match_with_forces(const UsedPilot& pilot,
+                                                              const PilotEvidence& shot,
+                                                              const PilotSetting& setting);
+/// A force is distorted, and its phase is a convention. So it shows only another sweep, or a phase
+/// that is far from `usual_degrees`.
+Verdict fault_by_forces(const UsedPilot& pilot, const PilotEvidence& shot,
+                        std::optional<double> usual_degrees, const PilotSetting& setting);
+bool is_near_in_phase(double degrees, double other_degrees);
 
 /// The sweep's length by the headers, in samples. Nothing if they state none that can be true.
 std::optional<double> stated_length(const PilotEvidence& shot, const PilotSetting& setting);

@@ -112,9 +112,19 @@ Index PilotFile::take(const Shot& shot) {
          "shot out with `omit-records`",
          shot.name, count(), name);
   }
-  // One pilot serves every record with its number, and several serve them in turn.
-  auto& [pilots, taken] = found->second;
-  if (pilots.size() == 1) return pilots[0];
+  // One pilot serves every record with its number at one point, and several serve them in turn.
+  auto& [pilots, taken, source] = found->second;
+  const formats::Station& own = shot.lead.info.source;
+  if (pilots.size() == 1) {
+    if (source.has_number() && own.has_number() && source.point != own.point) {
+      fail(ErrorCode::bad_data,
+           "{} has no pilot: the one with its number in {} is that of an earlier record at "
+           "another source point; give each record its own number",
+           shot.name, name);
+    }
+    source = own;
+    return pilots[0];
+  }
   if (taken++ < std::ssize(pilots)) return pilots[taken - 1];
   fail(ErrorCode::bad_data,
        "{} has no pilot: the shots before it took all {} {}in {}; give one for each shot",

@@ -46,6 +46,7 @@ class PilotFile {
   struct Turns {
     std::vector<Index> pilots;
     Index taken = 0;
+    formats::Station source;  // of the last
   };
 
   void index_traces();

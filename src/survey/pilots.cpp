@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "survey/continuous/continuous.hpp"
+#include "survey/forces.hpp"
 #include "survey/interpolation.hpp"
 #include "survey/pilot_shape.hpp"
 #include "survey/sweep.hpp"
@@ -189,6 +190,12 @@ Pilot Pilots::read_trace(const TraceRun& run, std::string name) const {
   return read_pilot(*inputs_, run, std::move(name), Pilot::Origin::recorded);
 }
 
+// With `ground-force`, a pilot only shapes the wavelet, and may well differ from the force.
+bool Pilots::is_force_to_compare(const formats::TraceInfo& info) const {
+  return info.role() == Role::ground_force && !settings_.has(kGroundForce) &&
+         !settings_.has(kTrustPilot);
+}
+
 PilotEvidence Pilots::gather_evidence(const Shot& shot, bool with_neighbours) const {
   if (shot.pilot_fault) std::rethrow_exception(shot.pilot_fault);
   const SweepFields& own = shot.lead.info.sweep;
@@ -217,6 +224,10 @@ PilotEvidence Pilots::gather_evidence(const Shot& shot, bool with_neighbours) co
   for (const Shot::Trace& trace : shot.auxiliary) {
     if (!trace.info.is_reference() || trace.run.first == shot.own_pilot) continue;
     evidence.references.push_back(read_trace(trace.run, inputs_->trace_name(trace.run.first)));
+  }
+  for (const Shot::Trace& trace : shot.auxiliary) {
+    if (evidence.references.empty() && !shot.own_pilot && is_force_to_compare(trace.info))
+      evidence.forces.push_back(read_trace(trace.run, inputs_->trace_name(trace.run.first)));
   }
   if (with_neighbours && shot.own_pilot && evidence.pilot->role() == Role::seismic) {
     const Index end = std::min(shot.end(), *shot.own_pilot + kNeighbours + 1);
@@ -275,8 +286,10 @@ void Pilots::start_with_one() {
   first_ = shape(*only_, input.sweep, input.samples);
   PilotEvidence evidence{.shot_name = input.name, .pilot = only_, .samples = input.samples};
   std::vector<PilotEvidence> first_shots = sample_references(evidence);
-  has_several_references_ = std::ranges::any_of(
-      first_shots, [](const PilotEvidence& shot) { return shot.references.size() > 1; });
+  for (PilotEvidence& shot : first_shots) {
+    if (!shot.references.empty()) shot.forces.clear();
+    checks_whole_shots_ |= shot.references.size() != 1;
+  }
   first_shots.push_back(evidence);
   make_check(first_shots);
   if (!settings_.has(kTrustPilot)) check_->check(evidence);
@@ -292,15 +305,14 @@ std::vector<PilotEvidence> Pilots::sample_references(const PilotEvidence& plain)
   std::optional<std::int32_t> record, last_record;
   const auto see = [&](const Shot::Trace& trace) {
     last_record = trace.info.record;
-    if (!trace.info.is_reference()) return;
+    if (!trace.info.is_reference() && !is_force_to_compare(trace.info)) return;
     if (record != trace.info.record) {
       if (std::ssize(shots) == kUsualShots) return;
       shots.push_back(plain);
     }
     record = trace.info.record;
-    if (std::ssize(shots.back().references) < kUsualShots) {
-      shots.back().references.push_back(read_trace(trace.run, ""));
-    }
+    auto& signals = trace.info.is_reference() ? shots.back().references : shots.back().forces;
+    if (std::ssize(signals) < kUsualShots) signals.push_back(read_trace(trace.run, ""));
   };
   const Index most = std::max<Index>(kMostHeldSamples / (input.samples + 1), 1);
   Index end = inputs_->find(0, std::min(most, kTracesLookedAt)).traces;

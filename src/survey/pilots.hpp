@@ -28,8 +28,8 @@ class Pilots {
   void start(ShotQueue& shots);
 
   bool are_per_shot() const;
-  /// Also if one pilot serves all, but only a whole shot can tell which reference it must match.
-  bool needs_shots() const { return are_per_shot() || has_several_references_; }
+  /// Also if one pilot serves all, but only a whole shot can tell which signal it must match.
+  bool needs_shots() const { return are_per_shot() || checks_whole_shots_; }
   /// The only pilot or the first sound shot's, as cut, delayed and flipped.
   const std::shared_ptr<const Pilot>& first() const { return first_; }
   /// Where they come from, for people. A history may not name files.
@@ -52,6 +52,7 @@ class Pilots {
   void open_file(std::optional<double> interval_us);
   Pilot make_only(double interval_us, std::optional<Index> samples) const;
   void find_own_pilot(Shot& shot) const;
+  bool is_force_to_compare(const formats::TraceInfo& info) const;
   PilotEvidence gather_evidence(const Shot& shot, bool with_neighbours) const;
   Pilot read_trace(const formats::TraceRun& run, std::string name) const;
   void check_interval(const Pilot& pilot) const;
@@ -69,7 +70,7 @@ class Pilots {
   std::optional<PilotFile> file_;
   /// The number of lags is whatever the pilot leaves of the record.
   bool listens_after_pilot_ = false;
-  bool has_several_references_ = false;
+  bool checks_whole_shots_ = false;
 
   std::shared_ptr<const Pilot> only_;  // as it came
   std::shared_ptr<const Pilot> first_;

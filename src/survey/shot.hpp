@@ -79,6 +79,8 @@ struct Group {
   Index index = 0;
   /// The traces of all groups before it.
   Index traces_before = 0;
+  /// No later group has a trace before this one, which may be of a shot that was left out.
+  Index first = 0;
   /// The output records that it gives. A step may raise it.
   Index outputs = 1;
   /// Only in a job that combines records. The others take a shot's traces as they come.

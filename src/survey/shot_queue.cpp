@@ -63,6 +63,13 @@ std::shared_ptr<Shot> ShotQueue::peek(Index ahead) {
     if (!shot) return nullptr;
     shot->is_omitted =
         holds(omitted_, shot->number) || (!taken_.empty() && !holds(taken_, shot->number));
+    if (shot->is_omitted && has_kept_last_ && shot->number == 0 && !holds(omitted_, 0)) {
+      shot->is_omitted = false;
+      doubt(*shot, shot->name +
+                       " has no number, and may be part of the chosen record before it; "
+                       "number its traces, or pass `omit-records 0`");
+    }
+    has_kept_last_ = !shot->is_omitted && shot->number != 0;
     if (on_scan_) on_scan_(*shot);
     has_kept_one_ |= !shot->is_omitted;
     // A pipe need not hold what comes before the first record that is wanted.

@@ -47,6 +47,7 @@ class ShotQueue {
   std::vector<detail::IndexRange> omitted_;
   std::deque<std::shared_ptr<Shot>> waiting_;
   bool has_kept_one_ = false;
+  bool has_kept_last_ = false;
 };
 
 }  // namespace lagwise::survey

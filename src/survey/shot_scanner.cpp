@@ -170,6 +170,7 @@ void ShotScanner::skip_like_last_shot(Shot& shot) {
     if (!own) return;
     auxiliary.push_back(*own);
   }
+  if (has_more_beside(auxiliary, {shot.first, shot.first + model->traces})) return;
   const std::optional<Shot::Trace> lead = find_like(model->lead.run.first, model->lead.info);
   const std::optional<Shot::Trace> last = find_like(model->end() - 1, last_run_.last);
   if (!lead || !last) return;
@@ -179,6 +180,26 @@ void ShotScanner::skip_like_last_shot(Shot& shot) {
   shot.traces = model->traces;
   position_ = shot.end();
   run_ = {run_.first, last->info, model->traces, last_run_.rises};
+}
+
+// An auxiliary channel that was dead in the last shot may be live again in this one.
+bool ShotScanner::has_more_beside(const std::vector<Shot::Trace>& auxiliary,
+                                  detail::IndexRange shot) {
+  const auto is_unseen = [&](Index at) {
+    return at >= shot.begin && at < shot.end &&
+           !std::ranges::binary_search(
+               auxiliary, at, {}, [](const Shot::Trace& trace) { return trace.run.first; });
+  };
+  for (const Shot::Trace& known : auxiliary) {
+    for (const Index step : {-1, 1}) {
+      for (Index at = known.run.first + step; is_unseen(at); at += step) {
+        const Shot::Trace* trace = trace_at(at, false);
+        if (trace == nullptr || trace->info.is_auxiliary()) return true;
+        if (!trace->info.is_dead()) break;
+      }
+    }
+  }
+  return false;
 }
 
 bool ShotScanner::ends_before(Shot& shot, const TraceInfo& next) {

@@ -42,6 +42,7 @@ class ShotScanner {
   const Shot::Trace* trace_at(Index position, bool goes_on = true);
   void add(Shot& shot, const Shot::Trace& trace);
   void skip_like_last_shot(Shot& shot);
+  bool has_more_beside(const std::vector<Shot::Trace>& auxiliary, detail::IndexRange shot);
   bool ends_before(Shot& shot, const formats::TraceInfo& next);
   bool is_stray(const Shot& shot);
   void check_sensors(Shot& shot, bool next_shares_number);

@@ -86,10 +86,47 @@ void doubt_strays(const std::vector<Shots>& points) {
   }
 }
 
+// Without numbers, a vibrator that moves up or a position that wanders splits a point.
+void check_places_are_points(const std::vector<Shots>& points) {
+  if (points.size() < 2 || std::ranges::any_of(points, [](const Shots& shots) {
+        return source_of(*shots[0]).has_number() || !has_source_point(*shots[0]);
+      })) {
+    return;
+  }
+  std::vector<double> steps;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    const Place from = place_of(points[i - 1][0]), to = place_of(points[i][0]);
+    steps.push_back(std::hypot(to.first - from.first, to.second - from.second));
+  }
+  std::vector<double> sorted = steps;
+  std::ranges::sort(sorted);
+  const bool all_alone = std::ranges::all_of(points, [](auto& shots) { return shots.size() == 1; });
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    const bool is_near = 4 * steps[i - 1] < sorted[sorted.size() / 2];
+    if (!all_alone && !(is_near && std::min(points[i - 1].size(), points[i].size()) == 1)) continue;
+    const Shot &one = *points[i - 1][0], &other = *points[i][0];
+    fail(ErrorCode::bad_data,
+         "{} is at {} and {} at {}, which could be one source point or two; number the points, or "
+         "stack by count with `stack N` and `mix-points`",
+         one.name, describe(source_of(one)), other.name, describe(source_of(other)));
+  }
+}
+
 }  // namespace
 
 bool has_source_point(const Shot& shot) {
   return source_of(shot).has_number() || source_of(shot).has_coordinates();
+}
+
+void check_at_point(const Shot::Trace& trace, const Shot& shot, const Inputs& inputs) {
+  const Station &own = trace.info.source, &lead = source_of(shot);
+  const bool is_comparable =
+      (own.has_number() && lead.has_number()) || (own.has_coordinates() && lead.has_coordinates());
+  if (!is_comparable || is_same_point(own, lead)) return;
+  fail(ErrorCode::bad_data,
+       "{} is at {}, but its {} is at {}; correct the stale source point, or give each record its "
+       "own number",
+       shot.name, describe(lead), inputs.trace_name(trace.run.first), describe(own));
 }
 
 void check_one_point(const Shots& shots) {
@@ -129,6 +166,7 @@ std::vector<Shots> sort_by_point(const Shots& shots) {
     if (point == points.size()) points.emplace_back();
     points[point].push_back(shot);
   }
+  check_places_are_points(points);
   doubt_strays(points);
   return points;
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "survey/inputs.hpp"
 #include "survey/shot.hpp"
 
 namespace lagwise::survey {
@@ -20,5 +21,8 @@ void check_one_point(const Shots& shots);
 /// The records of each source point, in the order in which the points first appear. A record
 /// that has no point stands alone, and is put in doubt.
 std::vector<Shots> sort_by_point(const Shots& shots);
+
+/// Throws if the trace states another source point than its shot's leading one.
+void check_at_point(const Shot::Trace& trace, const Shot& shot, const Inputs& inputs);
 
 }  // namespace lagwise::survey

@@ -154,3 +154,69 @@ def test_a_bias_is_no_noise():
     expected = exact((records * diversity_weights(records, 250)).sum(0), SWEEP) / np.sum(SWEEP**2)
     assert_close(np.load("out.npy"), expected, 1e-4)
     assert expected[0, :200].std() < 0.05
+
+
+def test_a_skipped_first_record_does_not_close_the_other_point_s_files():
+    names = [f"{shot}.sgy" for shot in range(1, 7)]
+    for shot, name in enumerate(names, 1):
+        point = 2 - shot % 2
+        record = [(6, placed(SWEEP) * (shot > 1)), (1, placed(SWEEP, 100 * point))]
+        save_survey([record], {9: ("i", shot), 17: ("i", point)})
+        os.rename("in.sgy", name)
+    lagwise(JOB.replace("in.sgy", " ".join(names)) + "--stack source --skip-bad-shots --threads 1")
+    assert_events([100, 200])
+
+
+def test_a_stale_point_in_a_record_s_first_trace():
+    records = sweeps_at(1, 1, 2, 2, positions=[17])
+    records[2][0][2][17] = ("i", 50)
+    save_survey(records)
+    refused(FROM_FILE + "--stack source", "shot 3", "stale source point")
+
+
+@pytest.mark.parametrize("places", [(1000, 1001, 2000, 2001), (50, 50, 100, 101, 150, 150, 200)])
+def test_places_that_wander_are_not_taken_for_points(places):
+    save_survey([[(1, placed(SWEEP, 100), {73: ("i", x)})] for x in places])
+    refused(FROM_FILE + "--stack source", "one source point or two")
+
+
+def test_offsets_show_a_roll_but_allow_a_move_up():
+    def save(step):
+        rows = [[{37: ("i", 25 * k + step * i)} for k in (1, 2, 3)] for i in (0, 1)]
+        records = [[(1, placed(SWEEP, 100), own) for own in row] for row in rows]
+        save_survey(records, {17: ("i", 1)})
+
+    save(25)
+    refused(FROM_FILE + "--stack 2", "different receivers")
+    save(4)
+    lagwise(FROM_FILE + "--stack 2")
+    assert_events([100] * 3)
+
+
+def test_omitted_records_may_not_put_stacks_out_of_step():
+    save_survey([[(1, placed(SWEEP, 100 * (1 + shot // 2)))] for shot in range(8)])
+    refused(FROM_FILE + "--stack 2 --omit-records 4,7", "step unevenly")
+    lagwise(FROM_FILE + "--stack 2 --omit-records 3,4")
+    assert_events([100, 300, 400])
+
+
+def test_a_huge_record_in_a_pipe_is_stacked_whole():
+    trace = placed(SWEEP, 100, 30_000)
+    save_survey([[(1, trace * level)] * 220 for level in (1, 3)], {17: ("i", 1)})
+    with open("in.sgy", "rb") as file:
+        piped = FROM_FILE.replace("in.sgy", "- --input-type segy")
+        lagwise(piped + "--stack 2 --lags 0:200", input=file.read())
+    assert np.load("out.npy")[:, 100] == pytest.approx([2] * 220, abs=1e-4)
+
+
+def test_forces_show_a_wrong_pilot_or_rotated_phases():
+    def save(*sweeps):
+        save_survey([[(20, placed(s)), (1, placed(s, 100))] for s in sweeps], {17: ("i", 1)})
+
+    save(SWEEP[::-1], SWEEP[::-1])
+    refused(FROM_FILE + "--stack 2", "unlike the ground force")
+    save(SWEEP, -SWEEP)
+    refused(FROM_FILE + "--stack 2", "shot 2", "differs in phase")
+    save(-SWEEP, -SWEEP)
+    lagwise(FROM_FILE + "--stack 2")
+    assert np.load("out.npy")[:, 100] == pytest.approx([-1], abs=1e-4)

@@ -323,6 +323,7 @@ std::vector<Part> parts() {
           {"elements", {copies, transforms<float>, transforms<double>}},
           {"cholesky32", {cholesky<float>}},
           {"cholesky64", {cholesky<double>}},
+          {"hermitian", {cholesky<std::complex<float>>, cholesky<std::complex<double>>}},
           {"filters", {filters<float>, filters<double>}}};
 }
 
