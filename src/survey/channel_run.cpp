@@ -14,6 +14,17 @@ bool is_same_channel(const TraceInfo& one, const TraceInfo& other) {
   return one.channel == other.channel && one.is_auxiliary() == other.is_auxiliary();
 }
 
+constexpr std::size_t kHashFactor = 1'000'003;
+
+std::size_t hash_of_receiver(const TraceInfo& trace) {
+  const formats::Station& at = trace.receiver;
+  std::size_t hash = 0;
+  for (const double part : {std::max(trace.plain_code(), 1) + 0.0, at.line, at.point, at.x, at.y}) {
+    hash = hash * kHashFactor + std::hash<double>()(part);
+  }
+  return hash;
+}
+
 }  // namespace
 
 bool is_other_sensor_of_shot(const TraceInfo& one, const TraceInfo& other) {
@@ -60,6 +71,7 @@ bool ChannelRun::goes_on_in_next_file(const TraceInfo& next) const {
 
 void SensorCount::clear() {
   sensors_.clear();
+  receivers_.clear();
   varies_ = false;
 }
 
@@ -70,13 +82,13 @@ void SensorCount::add(const TraceInfo& trace) {
     return;
   if (sensors_.empty()) first_channel_ = trace.channel;
   varies_ |= trace.channel != first_channel_;
-  const formats::Station& at = trace.receiver;
-  std::size_t hash = trace.channel;
-  for (const double part : {std::max(trace.plain_code(), 1) + 0.0, at.line, at.point, at.x, at.y}) {
-    hash = hash * 1'000'003 + std::hash<double>()(part);
-  }
+  receivers_.push_back(hash_of_receiver(trace));
   // Many blank channels among numbered ones may be a record of their own.
-  sensors_.push_back(is_blank ? 0 : hash);
+  sensors_.push_back(is_blank ? 0 : receivers_.back() * kHashFactor + trace.channel);
+}
+
+bool SensorCount::has_receiver(const TraceInfo& trace) const {
+  return std::ranges::find(receivers_, hash_of_receiver(trace)) != receivers_.end();
 }
 
 bool SensorCount::last_repeats() const {

@@ -36,9 +36,12 @@ class SensorCount {
   /// The traces whose sensor came before. None if all have one channel number, which says nothing.
   Index repeats();
   bool last_repeats() const;
+  /// Whether a trace of this receiver and component came before, on whatever channel.
+  bool has_receiver(const formats::TraceInfo& trace) const;
 
  private:
-  std::vector<std::size_t> sensors_;  // as hashes
+  std::vector<std::size_t> sensors_;    // as hashes
+  std::vector<std::size_t> receivers_;  // likewise, without their channels
   std::int32_t first_channel_ = 0;
   bool varies_ = false;
 };

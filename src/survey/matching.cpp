@@ -81,6 +81,12 @@ class Matcher {
       member.sensor.kind = static_cast<int>(formats::Role::sweep);
     }
     if (member.is_data() && !member.sensor.is_located()) offsets_.emplace(record, member.offset);
+    if (member.is_data() && member.channel > 1 && !member.sensor.is_located() &&
+        trace.run.first - 1 == shots_[record]->own_pilot && !members_.empty() &&
+        members_.back().channel == member.channel && member.sensor.kind == 1) {
+      refuse(members_.back(), member, "it has the channel of the pilot before it",
+             "correct its header");
+    }
     members_.push_back(member);
   }
 

@@ -214,6 +214,11 @@ bool ShotScanner::ends_before(Shot& shot, const TraceInfo& next) {
       (shot.number == 0 || next.channel <= run_.last.channel)) {
     return true;
   }
+  // Another line of the shot has other receivers, but a spread that has rolled shares most.
+  if (next.channel == run_.first.channel && run_.last.channel != next.channel &&
+      is_other_sensor_of_shot(run_.first, next) && sensors_.has_receiver(next)) {
+    return true;
+  }
   if (inputs_.starts_file(position_)) return !run_.goes_on_in_next_file(next);
   return run_.starts_again(next) && is_repeat(shot);
 }
@@ -234,6 +239,7 @@ bool ShotScanner::is_repeat(Shot& shot) {
   while (next.traces <= 2 * traces) {
     const Shot::Trace* trace = trace_at(position_ + next.traces);
     if (trace == nullptr || trace->info.record != shot.number ||
+        (next.traces == traces && trace->info.channel == next.first.channel) ||
         (next.traces > 0 && next.starts_again(trace->info))) {
       break;
     }

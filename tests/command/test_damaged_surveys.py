@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+import pytest
 from field_damage import spoil
 from field_surveys import LAGS, make_survey, write
 from harness import COMMAND
@@ -128,3 +129,9 @@ def test_every_run_is_right_or_stops(tmp_path):
     assert not faults, "\n".join(faults[:20])
     # Stopping at all damage would be safe, but no use.
     assert counts["right, damaged"] >= counts["stopped"] // 4
+
+
+@pytest.mark.parametrize("seed", [1063, 1875, 2944, 3060])
+def test_rare_surveys(seed, tmp_path):
+    verdict, story = outcome(seed, tmp_path)
+    assert verdict not in ("wrong", "sound but refused"), story
