@@ -8,6 +8,7 @@
 #include "survey/continuous/continuous.hpp"
 #include "survey/continuous/recordings.hpp"
 #include "survey/forces.hpp"
+#include "survey/pilot_options.hpp"
 
 namespace lagwise::job {
 namespace {
@@ -65,6 +66,12 @@ std::unique_ptr<survey::Inputs> OpenJob::open_inputs(const Share& share) {
   if (!settings.has(survey::kShots)) {
     if (!sources.empty()) return std::make_unique<survey::Inputs>(std::move(sources));
     auto inputs = std::make_unique<survey::Inputs>(request_.read_options(), warn_);
+    if (inputs->description().is_continuous && settings.has(survey::kListen)) {
+      fail(ErrorCode::invalid_argument,
+           "{} is a continuous record, so `listen` needs `shots`, the table of shot times; to "
+           "correlate its pieces as they are, pass `lags` instead",
+           inputs->description().name);
+    }
     if (share.uneven_files) inputs->assume_even_but(*share.uneven_files);
     return inputs;
   }

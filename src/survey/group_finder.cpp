@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "survey/continuous/shot_cutter.hpp"
 #include "survey/matching.hpp"
 #include "survey/pilot_file.hpp"
 
@@ -141,10 +142,13 @@ void GroupFinder::log(Shot& shot, const std::string& reason) {
     return is_known ? fmt::format("{:.10g}", value) : "";
   };
   const formats::Station& source = shot.lead.info.source;
+  const auto* cutter = dynamic_cast<const ShotCutter*>(inputs_.only());
+  const bool is_missed =
+      reason.empty() && cutter != nullptr && !cutter->is_recorded(cutter->shot_of(shot.first));
   Facts& row = findings_.log[shot.first];
   row = {{"shot", std::to_string(shot.number)},
-         {"status", reason.empty() ? "ok" : "skipped"},
-         {"reason", reason},
+         {"status", reason.empty() && !is_missed ? "ok" : "skipped"},
+         {"reason", is_missed ? "no receiver recorded it, so its traces are dead" : reason},
          {"first_trace", inputs_.label(shot.first)},
          {"traces", std::to_string(shot.traces)},
          {"point", number(source.point, source.has_number())},

@@ -1,5 +1,6 @@
 """Shots that are cut from continuous records."""
 
+import csv
 import os
 import resource
 from pathlib import Path
@@ -125,7 +126,69 @@ def test_a_trace_that_meets_a_gap_is_dead(job, is_marked):
     whole[dead] = 0
     np.testing.assert_array_equal(load("out.sgy").samples, whole)
     assert [i for i, code in enumerate(column(29, "h")) if code == 2] == dead
-    assert f"{len(dead)} traces" in message
+    assert f"gaps leave {len(dead)} of the table's 12 traces dead" in message
+    assert "channel 7" in message and "channel 3" not in message
+
+
+def test_missed_shots_and_idle_receivers_are_named():
+    save_pieces("nodes.sgy", slices([3, 7], 0, 10) + slices([12], 100, 102))
+    save_shots([1.25, 3601.5, 3.5])
+    message = lagwise(CORRELATE + " --shot-log log.csv").stderr
+    assert "no receiver recorded the shot(s) 2 of" in message
+    assert "no shot was recorded by the receiver(s) channel 12" in message
+    rows = list(csv.DictReader(Path("log.csv").read_text().splitlines()))
+    assert [row["status"] for row in rows] == ["ok", "skipped", "ok"]
+    assert "no receiver recorded" in rows[1]["reason"]
+
+
+def test_whole_seconds_are_doubted():
+    assert "whole seconds" not in lagwise(CUT).stderr
+    save_shots([1, 3])
+    assert "whole seconds" in lagwise(CUT + " --overwrite").stderr
+
+
+def test_shots_at_one_instant_need_their_own_pilots():
+    save_shots([1.5, 1.5], point=[5, 6])
+    refused(CUT, "line 3", "the time of shot 1")
+    save_shots([1.5, 1.5], point=[5, 6], sweep=[1, 2])
+    assert_cut(run(CUT), [1.5, 1.5])
+
+
+@pytest.mark.parametrize("position", [13, 81])
+def test_a_receiver_whose_number_or_place_wanders(position):
+    pieces = slices([3], 0, 10)
+    save_pieces("nodes.sgy", [(*one, {position: ("i", i + 1)}) for i, one in enumerate(pieces)])
+    refused(CUT, "nodes.sgy", "seem to be one")
+
+
+def test_listening_needs_the_shots():
+    save_miniseed("a.mseed", "N1", (0, noise(5000)))
+    refused("correlate a.mseed --sweep pilot.npy --listen 1 -o out.sgy", "--shots", status=2)
+
+
+@pytest.mark.parametrize("start", [0.38, 0.0003])
+def test_su_keeps_the_fraction_of_a_second(start):
+    save_miniseed("a.mseed", "N1", (start, recorded(3, start, start + 10).astype("f4")))
+    lagwise("convert a.mseed -o a.su")
+    assert_cut(run(CUT.replace("nodes.sgy", "a.su")), receivers=[3])
+    lagwise("convert a.mseed -o a.sgy")
+    assert "drops the fraction" in lagwise("convert a.sgy -o b.su").stderr
+
+
+def test_stations_sort_by_number_and_health_is_left_out():
+    save_miniseed("0.mseed", "H", (0, noise(10)), delta=1)
+    for station in (100, 9, 10):
+        save_miniseed(f"{station}.mseed", f"N{station}", (0, recorded(station, 0, 9).astype("f4")))
+    save("all.mseed", b"".join(Path(f"{n}.mseed").read_bytes() for n in (0, 100, 9, 10)))
+    message = lagwise(CUT.replace("nodes.sgy", "all.mseed")).stderr
+    assert_cut(np.array(load("out.sgy").samples), receivers=[9, 10, 100])
+    assert "channels of health" in message and "XX.H..DPZ" in message
+
+
+def test_degrees_beside_metres():
+    save_shots([1.5], x=[327656], y=[4407742])
+    save("r.csv", "channel,x,y\n3,-119.01,39.8\n7,-119.02,39.8\n12,-119.03,39.8\n")
+    refused(CUT + " --receiver-coordinates r.csv", "degrees")
 
 
 def test_a_table_that_misses_every_record():
@@ -151,8 +214,12 @@ def test_miniseed_is_timed_between_samples():
 
 def test_a_rate_that_is_slightly_off():
     save_miniseed("a.mseed", "N1", (0, noise(50000)))
-    save_miniseed("b.mseed", "N2", (0, noise(50000)), delta=1 / 499.99)
-    refused(CUT.replace("nodes.sgy", "a.mseed b.mseed"), "b.mseed", "2000.04")
+    save_miniseed("b.mseed", "N2", (0, np.arange(50000, dtype="f4")), delta=1 / 499.99)
+    job = CUT.replace("nodes.sgy", "a.mseed b.mseed")
+    refused(job.replace("length 1", "length 20"), "b.mseed", "2000.04")
+    refused(job + " --interval 2", "b.mseed", "2000.04", "leave out --interval")
+    save_shots([90.5])
+    assert run(job)[1, 0] == pytest.approx(90.5 * 499.99, abs=0.02)
 
 
 def test_a_step_of_the_clock():
@@ -163,6 +230,9 @@ def test_a_step_of_the_clock():
     assert_cut(traces[[0, 2, 3]], np.delete(TIMES, 1), [3])
     save_miniseed("a.mseed", "N1", (0, before), (3.4008, after))
     refused(CUT.replace("nodes.sgy", "a.mseed") + "2.sgy", "XX.N1..DPZ", "different instants")
+    traces = run(CUT.replace("nodes.sgy", "a.mseed --salvage"))
+    assert column(29, "h") == [12, 2, 12, 12]
+    assert_cut(traces[[0, 2]], TIMES[::2], [3])
 
 
 @pytest.mark.parametrize("gather", ["shot", "receiver"])
@@ -197,6 +267,8 @@ GPS = 1393668018  # at the start, with 18 leap seconds
         "Crew 5\n\nshot\ttime (UTC)\tx\ty\n7\t2024-03-05T15:30:03.0007+05:30\t\t\n",
         'note,shot,time\n"repeat #2, late",7,2024-03-04T23:00:03.000700-1100\n',
         "shot time\n# morning\n7  20240305100003000700 # first\n",
+        "shot,time,timezone\n7,2024-03-05T10:00:03.0007,UTC\n",
+        "shot,time,timezone\n7,2024-03-05T11:00:03.0007+01:00,CET\n",
         f"shot,gps_seconds\n7,{GPS + 3}.0007\n",
         f"# shot gps_seconds\n{7:.18e} {GPS + 3.0007:.18e}\n",
         f"shot,time,gps_seconds\n7,2024-03-05T10:00:03,{GPS + 3}.0007\n",
@@ -223,6 +295,10 @@ def test_typed_tables(text):
         (f"shot,time\n1,{iso(1)}\n1,{iso(2)}\n", ["line 3", "line 2 too"]),
         (f"shot,time\n1.5,{iso(1)}\n", ["line 2", "whole number"]),
         (f"shot,time,sweep\n1,{iso(1)},0\n", ["line 2", "from 1"]),
+        (f"shot,time,Sweep\n1,{iso(1)},5-80 Hz\n", ["line 2", "rename"]),
+        (f"shot,time,timezone\n1,{iso(1)},+01:00\n", ["line 2", "read as UTC"]),
+        (f"shot,time,Time standard\n1,{iso(1)},GPS\n", ["line 2", "gps_seconds"]),
+        (f"shot,time,X (ft),Y (ft)\n1,{iso(1)},5,6\n", ["line 1", "feet"]),
         (f"shot,time,x\n1,{iso(1)},5\n", ["both x and y"]),
         (f"shot,time,x,y\n1,{iso(1)},5,6\n2,{iso(2)},,6\n", ["line 3", "x is missing"]),
         (f"shot;time;x;y\n1;{iso(1)};5,100;6,200\n", ["line 2", "thousands"]),

@@ -316,18 +316,52 @@ def test_early_sercel_swaps_mp_and_has_twos_complement():
     assert_traces(converted(content), [[-0.5, 0.5, -16384, 0]])
 
 
-def smartsolo(samples, serial, first_slice=0):
-    """Slices of 50 samples, from a node that was not told its line and point."""
+def smartsolo(samples, serial, first_slice=0, point=0):
+    """Slices of 50 samples, from a node that by default was not told its point."""
     stamps = [gps_us() + 100_000 * (first_slice + i) for i in range(len(samples))]
     unit = block({2: (serial, 4), 6: "01"})
     extensions = [block({1: (stamp, 8)}, 128) + unit for stamp in stamps]
-    sets = [ChannelSet(samples, extensions=extensions, points=[0] * len(samples))]
+    sets = [ChannelSet(samples, extensions=extensions, points=[point] * len(samples))]
     return segd(sets, maker=61, first={24: "02"}, extended=bytes(1024))
 
 
 def cut_shot(names, seconds, length):
     save("shots.csv", f"shot,time\n1,2024-03-05T10:20:{30 + seconds}Z\n")
     return converted(names, f"--shots shots.csv --length {length}")
+
+
+def test_a_swapped_node_is_one_receiver():
+    save("8.Z.segd", smartsolo(COUNTS[:3], 8, point=5))
+    save("9.Z.segd", smartsolo(COUNTS[3:], 9, first_slice=3, point=5))
+    assert_traces(cut_shot("8.Z.segd 9.Z.segd", 0.25, 0.2), [COUNTS.ravel()[125:226]])
+
+
+@pytest.mark.parametrize("copy", ["copy.sgy", "copy.su"])
+def test_a_converted_node_is_one_receiver(copy):
+    save("8.Z.segd", smartsolo(COUNTS, 8))
+    lagwise(f"convert 8.Z.segd -o {copy}")
+    assert_traces(cut_shot(copy, 0.25, 0.2), [COUNTS.ravel()[125:226]])
+
+
+def test_relative_times_cannot_be_cut():
+    save("in.segd", segd([ChannelSet(COUNTS)], revision=3.0, third={30: "01"}))
+    save("shots.csv", "shot,time\n1,2024-03-05T10:20:30.01Z\n")
+    refused("convert in.segd --shots shots.csv --length 0.02 -o no.sgy", "in.segd", "relative")
+
+
+def test_a_clock_may_drift_by_half_a_sample_in_a_record():
+    ramp = np.arange(44 * 250)
+    for name, ppm in [("slow.mseed", 25), ("fast.mseed", 75)]:
+        stamps = np.round(ramp[::44] * 2000 * (1 + ppm / 1e6)).astype(int).tolist()
+        save(name, b"".join(map(mseed2, ramp.reshape(-1, 44), stamps)))
+    true_places = (500 + np.arange(10001)) / (1 + 25e-6)
+    np.testing.assert_allclose(cut_shot("slow.mseed", 1, 20).samples[0], true_places, atol=0.5)
+    refused("convert fast.mseed --shots shots.csv --length 20 -o no.sgy", "XX.S1..DPZ", "drifts")
+
+
+def test_stamps_that_jitter_make_one_run():
+    records = [mseed2(row[:40], 80_000 * i + 100 * (i % 2)) for i, row in enumerate(COUNTS[:5])]
+    assert_traces(converted(b"".join(records)), [COUNTS[:5, :40].ravel()])
 
 
 def test_nodes_are_told_apart_by_serial_number_and_component():

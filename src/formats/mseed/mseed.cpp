@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "core/fail.hpp"
 #include "formats/mseed/crc.hpp"
@@ -79,6 +80,10 @@ class MseedSource final : public RecorderSource {
     input_->shrink();
     scan();
     index_.finish();
+    // A slow channel of the node's health may come first.
+    for (const Run& run : index_.runs()) {
+      if (run.interval_us < 1e5) state_interval(run.interval_us);
+    }
     for (const Run& run : index_.runs()) {
       state_interval(run.interval_us);
       count_traces(1, run.samples);
@@ -123,7 +128,16 @@ class MseedSource final : public RecorderSource {
   }
 
   std::string receiver_name(Index trace) const override {
-    return index_.runs()[trace].channel->name;
+    const Run& run = index_.runs()[trace];
+    const double used_us = interval_or(run.interval_us);
+    if (run.is_confirmed && std::abs(used_us - run.interval_us) * run.samples > 0.1 * used_us) {
+      fail(
+          ErrorCode::bad_data,
+          "{}: the times of the records of {} bear out its sample interval of {:.10g} us, so shots "
+          "cannot be cut at {:.10g} us; leave out `interval`",
+          description_.name, run.channel->name, run.interval_us, used_us);
+    }
+    return run.channel->name;
   }
 
  private:

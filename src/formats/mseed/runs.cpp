@@ -16,7 +16,7 @@ constexpr Index kMostForeignBytes = 32 << 10;
 
 // What follows is held against the run's own clock, not against the record before it, so that small
 // steps cannot add up.
-bool continues(const Run& run, const Run& next) {
+bool continues(const Run& run, const Run& next, double slack_us = 0) {
   using namespace std::chrono;
   if (run.samples + next.samples > kMostRunSamples ||
       std::abs(next.interval_us - run.interval_us) > 1e-4 * run.interval_us) {
@@ -28,7 +28,14 @@ bool continues(const Run& run, const Run& next) {
       first_error_us + (next.samples - 1) * (next.interval_us - run.interval_us);
   const double rounding_us = run.may_be_rounded && next.may_be_rounded ? 100 : 1;
   return std::max(std::abs(first_error_us), std::abs(last_error_us)) <
-         std::max(rounding_us, run.interval_us / 20);
+         std::max(rounding_us + slack_us, run.interval_us / 20);
+}
+
+// Stamps may jitter by their last digit. Unlike a drift, they then return to the run's clock.
+bool only_jitters(const Run& run, const Run& next, const Run& after) {
+  const Run both{run.channel, run.start, run.interval_us, run.samples + next.samples,
+                 run.may_be_rounded};
+  return after.channel == run.channel && continues(run, next, 0.5) && continues(both, after);
 }
 
 }  // namespace
@@ -61,6 +68,7 @@ void RunIndex::add(const Record& record, Index offset) {
     run.extents.push_back(
         {offset, static_cast<std::int32_t>(record.bytes), static_cast<std::int32_t>(run.samples)});
   }
+  run.is_confirmed = run.samples > 0;
   run.samples += record.samples;
 }
 
@@ -70,9 +78,11 @@ void RunIndex::finish() {
       runs_, {}, [](const Run& run) { return std::pair(run.channel->number, run.start); });
   // Records that arrived late lie out of order.
   std::vector<Run> joined;
-  for (Run& next : runs_) {
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    Run& next = runs_[i];
     if (joined.empty() || joined.back().channel != next.channel ||
-        !continues(joined.back(), next)) {
+        !(continues(joined.back(), next) ||
+          (i + 1 < runs_.size() && only_jitters(joined.back(), next, runs_[i + 1])))) {
       joined.push_back(std::move(next));
       continue;
     }
@@ -81,6 +91,7 @@ void RunIndex::finish() {
       extent.first_sample += static_cast<std::int32_t>(run.samples);
       run.extents.push_back(extent);
     }
+    run.is_confirmed = true;
     run.samples += next.samples;
   }
   runs_ = std::move(joined);

@@ -32,6 +32,8 @@ struct Run {
   Index samples = 0;
   /// Version 2 rounds its times to 0.1 ms, unless blockette 1001 adds the microseconds.
   bool may_be_rounded = false;
+  /// It has several records, whose stamps therefore bear out its interval.
+  bool is_confirmed = false;
   std::vector<Extent> extents;
 };
 

@@ -96,12 +96,18 @@ class SegdSource final : public RecorderSource {
     ReadBuffer buffer;
     const TraceGroup group = group_of(trace);
     const Record& record = *group.record;
+    if (record.has_relative_times) {
+      fail(ErrorCode::bad_data,
+           "field record {} of {} says that its times are relative, so `shots` cannot be cut from "
+           "it; export it with GPS times",
+           record.number, description_.name);
+    }
     const TraceHeader header = read_header(group, trace, buffer);
     const TraceInfo info = info_of(group, trace, header);
     const int code = info.is_dead() ? sensor_code(header) : info.code;
-    std::string name =
-        fmt::format("line {:10.2f} point {:10.2f} index {:3} {} code {:2}", info.receiver.line,
-                    info.receiver.point, info.receiver.index, sensor_name(record, header), code);
+    std::string name = fmt::format("line {:10.2f} point {:10.2f} index {:3} {} code {:2}",
+                                   info.receiver.line, info.receiver.point, info.receiver.index,
+                                   sensor_name(record, header, info.receiver.has_number()), code);
     if (record.vendor == Vendor::smartsolo) return name;
     // Only their places in the record tell these apart.
     if (!info.receiver.has_number() && !description_.is_continuous) {
@@ -242,8 +248,14 @@ class SegdSource final : public RecorderSource {
   }
 
   TraceInfo info_of(const TraceGroup& group, Index trace, const TraceHeader& header) const {
-    TraceInfo info =
-        header.info(set_of(group, trace, header), trace - group.record->first_trace + 1);
+    const Record& record = *group.record;
+    const ChannelSet& set = set_of(group, trace, header);
+    TraceInfo info = header.info(set, trace - record.first_trace + 1);
+    // A node has a set for each component. In other formats only the channel ties its slices
+    // together.
+    if (record.gather == Gather::continuous) {
+      info.channel = static_cast<std::int32_t>(&set - record.sets.data() + 1);
+    }
     info.interval_us = interval_or(info.interval_us);
     if (info.code == code_of(Role::seismic)) info.code = named_code_;
     return info;

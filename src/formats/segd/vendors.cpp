@@ -141,11 +141,13 @@ void apply_vendor_extensions(const Record& record, const TraceHeader& header, Tr
   if (record.vendor == Vendor::smartsolo) apply_smartsolo_extensions(record, header, info);
 }
 
-std::string sensor_name(const Record& record, const TraceHeader& header) {
+std::string sensor_name(const Record& record, const TraceHeader& header, bool is_placed) {
   if (record.vendor == Vendor::smartsolo) {
     const Fields unit = header.extension(6);
+    if (is_placed) return fmt::format("channel {}", unit.byte(6));
     return fmt::format("node {:10} channel {}", unit.number(2, 4), unit.byte(6));
   }
+  if (is_placed) return "";
   for (Index i = 2; record.revision >= 3 && i <= header.extensions(); ++i) {
     if (header.extension(i).byte(32) != 0x41) continue;
     const std::string serial_number = printable(header.extension(i).text(14, 18));

@@ -23,7 +23,8 @@ void apply_vendor_headers(const VendorHeaders& headers, Record& record);
 void apply_vendor_extensions(const Record& record, const TraceHeader& header, TraceInfo& info);
 
 /// Tells a node's channel from any other, whatever its line and point.
-std::string sensor_name(const Record& record, const TraceHeader& header);
+/// One that `is_placed` at a line and point goes without its serial number, as nodes get swapped.
+std::string sensor_name(const Record& record, const TraceHeader& header, bool is_placed);
 
 /// The trace identification code that a node's file has only in its name. Plain seismic data if it
 /// has none there.

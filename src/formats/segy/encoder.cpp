@@ -44,6 +44,8 @@ class SegyEncoder final : public Encoder {
     // A recorder's channel sets may each have their own.
     keeps_intervals_ = output.source != nullptr && output.source->states_records &&
                        output.source->interval_us == output.interval_us;
+    is_continuous_ = output.source != nullptr && output.source->is_continuous;
+    may_be_continuous_ = output.source != nullptr && !output.source->states_records;
     output_.source = nullptr;  // it need not outlive the encoder
     if (is_su) {
       if (output.interval_us) check_su_interval(*output.interval_us);
@@ -108,6 +110,7 @@ class SegyEncoder final : public Encoder {
       check_su_interval(info.interval_us);
     }
     if (output_.correlated) info.correlated = output_.correlated;
+    if (layout_.is_su && info.correlated != true) keep_fraction(info, warning);
     const auto [fit, what] =
         write_trace_header(info, traces.headers.empty() ? nullptr : &traces.headers[row],
                            traces.number(row), header, layout_);
@@ -138,6 +141,19 @@ class SegyEncoder final : public Encoder {
          samples);
   }
 
+  // SU's clock has whole seconds, and shots are cut by the time of a piece's first sample.
+  void keep_fraction(TraceInfo& info, std::string& warning) const {
+    if (!info.start) return;
+    const Time whole = std::chrono::floor<std::chrono::seconds>(*info.start);
+    if (is_continuous_) {
+      info.delay_ms += std::chrono::duration<double, std::milli>(*info.start - whole).count();
+      info.start = whole;
+    } else if (may_be_continuous_ && whole != *info.start && !info.source.has_number() &&
+               !info.source.has_coordinates()) {
+      warning = "SU drops the fraction of a second in the traces' times, so cut no shots from it";
+    }
+  }
+
   void write_counts(std::span<std::byte> bytes, Index samples) const {
     const HeaderEditor header(bytes.data(), layout_.order);
     header.set(trace_field::kSamples, short_count(samples));
@@ -157,6 +173,9 @@ class SegyEncoder final : public Encoder {
   Bytes start_;
   bool keeps_intervals_ = false;
   bool has_fixed_length_ = false;
+  bool is_continuous_ = false;
+  /// Its source does not say whether it holds shots or timed pieces.
+  bool may_be_continuous_ = false;
   /// The source's, if its file header is carried over.
   Framing framing_;
 };

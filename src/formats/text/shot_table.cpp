@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <unordered_map>
 
 #include "core/fail.hpp"
@@ -36,6 +37,38 @@ Time time_of(const TextTable& text, TitledTable& table, Index row) {
   return gps ? *gps : utc.value_or(Time());
 }
 
+// A time with an offset of its own needs no such column, and neither do GPS seconds.
+void check_is_utc(const TextTable& text, TitledTable& table, Index row) {
+  if (table.has("gps_seconds")) return;
+  constexpr std::size_t kDateLength = 10;
+  const bool has_offset =
+      table.text(row, "time").find_first_of("Zz+-", kDateLength) != std::string_view::npos;
+  for (const std::string_view title : {"timezone", "time_zone", "tz", "utc_offset", "time_standard",
+                                       "time_system", "time_scale", "time_basis"}) {
+    if (!table.has(title)) continue;
+    const std::string value = in_small_letters(table.text(row, title));
+    const std::string_view name = trim(value, " +-0:.");
+    const bool is_utc =
+        name.empty() || name == "utc" || name == "gmt" || name == "z" || name == "etc/utc";
+    if (is_utc || (has_offset && name != "gps" && name != "tai")) continue;
+    text.refuse(row,
+                "its {} is {:?}, but times are read as UTC; write each with its offset, such as "
+                "+01:00, or give GPS time as gps_seconds",
+                title, table.text(row, title).substr(0, 40));
+  }
+}
+
+int pilot_of(const TextTable& text, TitledTable& table, Index row) {
+  const std::string_view cell = table.text(row, "sweep");
+  if (!cell.empty() && cell.find(',') == std::string_view::npos && !to_number(cell)) {
+    text.refuse(row,
+                "the column sweep holds the number of each shot's pilot, but got {:?}; rename the "
+                "column if it means something else",
+                cell.substr(0, 40));
+  }
+  return table.integer(row, "sweep", 1);
+}
+
 }  // namespace
 
 std::vector<TimedShot> read_shot_table(const std::string& path) {
@@ -54,15 +87,26 @@ std::vector<TimedShot> read_shot_table(const std::string& path) {
   }
   std::vector<TimedShot> shots;
   std::unordered_map<std::int32_t, Index> rows;
+  std::map<std::pair<Time, int>, std::size_t> sweeps;
   for (const Index row : table.rows()) {
     shots.push_back({table.integer(row, "shot", 0), time_of(text, table, row), table.station(row),
-                     table.integer(row, "sweep", 1)});
+                     pilot_of(text, table, row)});
+    check_is_utc(text, table, row);
     const auto [earlier, is_new] = rows.try_emplace(shots.back().number, row);
     if (!is_new) {
       text.refuse(row,
                   "shot {} is on line {} too; give each sweep its own number, and those of one "
                   "place the same point",
                   earlier->first, earlier->second + 1);
+    }
+    const TimedShot& shot = shots.back();
+    const TimedShot& twin =
+        shots[sweeps.try_emplace({shot.time, shot.pilot}, shots.size() - 1).first->second];
+    if (twin.source != shot.source) {
+      text.refuse(row,
+                  "shot {} has the time of shot {} at another point, so both would get one record; "
+                  "correct the time, or name their different pilots in a column titled sweep",
+                  shot.number, twin.number);
     }
   }
   text.check_commas();

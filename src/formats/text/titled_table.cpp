@@ -72,6 +72,12 @@ TitledTable::TitledTable(TextTable& text, string_view keys, string_view expected
   for (Index column = 0; column < std::ssize(titles); ++column) {
     if (has_values[column]) columns_.emplace(plain_title(titles[column]), column);
   }
+  for (const string_view title : {"x_ft", "x_feet", "easting_ft", "easting_feet"}) {
+    if (has("x") || !has(title)) continue;
+    text.refuse(title_row_,
+                "its coordinates are in feet; convert them to metres, or title them x and y if all "
+                "the survey's are in feet");
+  }
   if (has("x") != has("y"))
     text.refuse(title_row_, "expected values of both x and y, or of neither");
 }

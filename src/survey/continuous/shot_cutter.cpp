@@ -56,6 +56,12 @@ Index ShotCutter::receiver_of(Index trace) const {
                                         : trace / std::ssize(survey_.shots);
 }
 
+bool ShotCutter::is_recorded(Index shot) const {
+  return std::ranges::any_of(survey_.receivers, [&](const Receiver& receiver) {
+    return receiver.timeline.holds(survey_.shots[shot].time, survey_.samples);
+  });
+}
+
 formats::TraceRun ShotCutter::find(Index first, Index most) {
   const Index traces = description_.traces.value_or(0);
   if (first >= traces) return {.first = traces};

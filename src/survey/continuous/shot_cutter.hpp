@@ -49,6 +49,8 @@ class ShotCutter final : public formats::Source {
   std::optional<Cut> locate(Index shot, Index receiver) const {
     return survey_.receivers[receiver].timeline.locate(survey_.shots[shot].time, survey_.samples);
   }
+  /// Whether any receiver has all of its record.
+  bool is_recorded(Index shot) const;
   /// The samples alone.
   template <class T>
   void cut(Index first, Index traces, std::span<T> samples, formats::ReadBuffer& buffer) const;

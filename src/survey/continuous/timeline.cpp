@@ -13,6 +13,8 @@ using formats::Time;
 
 // In samples. A time this near to a sample is that sample's.
 constexpr double kExact = 1e-4;
+// Within this, each sample of a record is still the nearest to its instant.
+constexpr double kMostDrift = 0.5;
 
 }  // namespace
 
@@ -80,14 +82,19 @@ const Timeline::Placed* Timeline::last_starting_by(Time time) const {
   return after == pieces_.begin() ? nullptr : &*std::prev(after);
 }
 
-std::optional<Cut> Timeline::locate(Time start, Index samples) const {
-  const Time end = time_after(start, samples - 1);
-  for (const auto& [earlier, later] : clashes_) {
-    if (end >= later.start && start < time_after(earlier.start, earlier.length()) &&
+const Timeline::Clash* Timeline::clash_within(Time start, Index samples) const {
+  for (const Clash& clash : clashes_) {
+    const auto& [earlier, later] = clash;
+    if (time_after(start, samples - 1) >= later.start &&
+        start < time_after(earlier.start, earlier.length()) &&
         start < time_after(later.start, later.length())) {
-      refuse_overlap(earlier, later, later.start, "their samples are at different instants");
+      return &clash;
     }
   }
+  return nullptr;
+}
+
+std::optional<Cut> Timeline::place(Time start, Index samples) const {
   // Each record is timed by the piece in which it starts, so that a clock's drift does not add up.
   const Placed* first = last_starting_by(start);
   if (first == nullptr) return std::nullopt;
@@ -96,10 +103,31 @@ std::optional<Cut> Timeline::locate(Time start, Index samples) const {
   const Cut cut{first->unbroken, first->first + static_cast<Index>(whole),
                 after - whole < kExact ? 0 : after - whole};
   if (cut.first + samples + (cut.fraction > 0 ? 1 : 0) > cut.unbroken.end) return std::nullopt;
-  const Placed& last = *last_starting_by(end);
-  const double drift = samples_between(first->start, last.start) - (last.first - first->first);
-  if (last.unbroken.begin != cut.unbroken.begin || std::abs(drift) > tolerance()) {
-    return std::nullopt;
+  const Placed& last = *last_starting_by(time_after(start, samples - 1));
+  if (last.unbroken.begin != cut.unbroken.begin) return std::nullopt;
+  return cut;
+}
+
+bool Timeline::holds(Time start, Index samples) const {
+  return clash_within(start, samples) != nullptr ? !salvages_ : place(start, samples).has_value();
+}
+
+std::optional<Cut> Timeline::locate(Time start, Index samples) const {
+  if (const Clash* clash = clash_within(start, samples)) {
+    if (salvages_) return std::nullopt;
+    refuse_overlap(clash->earlier, clash->later, clash->later.start,
+                   "their samples are at different instants (`salvage` takes that as a gap)");
+  }
+  const std::optional<Cut> cut = place(start, samples);
+  if (!cut) return std::nullopt;
+  const Placed& first = *last_starting_by(start);
+  const Placed& last = *last_starting_by(time_after(start, samples - 1));
+  const double drift = samples_between(first.start, last.start) - (last.first - first.first);
+  if (std::abs(drift) > kMostDrift) {
+    fail(ErrorCode::bad_data,
+         "the clock of the receiver {} in {} drifts by {:.2f} samples within the record from {}, "
+         "and the limit is {}; resample it to its clock, or leave it out",
+         name_, last.input->description().name, drift, formats::iso_time(start), kMostDrift);
   }
   return cut;
 }
@@ -152,6 +180,12 @@ void Timeline::read(detail::IndexRange unbroken, Index first, std::span<T> sampl
 
 void Timeline::refuse_overlap(const Pieces& one, const Pieces& other, Time time,
                               std::string_view how) const {
+  if (one.input == other.input) {
+    fail(ErrorCode::bad_data,
+         "two pieces of the receiver {} in {} overlap at {}, but disagree: {}; its clock stepped "
+         "back, or two receivers have one number; correct the file, or leave it out",
+         name_, one.input->description().name, formats::iso_time(time), how);
+  }
   fail(
       ErrorCode::bad_data,
       "pieces of the receiver {} in {} and {} overlap at {}, but disagree: {}; leave out the wrong "

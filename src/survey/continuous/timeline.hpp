@@ -34,10 +34,12 @@ struct Cut {
 
 class Timeline {
  public:
-  Timeline(std::string receiver_name, double interval_us)
-      : name_(std::move(receiver_name)), interval_ns_(1000 * interval_us) {}
+  /// With `salvages`, pieces that clash count as a gap.
+  Timeline(std::string receiver_name, double interval_us, bool salvages)
+      : name_(std::move(receiver_name)), interval_ns_(1000 * interval_us), salvages_(salvages) {}
 
   const std::string& name() const { return name_; }
+  double interval_us() const { return interval_ns_ / 1000; }
 
   /// In any order. Those for which `is_needed` is false are forgotten.
   using IsNeeded = std::function<bool(const Pieces&)>;
@@ -45,8 +47,10 @@ class Timeline {
   /// After the last `add`.
   void join(const IsNeeded& is_needed);
 
-  /// Nothing if the record meets a gap, or a step of the clock.
+  /// Nothing if the record meets a gap, or a step of the clock. Throws if it cannot be timed.
   std::optional<Cut> locate(formats::Time start, Index samples) const;
+  /// Whether the record meets no gap. It does not throw.
+  bool holds(formats::Time start, Index samples) const;
 
   /// Samples beyond the ends of `unbroken` continue it, for the interpolation's sake. Throws if
   /// pieces that overlap here disagree.
@@ -74,6 +78,8 @@ class Timeline {
   /// In samples: by how much the stamps of pieces that join may be off.
   double tolerance() const;
   const Placed* last_starting_by(formats::Time time) const;
+  const Clash* clash_within(formats::Time start, Index samples) const;
+  std::optional<Cut> place(formats::Time start, Index samples) const;
   template <class T>
   void read_recorded(Index first, std::span<T> samples, formats::ReadBuffer& buffer) const;
   [[noreturn]] void refuse_overlap(const Pieces& one, const Pieces& other, formats::Time time,
@@ -81,6 +87,7 @@ class Timeline {
 
   std::string name_;
   double interval_ns_;
+  bool salvages_;
   std::vector<Placed> pieces_;
   std::vector<Clash> clashes_;
 };
