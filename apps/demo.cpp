@@ -132,7 +132,9 @@ void run(const CommandLine& line, const options::Settings& settings, Console& co
   const std::string page = file("qc.html");
   const std::string nodes = file("nodes.sgy");
   const std::string table = file("shots.csv");
-  const std::string node_shots = file("node_shots.sgy");
+  // Shots that are cut from records do not keep their title.
+  const std::string node_shots = demo_file(fs::path(nodes).replace_filename("node_shots.sgy"),
+                                           settings.has(kOverwrite) || is_from_demo(nodes));
 
   print(fmt::format(
       "Synthesising {} shots of {} channels: a {:g}-{:g} Hz, {:g} s sweep off {} strong "

@@ -56,6 +56,14 @@ void doubt_copies(const Shots& shots, Inputs& inputs) {
   }
 }
 
+// Where numbers do not part records, one that lost its leading pilot takes the next one's.
+void doubt_last_pilot(Shot& shot, ShotQueue& later) {
+  if (!shot.own_pilot || *shot.own_pilot <= shot.lead.run.first) return;
+  const std::shared_ptr<Shot> next = later.peek(0);
+  if (!next || !next->pilot_fault || next->number != shot.number) return;
+  doubt(shot, fmt::format("the pilot of {} may be that of {}", shot.name, next->name));
+}
+
 }  // namespace
 
 bool GroupFinder::is_own(Index traces_before) const {
@@ -65,6 +73,7 @@ bool GroupFinder::is_own(Index traces_before) const {
 std::shared_ptr<Shot> GroupFinder::take_wanted() {
   for (;;) {
     std::shared_ptr<Shot> shot = shots_.take();
+    if (shot && rules_.skips_bad_shots) doubt_last_pilot(*shot, shots_);
     if (!shot || !shot->is_omitted) return shot;
     if (shot->start || !is_own(shot->first)) continue;
     findings_.add(kOmitted, std::to_string(shot->number));
@@ -121,6 +130,16 @@ void GroupFinder::check_in_step(const Shots& shots) const {
     refuse(fmt::format("the record numbers step unevenly inside a stack, from {} to {}",
                        shots[i - 1]->number, shots[i]->name));
   }
+}
+
+// A copy or a fragment of a record takes a place in its stack, even if it is then left out.
+void GroupFinder::check_none_pushed_out(const Shot& doubted, const Shot& kept) {
+  const std::shared_ptr<Shot> next = shots_.peek(0);
+  if (!next || next->is_omitted || !has_source_point(kept) || !is_same_point(kept, *next)) return;
+  fail(ErrorCode::bad_data,
+       "{} may be no record of its own, and would then push {} out of its stack; pass `stack "
+       "source`",
+       doubted.name, next->name);
 }
 
 std::optional<std::string> GroupFinder::fault_of(const std::function<void()>& work) const {
@@ -189,7 +208,14 @@ std::shared_ptr<Group> GroupFinder::admit(const Shots& shots) {
   std::ranges::copy_if(shots, std::back_inserter(placed), [&](const std::shared_ptr<Shot>& shot) {
     return rules_.grouping.records > 1 && has_source_point(*shot);
   });
-  if (!rules_.grouping.allows_mixed_points) check_one_point(placed);
+  if (!rules_.grouping.allows_mixed_points) {
+    check_one_point(placed);
+    const auto doubted = std::ranges::find_if(shots, [&](const std::shared_ptr<Shot>& shot) {
+      return shot->doubt || 2 * shot->traces < sound.back()->traces;
+    });
+    if (doubted != shots.end() && sound.size() < shots.size() && rules_.grouping.records > 1)
+      check_none_pushed_out(**doubted, *sound.back());
+  }
 
   std::shared_ptr<Group> group;
   const std::optional<std::string> fault = fault_of([&] { group = join(sound); });

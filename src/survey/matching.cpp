@@ -81,13 +81,17 @@ class Matcher {
       member.sensor.kind = static_cast<int>(formats::Role::sweep);
     }
     if (member.is_data() && !member.sensor.is_located()) offsets_.emplace(record, member.offset);
-    if (member.is_data() && member.channel > 1 && !member.sensor.is_located() &&
-        trace.run.first - 1 == shots_[record]->own_pilot && !members_.empty() &&
-        members_.back().channel == member.channel && member.sensor.kind == 1) {
-      refuse(members_.back(), member, "it has the channel of the pilot before it",
-             "correct its header");
-    }
     members_.push_back(member);
+    if (trace.run.first - 2 == shots_[record]->own_pilot) check_after_pilot();
+  }
+
+  // A trace with the stale header of an unmarked pilot would get a row of its own.
+  void check_after_pilot() const {
+    const Member &pilot = members_.end()[-3], &next = members_.end()[-2];
+    if (next.is_data() && next.sensor == Sensor{1} && next.channel == pilot.channel &&
+        members_.back().channel == Index{next.channel} + 2) {
+      refuse(pilot, next, "it has the channel of the pilot before it", "correct its header");
+    }
   }
 
   [[noreturn]] void refuse(const Member& one, const Member& other, const std::string& difference,

@@ -118,6 +118,10 @@ bool has_source_point(const Shot& shot) {
   return source_of(shot).has_number() || source_of(shot).has_coordinates();
 }
 
+bool is_same_point(const Shot& one, const Shot& other) {
+  return is_same_point(source_of(one), source_of(other));
+}
+
 void check_at_point(const Shot::Trace& trace, const Shot& shot, const Inputs& inputs) {
   const Station &own = trace.info.source, &lead = source_of(shot);
   const bool is_comparable =
@@ -132,7 +136,7 @@ void check_at_point(const Shot::Trace& trace, const Shot& shot, const Inputs& in
 void check_one_point(const Shots& shots) {
   const Shot& first = *shots.front();
   for (const std::shared_ptr<Shot>& shot : shots) {
-    if (is_same_point(source_of(first), source_of(*shot))) continue;
+    if (is_same_point(first, *shot)) continue;
     const bool shares_number =
         source_of(first).has_number() && number_of(source_of(first)) == number_of(source_of(*shot));
     fail(ErrorCode::bad_data,

@@ -14,6 +14,7 @@ using Shots = std::vector<std::shared_ptr<Shot>>;
 
 /// Whether its headers number or locate its source.
 bool has_source_point(const Shot& shot);
+bool is_same_point(const Shot& one, const Shot& other);
 
 /// Throws unless the records of a stack share their source point, as far as any has one.
 void check_one_point(const Shots& shots);

@@ -30,6 +30,42 @@ bool is_same_sweep(const Signal& a, const Signal& b, const Match& found) {
          !ends_before(b, a) && !has_more_gaps(a, b) && !has_more_gaps(b, a);
 }
 
+// A copy's lag is the move of its centre of energy, within this and kLagShare of the lag.
+double centre_slack(const Signal& usual) { return 3 + 0.003 * usual.duration(); }
+constexpr double kLagShare = 0.2;
+
+bool starts_later(const Signal& a, const Signal& b) {
+  return a.start.inner - b.start.inner > b.start.ramp / 4 + 4;
+}
+
+// Pseudo-random pilots are all unlike, and a full match with each would cost more than the shot.
+// One that fills the same time can be a copy only at a few lags, where a short piece shows it.
+Match match_if_related(const Signal& own, const Signal& usual, std::span<const float> quadrature) {
+  constexpr Index kPiece = 256;
+  const double moved = usual.centre - own.centre;
+  const auto reach = [&](double move) {
+    return std::lround(std::max(move + centre_slack(usual), 0.0) / (1 - kLagShare)) + 1;
+  };
+  const Index least = -reach(-moved), most = reach(moved), at = std::lround(own.centre);
+  if (starts_later(own, usual) || ends_before(own, usual) || has_more_gaps(own, usual) ||
+      most - least > 2 * kPiece || at + least < 0 || at + kPiece > own.size() ||
+      at + most + kPiece > usual.size()) {
+    return match(own, usual);
+  }
+  const auto piece = own.between(at, at + kPiece);
+  const auto middle = usual.between(at + least, at + most + kPiece);
+  const double piece_energy = dot(piece, piece);
+  // A quiet piece may be mostly noise.
+  if (4 * piece_energy * own.duration() < own.energy * kPiece) return match(own, usual);
+  const double alike = 0.25 * piece_energy * dot(middle, middle) * kPiece / std::ssize(middle);
+  for (Index from = at + least; from <= at + most; ++from) {
+    const double in_phase = dot(piece, usual.between(from, from + kPiece));
+    const double across = dot(piece, quadrature.subspan(from));
+    if (in_phase * in_phase + across * across >= alike) return match(own, usual);
+  }
+  return {};
+}
+
 // Another band at the same rate also matches at a lag, but its energy does not move with it.
 bool is_moved_copy(const UsedPilot& pilot, const UsedPilot& usual, const Match& found) {
   if (std::abs(found.lag) <= kMostLag ||
@@ -37,13 +73,12 @@ bool is_moved_copy(const UsedPilot& pilot, const UsedPilot& usual, const Match& 
     return false;
   }
   const double moved = usual.signal.centre - pilot.signal.centre;
-  const double slack = 3 + 0.003 * usual.signal.duration() + 0.2 * std::abs(found.lag);
+  const double slack = centre_slack(usual.signal) + kLagShare * std::abs(found.lag);
   if (found.likeness >= kSameSweep && std::abs(moved - found.lag) < slack) return true;
   // A geophone's several arrivals make it less alike, and later still.
   return is_unmarked_trace(*pilot.source) && found.likeness > 0.5 && found.lag < 0 &&
          usual.signal.duration() >= Frequencies::kFewestSamples &&
-         pilot.signal.start.inner - usual.signal.start.inner > usual.signal.start.ramp / 4 + 4 &&
-         moved < found.lag / 2;
+         starts_later(pilot.signal, usual.signal) && moved < found.lag / 2;
 }
 
 // Whether `part` is `whole` with some of it silent.
@@ -67,7 +102,8 @@ UsualPilots::UsualPilots(const std::vector<const UsedPilot*>& pilots, const Pilo
     noises.push_back(pilot->falls_quiet ? pilot->signal.noise : 1);
     const auto same = std::ranges::find_if(sweeps_, [&](const Sweep& sweep) {
       const Signal& other = sweep.pilot->signal;
-      return is_same_sweep(pilot->signal, other, match(pilot->signal, other));
+      return is_same_sweep(pilot->signal, other,
+                           match_if_related(pilot->signal, other, sweep.quadrature));
     });
     if (same == sweeps_.end()) {
       sweeps_.push_back({pilot, quadrature_of(pilot->signal)});
@@ -156,7 +192,7 @@ Verdict UsualPilots::fault_as_copy(const UsedPilot& pilot, bool has_stated_lengt
   std::vector<Match> matches;
   int own_shots = 0;
   for (const Sweep& sweep : sweeps_) {
-    matches.push_back(match(signal, sweep.pilot->signal));
+    matches.push_back(match_if_related(signal, sweep.pilot->signal, sweep.quadrature));
     if (!is_same_sweep(signal, sweep.pilot->signal, matches.back())) continue;
     if (sweep.is_sound && sweep.pilot != &pilot) return std::nullopt;
     own_shots = std::max(own_shots, sweep.shots);

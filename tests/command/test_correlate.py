@@ -48,9 +48,9 @@ def test_lags(traces, pilot, flags, first, last):
     assert_correlation(np.load("out.npy"), traces, pilot, first, last)
 
 
-def test_lags_far_beyond_the_overlap_are_a_warning(traces):
+def test_lags_far_beyond_the_overlap_are_named(traces):
     job = JOB + "--overwrite --quiet "
-    assert "1701 of the 2001 lags will be zeros" in lagwise(job + "--listen 4").stderr
+    refused(job + "--listen 4", "1701 of the 2001 lags will be zeros", "in seconds", status=2)
     assert "only at lags -39 to 299" in lagwise(job + "--lags 500:600").stderr
     assert "101 of the 101" in lagwise(job + "--lags=-200:-100").stderr
     for flags in ("--lags=-39:299", "--listen 0.7", "--listen 4 --circular"):
@@ -127,7 +127,8 @@ def test_bad_traces_are_named_and_spare_their_neighbours(pilot):
     traces = noise(6, 300)
     traces[1, 100], traces[3, 0], traces[4] = np.nan, np.inf, 3e38
     save("in.sgy", segy_bytes(traces, fields=[{}, {}, {}, {29: 2}, {}, {}]))
-    message = lagwise(JOB).stderr
+    refused(JOB, "overflowed and are not finite in trace 5", "--keep-failed-traces")
+    message = lagwise(JOB + "--keep-failed-traces").stderr
     result = np.load("out.npy")
     assert_correlation(result[[0, 2, 5]], traces[[0, 2, 5]], pilot)
     assert not np.isfinite(result[1, 61:101]).any()
@@ -135,7 +136,7 @@ def test_bad_traces_are_named_and_spare_their_neighbours(pilot):
     assert "non-finite samples in 1 trace (trace 2)" in message
     assert "zeros: 1 trace (trace 4)" in message
     assert "overflowed and are not finite in 1 trace (trace 5)" in message
-    assert "(trace 2)" in lagwise(JOB + "--quiet --overwrite").stderr
+    assert "(trace 2)" in lagwise(JOB + "--keep-failed-traces --quiet --overwrite").stderr
 
 
 @pytest.mark.parametrize("output", ["out.sgy", "out.su", "out.sgy --output-format ibm"])
@@ -145,7 +146,8 @@ def test_float64_results_too_large_for_the_output_are_named(pilot, output):
     traces[2, 7] = np.nan
     np.save("in.npy", traces)
     job = "correlate in.npy --sweep pilot.npy --interval 2 --quiet -o "
-    message = lagwise(job + output).stderr
+    refused(job + output, "not finite in trace 2", "write npy")
+    message = lagwise(job + output, "--keep-failed-traces").stderr
     assert "overflowed and are not finite in 1 trace (trace 2)" in message
     assert "non-finite samples in 1 trace (trace 3)" in message
     assert "overflowed" not in lagwise(job + "out.npy").stderr

@@ -14,6 +14,7 @@ import pytest
 from field_damage import spoil
 from field_surveys import LAGS, make_survey, write
 from harness import COMMAND
+from surveys import diversity_weights
 
 OUTPUT = np.dtype(
     {
@@ -53,6 +54,16 @@ def fault_in_traces(geophones, results):
     return None
 
 
+def is_diversity_stack(result, traces):
+    """By the definition. It can lie far from the mean where sweeps are loud only in patches."""
+    if any(trace.signal is None for trace in traces):
+        return False
+    samples = np.array([[trace.samples] for trace in traces])
+    weighted = (diversity_weights(samples, 50) * samples)[:, 0]
+    sweeps = [trace.sweep for trace in traces]
+    return not differs(result, sum(map(correlation, weighted, sweeps)), 0.02)
+
+
 def fault_in_stacks(survey, geophones, results):
     """A sensor's live traces at a point must be summed, each once, and with no others."""
     by_tag = {trace.header["tag"]: trace for trace in survey.traces()}
@@ -73,6 +84,8 @@ def fault_in_stacks(survey, geophones, results):
         # Copies of a single record are that record.
         if row["fold"] != len(traces) and not (len(traces) == 1 and key in copied):
             return f"trace {row['tag']} has a fold of {row['fold']}, not {len(traces)}"
+        if survey.diversity and is_diversity_stack(row["samples"], traces):
+            continue
         if survey.diversity:
             traces = [trace for trace in traces if trace.signal is not None] or traces
         expected = np.mean([correlation(trace.samples, trace.sweep) for trace in traces], axis=0)
@@ -131,7 +144,7 @@ def test_every_run_is_right_or_stops(tmp_path):
     assert counts["right, damaged"] >= counts["stopped"] // 4
 
 
-@pytest.mark.parametrize("seed", [1063, 1875, 2944, 3060])
+@pytest.mark.parametrize("seed", [1063, 1875, 2339, 2944, 3060, 7074, 10950, 11772, 15948])
 def test_rare_surveys(seed, tmp_path):
     verdict, story = outcome(seed, tmp_path)
     assert verdict not in ("wrong", "sound but refused"), story

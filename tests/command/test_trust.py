@@ -42,6 +42,7 @@ def test_right_results_pass_at_any_level(dtype, scale):
         np.save("in.npy", noise(4, 700).astype(dtype) * chosen)
         np.save("pilot.npy", noise(300).astype(dtype) * dtype(level))
         flags = ["", "--lags -400:800", "--circular --decon 0.02", "--lags 5:6", "--decon 0.5"][i]
+        flags += " --keep-failed-traces --trust-pilot"
         assert spot_check(lagwise(JOB + f"--scale {scale} {flags}"))[1] <= 100
 
 
