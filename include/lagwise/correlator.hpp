@@ -84,7 +84,7 @@ class ChannelCorrelator;
 template <class T, int Rank = 1>
 class Correlator;
 
-/// Correlates or convolves batches of traces. T is float or double.
+/// Correlates or convolves batches of traces. T is float or double, or std::complex of either.
 ///
 /// Build it once and call it from any number of threads. Copies share their tables.
 template <class T>
