@@ -10,11 +10,7 @@ namespace lagwise::formats {
 std::vector<const Format*>& all_formats() {
   static std::vector<const Format*> formats = {
       &kSegy,  // first, since a stream of another format's traces is written as this
-      &kSu,
-      &kNpy,
-      &kSegd,
-      &kSeg2,
-      &kMseed,
+      &kSu,   &kNpy, &kSegd, &kSeg2, &kMseed,
   };
   return formats;
 }

@@ -64,10 +64,10 @@ void Worker<T>::process(const survey::Chunk& chunk, formats::EncodedTraces& enco
     times_.lap(stage::kObserving);
   }
   check_range(findings);
-  writer_.encode({batch_.infos(), batch_.headers(), std::span<const T>(batch_.values()),
-                  [this](Index row) { return job_.inputs().label(batch_.position(row)); },
-                  batch_.positions()},
-                 encoded);
+  writer_.encode(
+      {batch_.infos(), batch_.headers(), std::span<const T>(batch_.values()),
+       [this](Index row) { return job_.inputs().label(batch_.position(row)); }, batch_.positions()},
+      encoded);
   times_.lap(stage::kEncoding);
 }
 

@@ -56,7 +56,8 @@ def test_ill_conditioned_deconvolution_passes(dtype, flags):
         [t == 5, noise(2000) * 1e-41, noise(2000) * 1e37, np.where(t == 9, np.nan, 1)],
     ):
         np.save("in.npy", np.array(traces, dtype))
-        run = lagwise(f"decon in.npy --interval 2 --prewhitening 0 -o out.npy --overwrite {flags}")
+        job = "decon in.npy --interval 2 --prewhitening 0 --keep-failed-traces --overwrite"
+        run = lagwise(f"{job} -o out.npy {flags}")
         assert spot_check(run)[1] <= 100
 
 

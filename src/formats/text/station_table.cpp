@@ -146,7 +146,8 @@ std::optional<Station> StationTable::find(const Station& numbered, string_view r
     fail(ErrorCode::bad_data,
          "{}, lines {} and {}: both fit {}, at different places; delete one, or tell them apart by "
          "line and point_index",
-         name_, std::min(entries[0]->row, other->row) + 1, std::max(entries[0]->row, other->row) + 1,
+         name_, std::min(entries[0]->row, other->row) + 1,
+         std::max(entries[0]->row, other->row) + 1,
          receiver_name.empty() ? fmt::format("point {}", numbered.point)
                                : fmt::format("the receiver {}", receiver_name));
   }

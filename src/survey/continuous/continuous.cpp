@@ -176,7 +176,7 @@ void check_not_split(const std::map<std::string, Life>& lives, double interval_u
       }
       fail(ErrorCode::bad_data,
            "in {}, the receiver {} ends at {}, just where {} begins, so they seem to be one; give "
-           "all pieces of a receiver one channel number (bytes 13-16) and one position",
+           "all pieces of a receiver one channel number and one position",
            life.first_file->name, earlier.timeline.name(), formats::iso_time(start),
            later.timeline.name());
     }
@@ -227,7 +227,7 @@ TimeSpan find_receivers(Survey& survey, bool salvages, const formats::Warn& warn
         check_piece(file, trace, info);
         const std::string name = input->receiver_name(trace);
         const double own_us = own_interval_us(file, info, interval_us);
-        if (file.format == "mseed" && own_us >= std::max(kHealthIntervalUs, 10 * interval_us)) {
+        if (file.is_continuous && own_us >= std::max(kHealthIntervalUs, 10 * interval_us)) {
           health_channels.insert(name);
           continue;
         }
