@@ -56,12 +56,16 @@ void doubt_copies(const Shots& shots, Inputs& inputs) {
   }
 }
 
-// Where numbers do not part records, one that lost its leading pilot takes the next one's.
-void doubt_last_pilot(Shot& shot, ShotQueue& later) {
-  if (!shot.own_pilot || *shot.own_pilot <= shot.lead.run.first) return;
+// Where numbers do not part records, one that lost its leading pilot takes the next one's, and so
+// do all after it. Only the last, which has none, shows that.
+void check_pilots_in_step(const Shot& shot, ShotQueue& later) {
+  if (shot.is_omitted || !shot.own_pilot || *shot.own_pilot <= shot.lead.run.first) return;
   const std::shared_ptr<Shot> next = later.peek(0);
   if (!next || !next->pilot_fault || next->number != shot.number) return;
-  doubt(shot, fmt::format("the pilot of {} may be that of {}", shot.name, next->name));
+  fail(ErrorCode::bad_data,
+       "{} has no pilot, so the records before it with its number may each have taken the next "
+       "one's; give each record its own number, or the pilots with `sweep FILE`",
+       next->name);
 }
 
 }  // namespace
@@ -73,7 +77,7 @@ bool GroupFinder::is_own(Index traces_before) const {
 std::shared_ptr<Shot> GroupFinder::take_wanted() {
   for (;;) {
     std::shared_ptr<Shot> shot = shots_.take();
-    if (shot && rules_.skips_bad_shots) doubt_last_pilot(*shot, shots_);
+    if (shot && rules_.skips_bad_shots) check_pilots_in_step(*shot, shots_);
     if (!shot || !shot->is_omitted) return shot;
     if (shot->start || !is_own(shot->first)) continue;
     findings_.add(kOmitted, std::to_string(shot->number));

@@ -49,6 +49,10 @@ class Pilots {
   void finish() const;
 
  private:
+  static constexpr Index kUsualShots = 8;
+  // A pipe is read no further than this to learn what is usual, unless a vote is needed.
+  static constexpr Index kMostHeldSamples = 6 << 20;
+
   void open_file(std::optional<double> interval_us);
   Pilot make_only(double interval_us, std::optional<Index> samples) const;
   void find_own_pilot(Shot& shot) const;

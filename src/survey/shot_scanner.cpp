@@ -214,6 +214,12 @@ bool ShotScanner::ends_before(Shot& shot, const TraceInfo& next) {
       (shot.number == 0 || next.channel <= run_.last.channel)) {
     return true;
   }
+  // A record that lost its leading auxiliary traces must not take the next one's.
+  if (last_shot_ && last_shot_->number == shot.number && last_run_.first.is_auxiliary() &&
+      !last_run_.last.is_auxiliary() && !run_.last.is_auxiliary() && !run_.last.is_dead() &&
+      next.code == last_run_.first.code && next.channel == last_run_.first.channel) {
+    return true;
+  }
   // Another line of the shot has other receivers, but a spread that has rolled shares most.
   if (next.channel == run_.first.channel && run_.last.channel != next.channel &&
       is_other_sensor_of_shot(run_.first, next) && sensors_.has_receiver(next)) {

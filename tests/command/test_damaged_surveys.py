@@ -144,7 +144,7 @@ def test_every_run_is_right_or_stops(tmp_path):
     assert counts["right, damaged"] >= counts["stopped"] // 4
 
 
-@pytest.mark.parametrize("seed", [1063, 1875, 2339, 2944, 3060, 7074, 10950, 11772, 15948])
+@pytest.mark.parametrize("seed", [1063, 1875, 2339, 2944, 3060, 7074, 10950, 11772, 12083, 18861])
 def test_rare_surveys(seed, tmp_path):
     verdict, story = outcome(seed, tmp_path)
     assert verdict not in ("wrong", "sound but refused"), story
