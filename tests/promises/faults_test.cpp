@@ -45,7 +45,10 @@ class Faults : public DeviceTest {
     if (gpu != nullptr) {
       EXPECT_EQ(gpu->bytes_in_use() + gpu->pinned_bytes_in_use(), 0);
     } else if (kept > 0 && !HasFailure()) {
-      EXPECT_LE(every_round(), 0) << "blocks leak";  // the first sweep may have filled caches
+      // Each thread fills its caches in the sweep in which it first takes part. A leak goes on.
+      Index more = kept;
+      for (Index i = 0; more > 0 && i < device().threads(); ++i) more = every_round();
+      EXPECT_LE(more, 0) << "blocks leak";
     }
   }
 
