@@ -57,6 +57,7 @@ class Matcher {
   }
 
   Matching match(bool drops_auxiliary) {
+    if (match_if_laid_out_alike()) return arrange(drops_auxiliary);
     match_live(drops_auxiliary);
     check_rows_differ(drops_auxiliary);
     check_records_meet();
@@ -80,7 +81,8 @@ class Matcher {
     } else if (!info.is_auxiliary()) {
       member.sensor.kind = static_cast<int>(formats::Role::sweep);
     }
-    if (member.is_data() && !member.sensor.is_located()) offsets_.emplace(record, member.offset);
+    if (member.is_data() && !member.sensor.is_located() && member.offset != 0)
+      offsets_.emplace(record, member.offset);
     members_.push_back(member);
     if (trace.run.first - 2 == shots_[record]->own_pilot) check_after_pilot();
   }
@@ -102,6 +104,22 @@ class Matcher {
     };
     fail(ErrorCode::bad_data, "cannot stack {} with {}: {}; {}", name(one), name(other), difference,
          cure);
+  }
+
+  // The usual case needs no search. All threads wait for this one.
+  bool match_if_laid_out_alike() {
+    const Index traces = shots_[0]->traces;
+    for (Index i = 0; i < std::ssize(members_); ++i) {
+      const Member &member = members_[i], &model = members_[i % traces];
+      if (shots_[member.record]->traces != traces || member.is_dead ||
+          member.channel != model.channel || member.sensor != model.sensor ||
+          member.is_auxiliary != model.is_auxiliary) {
+        return false;
+      }
+    }
+    for (Index i = 0; i < std::ssize(members_); ++i) members_[i].row = i % traces;
+    rows_ = traces;
+    return true;
   }
 
   // Channels serve as well, and spare a trace whose receiver is blank, unless the spread has rolled
