@@ -80,8 +80,9 @@ CommandLine parse_command_line(int count, const char* const* arguments, const ch
   const auto is_named = [&](std::string_view name) { return count > 1 && name == arguments[1]; };
   using Groups = std::vector<options::OptionGroup>;
   for (const job::Command& command : job::kCommands) {
-    const Tool job{.name = command.name.data(),
-                   .help = command.help.data(),
+    const std::string name(command.name), help(command.help);
+    const Tool job{.name = name.c_str(),
+                   .help = help.c_str(),
                    .paths = "IN",
                    .paths_help = "Seismic files in order, or - for standard input",
                    .fewest_paths = 1,
