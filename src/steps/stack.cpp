@@ -56,16 +56,17 @@ struct Term {
 };
 
 // The compiler keeps a block of `Width` sums in vector registers.
-template <int Width, class T>
-Index add_blocks(const std::vector<Term<T>>& terms, Index t, Index end, double* sums) {
+template <int Width, bool Continues, class T, class Sum>
+Index add_blocks(const std::vector<Term<T>>& terms, Index t, Index end, Sum* sums) {
   for (; t + Width <= end; t += Width) {
-    std::array<double, Width> block;
-    std::copy_n(sums + t, Width, block.begin());
+    std::array<double, Width> block{};
+    if constexpr (Continues) std::copy_n(sums + t, Width, block.begin());
     for (const auto [weight, samples] : terms) {
 #pragma GCC unroll 16
       for (int i = 0; i < Width; ++i) block[i] += weight * samples[t + i];
     }
-    std::ranges::copy(block, sums + t);
+#pragma GCC unroll 16
+    for (int i = 0; i < Width; ++i) sums[t + i] = static_cast<Sum>(block[i]);
   }
   return t;
 }
@@ -79,13 +80,16 @@ class ChunkStack {
     TraceBatch<T>& batch = work.batch;
     const Index rows = headers_.traces();
     batch.reset(rows, samples_);
-    sums_.assign(rows * samples_, 0);
+    sums_.assign(holds_all_ ? 0 : rows * samples_, 0);
     checked_.clear();
     const std::size_t at_once = holds_all_ ? work.records.size() : 1;
     for (std::size_t first = 0; first < work.records.size(); first += at_once) {
       const std::span<const Index> records = work.records.subspan(first, at_once);
       if (!holds_all_) work.pull_from(records, records_[0], true);
-      for (Index row = 0; row < rows; ++row) add(records, row);
+      for (Index row = 0; row < rows; ++row) {
+        holds_all_ ? add<false>(records, row, batch.trace(row).data())
+                   : add<true>(records, row, &sums_[row * samples_]);
+      }
       work.times.lap(kStage);
     }
     std::ranges::copy(sums_, batch.values().begin());
@@ -165,10 +169,10 @@ class ChunkStack {
     }
   }
 
-  void add(std::span<const Index> records, Index row) {
+  template <bool Continues, class Sum>
+  void add(std::span<const Index> records, Index row, Sum* sums) {
     const bool is_checked =
         headers_.health(row) == Health::live && is_spot_checked(headers_.position(row));
-    double* const sums = &sums_[row * samples_];
     for (Index index = 0; index < weights_.windows(); ++index) {
       terms_.clear();
       for (const Index record : records) {
@@ -176,7 +180,8 @@ class ChunkStack {
         terms_.push_back({weights_.at(row, index)[record], held(record).trace(row).data()});
       }
       const auto [begin, end] = weights_.window(index);
-      add_blocks<1>(terms_, add_blocks<16>(terms_, begin, end, sums), end, sums);
+      add_blocks<1, Continues>(terms_, add_blocks<16, Continues>(terms_, begin, end, sums), end,
+                               sums);
       if (!is_checked || (index > 0 && index + 1 < weights_.windows())) continue;
       for (const Index t : std::set{begin, (begin + end) / 2, end - 1}) note_terms(row, t);
     }
@@ -215,7 +220,7 @@ class ChunkStack {
   StackWeights weights_;
   Misfires misfires_;
   std::vector<Term<T>> terms_;
-  std::vector<double> sums_;
+  std::vector<double> sums_;                            // only if the records come one at a time
   std::map<std::pair<Index, Index>, Checked> checked_;  // by row and sample
 };
 
