@@ -82,7 +82,7 @@ class Matcher {
       member.sensor.kind = static_cast<int>(formats::Role::sweep);
     }
     if (member.is_data() && !member.sensor.is_located() && member.offset != 0)
-      offsets_.emplace(record, member.offset);
+      offsets_.emplace(std::pair(record, member.offset), std::ssize(members_));
     members_.push_back(member);
     if (trace.run.first - 2 == shots_[record]->own_pilot) check_after_pilot();
   }
@@ -333,15 +333,30 @@ class Matcher {
     }
   }
 
-  // A source that moves up changes the offsets too, but seldom to just those of other channels.
+  // A source that moves up changes the offsets too, but not to those of a run of other channels.
   bool offset_shows_roll(const Member& model, const Member& member) const {
     if (!member.is_data() || member.offset == 0 || model.offset == 0 ||
         member.offset == model.offset) {
       return false;
     }
     const formats::Station& source = shots_[model.record]->lead.info.source;
-    return source.has_coordinates() ? source == shots_[member.record]->lead.info.source
-                                    : offsets_.contains({model.record, member.offset});
+    if (source.has_coordinates()) return source == shots_[member.record]->lead.info.source;
+    const auto same = offsets_.find({model.record, member.offset});
+    if (same == offsets_.end()) return false;
+    constexpr Index kNeighbours = 4;
+    const auto data_at = [&](Index at, Index record) {
+      const bool is_inside = at >= 0 && at < std::ssize(members_) && members_[at].record == record;
+      return is_inside && members_[at].is_data() ? &members_[at] : nullptr;
+    };
+    Index compared = 0;
+    for (Index step = -kNeighbours; step <= kNeighbours; ++step) {
+      const Member* own = data_at(&member - members_.data() + step, member.record);
+      const Member* other = data_at(same->second + step, model.record);
+      if (own == nullptr || other == nullptr) continue;
+      if (own->offset != other->offset) return false;
+      ++compared;
+    }
+    return compared >= std::min(shots_[model.record]->traces / 2, kNeighbours + 1);
   }
 
   void check_alike(const Member& model, const Member& member) const {
@@ -405,8 +420,8 @@ class Matcher {
 
   const Shots& shots_;
   Inputs& inputs_;
-  std::vector<Member> members_;                 // in the order of the input
-  std::set<std::pair<Index, double>> offsets_;  // of each record's traces without a receiver
+  std::vector<Member> members_;                        // in the order of the input
+  std::map<std::pair<Index, double>, Index> offsets_;  // members without a receiver, by record
   Index rows_ = 0;
 };
 

@@ -174,6 +174,9 @@ void ShotScanner::skip_like_last_shot(Shot& shot) {
   const std::optional<Shot::Trace> lead = find_like(model->lead.run.first, model->lead.info);
   const std::optional<Shot::Trace> last = find_like(model->end() - 1, last_run_.last);
   if (!lead || !last) return;
+  // Only all its sensors tell whether more traces with its number are another record.
+  const Shot::Trace* after = trace_at(shot.first + model->traces, false);
+  if (!rules_.traces && after != nullptr && after->info.record == shot.number) return;
   sensors_.add(last->info);
   shot.lead = *lead;
   shot.auxiliary = std::move(auxiliary);

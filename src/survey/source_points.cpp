@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <set>
 #include <tuple>
@@ -93,18 +94,25 @@ void check_places_are_points(const std::vector<Shots>& points) {
       })) {
     return;
   }
-  std::vector<double> steps;
+  // Fleets take turns, so a point's neighbour is the nearest of the last few.
+  constexpr std::size_t kMostFleets = 16;
+  std::vector<std::pair<double, std::size_t>> steps;  // how far, and from which point
   for (std::size_t i = 1; i < points.size(); ++i) {
-    const Place from = place_of(points[i - 1][0]), to = place_of(points[i][0]);
-    steps.push_back(std::hypot(to.first - from.first, to.second - from.second));
+    auto& nearest = steps.emplace_back(std::numeric_limits<double>::infinity(), 0);
+    for (std::size_t k = i - std::min(i, kMostFleets); k < i; ++k) {
+      const Place from = place_of(points[k][0]), to = place_of(points[i][0]);
+      nearest = std::min(nearest, {std::hypot(to.first - from.first, to.second - from.second), k});
+    }
   }
-  std::vector<double> sorted = steps;
+  auto sorted = steps;
   std::ranges::sort(sorted);
   const bool all_alone = std::ranges::all_of(points, [](auto& shots) { return shots.size() == 1; });
   for (std::size_t i = 1; i < points.size(); ++i) {
-    const bool is_near = 4 * steps[i - 1] < sorted[sorted.size() / 2];
-    if (!all_alone && !(is_near && std::min(points[i - 1].size(), points[i].size()) == 1)) continue;
-    const Shot &one = *points[i - 1][0], &other = *points[i][0];
+    const auto [step, k] = steps[i - 1];
+    const bool is_split = 4 * step < sorted[sorted.size() / 2].first &&
+                          std::min(points[k].size(), points[i].size()) == 1;
+    if (step >= kLongestMoveUp || !(all_alone || is_split)) continue;
+    const Shot &one = *points[k][0], &other = *points[i][0];
     fail(ErrorCode::bad_data,
          "{} is at {} and {} at {}, which could be one source point or two; number the points, or "
          "stack by count with `stack N` and `mix-points`",

@@ -220,3 +220,29 @@ def test_forces_show_a_wrong_pilot_or_rotated_phases():
     save(-SWEEP, -SWEEP)
     lagwise(FROM_FILE + "--stack 2")
     assert np.load("out.npy")[:, 100] == pytest.approx([-1], abs=1e-4)
+
+
+def test_a_source_may_move_up_within_a_patch_of_receivers():
+    def record(x):
+        spread = [(25 * k - x, 100 * line) for line in range(3) for k in range(1, 51)]
+        return [(1, placed(SWEEP, 100), {37: ("i", round(np.hypot(*at)))}) for at in spread]
+
+    save_survey([record(0), record(5)], {17: ("i", 1)})
+    lagwise(FROM_FILE + "--stack 2")
+    assert_events([100] * 150)
+
+
+def test_a_lone_sweep_among_two_fleets_points():
+    places = [1000, 5000, 1000, 5000, 1050, 5050, 1050, 5050, 1100, 5100, 5100]
+    save_survey([[(1, placed(SWEEP, 100), {73: ("i", x)})] for x in places])
+    assert header_fields("--stack source", 31) == [2, 2, 2, 2, 1, 2]
+
+
+def test_large_records_that_share_a_number_while_the_spread_rolls():
+    def record(shot, roll):
+        shared = {9: ("i", shot), 17: ("i", shot)}
+        places = 25 * (np.arange(1, 71) + roll)
+        return [(1, placed(SWEEP, 100 * shot), shared | {81: ("i", int(x))}) for x in places]
+
+    save_survey([record(1, 0), record(2, 0), record(2, 1)])
+    assert header_fields("--stack source", 31) == [1] * 71 + [2] * 69 + [1]
