@@ -209,7 +209,7 @@ void OpenJob::check(const Shot::Trace& trace, const Shot* shot) const {
       drops(trace.info, trace.run.first, shot) &&
       ((shot != nullptr && shot->own_pilot == trace.run.first) ||
        (!trace.info.is_reference() && trace.info.role() < formats::Role::reaction_mass &&
-        !request_.settings.has(options::Option{.name = "ground-force"})));
+        !request_.settings.has(survey::kGroundForce)));
   if (!is_copy && !is_unused) interval_.check(trace.info, trace.run.first);
   if (checks_numbers_) survey::check_belongs(trace.info, trace.run.first, *shot, *inputs_);
   for (const std::unique_ptr<steps::Step>& step : steps_) step->check(trace, shot);

@@ -7,6 +7,7 @@
 
 #include "core/integers.hpp"
 #include "qc/lanes.hpp"
+#include "survey/flat.hpp"
 
 namespace lagwise::qc {
 namespace {
@@ -132,7 +133,7 @@ SpectrumMeter::SpectrumMeter(std::optional<double> interval_us)
 
 template <class T>
 std::vector<float> SpectrumMeter::measure(std::span<const T> trace, double rms) const {
-  if (std::ranges::adjacent_find(trace, std::not_equal_to()) == trace.end()) return {};
+  if (survey::is_flat(trace)) return {};
   const Index samples = std::ssize(trace);
   const double gain = 1 / std::max(rms, std::numeric_limits<double>::min());
   double mean = 0;

@@ -8,6 +8,7 @@
 #include "cpu/flush_denormals.hpp"
 #include "steps/hum.hpp"
 #include "steps/spikes.hpp"
+#include "survey/flat.hpp"
 #include "survey/pilots.hpp"
 
 namespace lagwise::steps {
@@ -116,7 +117,7 @@ class Edit final : public RunningStep<Edit> {
   void edit(const Work<T>& work, Index row, Editor<T>& editor) const {
     const std::span<T> trace = work.batch.trace(row);
     // A stuck trace must stay flat, so that the stack still knows it.
-    if (std::ranges::adjacent_find(trace, std::not_equal_to()) == trace.end()) {
+    if (survey::is_flat(trace)) {
       if (spikes_) std::ranges::fill(trace, T{0});
       return;
     }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "survey/flat.hpp"
 #include "survey/trace_batch.hpp"
 
 namespace lagwise::steps {
@@ -31,8 +32,7 @@ class RecordSum {
       const std::span<T> trace = batch.trace(row);
       if (own == Health::not_finite) {
         health_[row] = own;
-      } else if (own != Health::live ||
-                 std::ranges::adjacent_find(trace, std::not_equal_to()) == trace.end()) {
+      } else if (own != Health::live || survey::is_flat(trace)) {
         if (health_[row] == Health::live) health_[row] = Health::dead;
       }
     }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/prediction/signal.hpp"
+#include "survey/flat.hpp"
 #include "survey/peak.hpp"
 
 namespace lagwise::steps {
@@ -15,8 +16,7 @@ using survey::Health;
 
 template <class T>
 bool is_stuck(std::span<const T> samples) {
-  return samples.size() > 1 &&
-         std::ranges::adjacent_find(samples, std::not_equal_to()) == samples.end();
+  return samples.size() > 1 && survey::is_flat(samples);
 }
 
 // The rms about the mean. A recorder's bias is no noise.

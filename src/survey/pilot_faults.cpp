@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "survey/flat.hpp"
 #include "survey/frequencies.hpp"
 
 namespace lagwise::survey {
@@ -165,7 +166,7 @@ Verdict fault_in_itself(const UsedPilot& pilot, Index trace_samples, const Pilot
   // A short signal in a file is a filter, and may be of any shape.
   const bool is_short = signal.size() < Frequencies::kFewestSamples;
   if (is_short && !is_recorded(source)) return std::nullopt;
-  if (std::ranges::adjacent_find(source.samples, std::not_equal_to{}) == source.samples.end()) {
+  if (is_flat(source.samples)) {
     return fault("is stuck at one value");
   }
   if (is_short) return std::nullopt;

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "lagwise/fft.hpp"
+#include "survey/flat.hpp"
 #include "survey/peak.hpp"
 
 namespace lagwise::survey {
@@ -36,7 +37,7 @@ struct Centred {
 Centred centred(std::span<const double> trace) {
   Centred result{std::vector<double>(trace.size())};
   const bool is_finite = std::ranges::all_of(trace, [](double x) { return std::isfinite(x); });
-  if (!is_finite || std::ranges::adjacent_find(trace, std::not_equal_to()) == trace.end()) {
+  if (!is_finite || is_flat(trace)) {
     return result;
   }
   result.unit = peak_of(trace);
