@@ -73,6 +73,10 @@ class Edit final : public RunningStep<Edit> {
               *settings.integer(kHumHarmonics)};
       const Index samples = setup.traces.samples;
       if (!setup.inputs.description().is_empty) require_room_for_hum(samples, "the first trace");
+      setup.remove_hum = [rule = *hum_](std::span<double> signal) {
+        const Index length = std::ssize(signal);
+        if (rule.harmonics(length) > 0) HumRemover<double>(rule, length).remove(signal);
+      };
       settings_.emplace_back(
           "Hum", fmt::format("{:g} Hz, up to harmonic {}", hum_->hz, hum_->harmonics(samples)));
     }

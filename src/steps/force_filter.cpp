@@ -17,6 +17,8 @@ constexpr double kTurn = 2 * std::numbers::pi;
 // An inverse has no end, so it wraps round any transform. This many times the taps leave it room.
 constexpr Index kRoom = 3;
 
+constexpr auto power_of = [](Complex bin) { return std::norm(bin); };
+
 // The lower triangle of G^H G, from G as [vibrator][record].
 void take_products(const Complex* g, Index vibrators, Index records, Complex* products) {
   for (Index v = 0; v < vibrators; ++v) {
@@ -146,8 +148,7 @@ void ForceFilters::check(Index record, Index vibrator, std::span<const double> t
   // Of a sum that is taken term by term, with its phase rounded at each.
   const double rounding = 8 * points_ * std::numeric_limits<double>::epsilon();
   const Spectrum spectrum = response(record, vibrator);
-  const auto power = [](Complex bin) { return std::norm(bin); };
-  const Index loudest = std::ranges::max_element(spectrum, {}, power) - spectrum.begin();
+  const Index loudest = std::ranges::max_element(spectrum, {}, power_of) - spectrum.begin();
   const double most = std::abs(spectrum[loudest]);
 
   for (const Index bin : {loudest, loudest / 2}) {
@@ -190,10 +191,11 @@ ForceMeasure measure_force(const Transforms& transforms, std::span<const double>
   const Index points =
       points_for(std::max({std::ssize(pilot), std::ssize(force.samples), Index{4}}));
   const Index half = points / 2;
-  const Spectrum p = transforms.forward(normalised(pilot), points);
-  const Spectrum g = transforms.forward(normalised(force.samples), points);
-  double strongest = 0;
-  for (const Complex bin : g) strongest = std::max(strongest, std::norm(bin));
+  const std::vector<double> wanted = normalised(pilot), shaken = normalised(force.samples);
+  const Spectrum p = transforms.forward(wanted, points);
+  const Spectrum g = transforms.forward(shaken, points);
+  const auto loudest = std::ranges::max_element(g, {}, power_of);
+  const double strongest = power_of(*loudest);
 
   ForceMeasure measure{.correlation = std::vector<Complex>(half)};
   double pilot_energy = 0;
@@ -206,15 +208,17 @@ ForceMeasure measure_force(const Transforms& transforms, std::span<const double>
     measure.coverage += std::norm(p[bin]) * power / (power + kUsualFloor * strongest);
   }
   measure.coverage /= pilot_energy;
+  measure.peak_frequency = static_cast<double>(loudest - g.begin()) / points;
+  measure.peak_excess =
+      strongest / force_energy * pilot_energy / power_of(std::ranges::max(p, {}, power_of));
   const View<Complex, 2> row(measure.correlation, {1, half});
   transforms.of(half).inverse(Input<Complex, 2>(row), Output<Complex, 2>(row));
-  const auto peak = std::ranges::max_element(measure.correlation, {},
-                                             [](Complex value) { return std::norm(value); });
+  const auto peak = std::ranges::max_element(measure.correlation, {}, power_of);
   measure.peak = peak - measure.correlation.begin();
   measure.likeness = std::abs(*peak) * half / std::sqrt(pilot_energy * force_energy);
   measure.lag = std::remainder(2 * measure.peak + force.delay, points);
-  measure.weakest = weakest_part(normalised(pilot), normalised(force.samples),
-                                 std::lround(std::remainder(2 * measure.peak, points)));
+  measure.weakest =
+      weakest_part(wanted, shaken, std::lround(std::remainder(2 * measure.peak, points)));
   // The codes hold the forces' strengths, as well as their phases.
   const double strength = 1 / detail::scale_for(survey::peak_of(force.samples));
   for (Complex& value : measure.correlation) value *= strength / std::sqrt(pilot_energy);

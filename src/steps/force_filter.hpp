@@ -59,6 +59,10 @@ struct ForceMeasure {
   double lag = 0;
   /// The share of the pilot's energy that lies where the force has some too.
   double coverage = 0;
+  /// Its strongest frequency, in cycles per sample, and by how much that has more of its energy
+  /// than the pilot's strongest has of the pilot's. Hum raises this, and with it the floor.
+  double peak_frequency = 0;
+  double peak_excess = 0;
   /// Its amplitude in its weakest sixteenth of the sweep, as a share of that in the strongest.
   double weakest = 0;
   /// Their analytic correlation, which is circular and has every second lag, and its peak.

@@ -7,11 +7,12 @@
 
 #include "core/fail.hpp"
 #include "steps/force_filter.hpp"
-#include "steps/stack.hpp"
+#include "survey/flat.hpp"
 #include "survey/forces.hpp"
 #include "survey/peak.hpp"
 #include "survey/pilot_shape.hpp"
 #include "survey/pilots.hpp"
+#include "survey/signal.hpp"
 
 namespace lagwise::steps {
 namespace {
@@ -19,6 +20,7 @@ namespace {
 using options::Option;
 using survey::Group;
 using survey::kGroundForce;
+using survey::kSeparate;
 using survey::Shot;
 
 constexpr Option kFloor{.name = "force-floor",
@@ -38,6 +40,7 @@ constexpr double kLongestLagMs = 50;
 constexpr double kLeastStrength = 0.1;
 constexpr double kLeastCoverage = 0.9;
 // Smaller faults leave errors of about 1% of the record's peak.
+constexpr double kMostPeakExcess = 8;
 constexpr double kMostSpike = 4;
 constexpr double kMostFlatShare = 0.005;
 // Below this, separation would raise the noise more than tenfold in power.
@@ -98,6 +101,7 @@ class GroundForce final : public RunningStep<GroundForce> {
       : inputs_(setup.inputs),
         pilots_(*setup.pilots),
         forces_(setup.settings, setup.inputs, setup.warn),
+        remove_hum_(setup.remove_hum),
         interval_ms_(setup.interval_us(kGroundForce.name) / 1000),
         floor_(*setup.settings.real(kFloor)),
         sweep_delay_(*setup.settings.integer(survey::kSweepDelay)),
@@ -130,6 +134,7 @@ class GroundForce final : public RunningStep<GroundForce> {
       survey::Pilot& signal = trace.signal;
       pilots_.match_interval(signal);
       survey::check_live(signal.samples, signal.name);
+      clean(signal);
       kept.samples = std::max(kept.samples, std::ssize(signal.samples));
       Force force{std::move(signal.samples),
                   (signal.delay_ms - shot.pilot->delay_ms) / interval_ms_};
@@ -231,11 +236,17 @@ class GroundForce final : public RunningStep<GroundForce> {
             {"Force floor", fmt::format("{:g}", floor_)}};
   }
 
+  // The recorder's bias and hum shook no ground, but would raise the floor.
+  void clean(survey::Pilot& force) const {
+    if (survey::is_flat(force.samples))
+      fail(ErrorCode::bad_data, "{} is dead: every sample is {:g}", force.name, force.samples[0]);
+    if (remove_hum_) remove_hum_(force.samples);
+    const double bias = survey::bias_of(force.samples);
+    for (double& sample : force.samples) sample -= bias;
+  }
+
   // Against the pilot as it came, since the user may have cut it.
   ForceMeasure check_force(const Shot& shot, const Force& force, const std::string& name) const {
-    const auto [lowest, highest] = std::ranges::minmax(force.samples);
-    if (lowest == highest)
-      fail(ErrorCode::bad_data, "{} is dead: every sample is {:g}", name, lowest);
     const std::vector<double>& pilot = shot.evidence.pilot->samples;
     ForceMeasure measure = measure_force(transforms_, pilot, force);
     if (trusts_) return measure;
@@ -246,6 +257,9 @@ class GroundForce final : public RunningStep<GroundForce> {
     } else if (std::abs(lag_ms) > kLongestLagMs + std::abs(sweep_delay_) * interval_ms_) {
       fault = fmt::format("it is {:.0f} ms {} than the pilot", std::abs(lag_ms),
                           lag_ms > 0 ? "later" : "earlier");
+    } else if (measure.peak_excess > kMostPeakExcess) {
+      fault = fmt::format("it has a strong line at {:.1f} Hz, which `hum` removes if it is hum",
+                          1000 * measure.peak_frequency / interval_ms_);
     } else if (measure.weakest < kLeastStrength) {
       fault = fmt::format("it falls to {:.0f}% of its strength during the sweep",
                           100 * measure.weakest);
@@ -330,6 +344,7 @@ class GroundForce final : public RunningStep<GroundForce> {
   const survey::Inputs& inputs_;
   const survey::Pilots& pilots_;
   survey::Forces forces_;
+  std::function<void(std::span<double>)> remove_hum_;
   double interval_ms_;
   double floor_;
   Index sweep_delay_;

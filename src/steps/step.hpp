@@ -50,6 +50,8 @@ struct Setup {
   bool has_coded_phases = false;
   /// Set if the user has said where the ground forces are.
   survey::ForceReader read_forces;
+  /// Set if the job removes hum: does so to a signal that is no trace of the job's.
+  std::function<void(std::span<double>)> remove_hum;
   /// An option that moves the traces' delays by samples, which headers cannot state without the
   /// interval.
   std::string_view moves_delay;

@@ -34,24 +34,6 @@ Stretch without_padding(std::span<const double> values) {
   return kept;
 }
 
-// What the means of its parts agree on. The plain mean would hold some of a sweep's slowest cycle.
-double bias_of(std::span<const double> values) {
-  const Index count = std::ssize(values), parts = std::clamp<Index>(count / 32, 1, 31);
-  std::vector<double> means;
-  for (Index i = 0; i < parts; ++i) {
-    const auto first = values.begin() + i * count / parts;
-    const auto last = values.begin() + (i + 1) * count / parts;
-    means.push_back(std::reduce(first, last) / (last - first));
-  }
-  const auto median = [&] {
-    std::ranges::nth_element(means, means.begin() + parts / 2);
-    return means[parts / 2];
-  };
-  const double bias = median();
-  for (double& mean : means) mean = std::abs(mean - bias);
-  return std::abs(bias) > 2 * median() ? bias : 0;
-}
-
 double power(std::span<const float> samples) {
   return samples.empty() ? 0 : dot(samples, samples) / std::ssize(samples);
 }
@@ -161,6 +143,23 @@ Index half_cycle(Iterator first, const Iterator& last) {
 }
 
 }  // namespace
+
+double bias_of(std::span<const double> values) {
+  const Index count = std::ssize(values), parts = std::clamp<Index>(count / 32, 1, 31);
+  std::vector<double> means;
+  for (Index i = 0; i < parts; ++i) {
+    const auto first = values.begin() + i * count / parts;
+    const auto last = values.begin() + (i + 1) * count / parts;
+    means.push_back(std::reduce(first, last) / (last - first));
+  }
+  const auto median = [&] {
+    std::ranges::nth_element(means, means.begin() + parts / 2);
+    return means[parts / 2];
+  };
+  const double bias = median();
+  for (double& mean : means) mean = std::abs(mean - bias);
+  return std::abs(bias) > 2 * median() ? bias : 0;
+}
 
 Signal::Signal(std::span<const double> values) : samples(values.size()) {
   const Stretch whole = without_padding(values);

@@ -51,6 +51,10 @@ struct Signal {
   bool is_white() const;
 };
 
+/// What the means of its parts agree on, or 0. The plain mean would hold some of a sweep's slowest
+/// cycle.
+double bias_of(std::span<const double> values);
+
 /// The sum of products over the shorter one's length.
 double dot(std::span<const float> a, std::span<const float> b);
 

@@ -261,7 +261,7 @@ def test_delays_and_polarity_mean_what_they_do_without_the_force():
         ([noise(SAMPLES)], "likeness"),
         ([echoes(FORCE, (200, 1))], "ms later"),
         ([FORCE[:4000]], "falls to"),
-        ([echoes(FORCE, (0, 1)) + 1], "weak or silent"),
+        ([echoes(FORCE, (0, 1)) + hum(50, 0.3)], "line at 50.0 Hz"),
         ([FORCE, sweep(180)], "--separate"),
         ([with_spike(FORCE, 10)], "has a spike"),
         ([FORCE * (np.arange(len(FORCE)) // 100 != 20)], "drops out"),
@@ -273,6 +273,15 @@ def test_a_bad_force_names_its_shot_which_can_be_left_out(forces, phrase):
     kept, messages = run("--ground-force --skip-bad-shots")
     assert_close(kept, flat([deconvolved(DISTORTED, FORCE)] * 2), 2e-5)
     assert "12" in messages
+
+
+@pytest.mark.parametrize("bias", [0.02, -0.2, 5])
+def test_a_forces_bias_and_hum_are_removed(bias):
+    force, expected = echoes(FORCE, (0, 1)) + bias, deconvolved(DISTORTED, FORCE)
+    save_shots([DISTORTED], [[force]])
+    assert_close(result("--ground-force"), expected, 1e-4)
+    save_shots([DISTORTED + hum(50.05, 3)], [[force + hum(50.05, 0.3)]])
+    assert_close(result("--ground-force --hum 50"), expected, 0.005)
 
 
 @pytest.mark.parametrize("odd", [0, 1, 4])
