@@ -1,10 +1,12 @@
 #include "job/open_job.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "core/fail.hpp"
 #include "qc/page.hpp"
+#include "steps/stack.hpp"
 #include "survey/continuous/continuous.hpp"
 #include "survey/continuous/recordings.hpp"
 #include "survey/forces.hpp"
@@ -15,13 +17,20 @@ namespace {
 
 using survey::Shot;
 
+// The first option that must see a whole shot before any of it is written, or null.
+const options::Option* needing_whole_shots(const options::Settings& settings) {
+  for (const options::Option* option :
+       {&steps::kStack, &survey::kGroundForce, &survey::kSkipBadShots, &kShotLog}) {
+    if (settings.has(*option)) return option;
+  }
+  return nullptr;
+}
+
 survey::ShotQueue::Hooks hooks_for(survey::Pilots* pilots, const options::Settings& settings) {
   survey::ShotQueue::Hooks hooks;
   if (pilots == nullptr) return hooks;
   hooks.on_scan = [pilots](Shot& shot) { pilots->assign(shot); };
-  // These must see a whole shot before any of it is written.
-  if (!settings.has(survey::kSkipBadShots) && !settings.has(kShotLog) &&
-      !settings.has(survey::kGroundForce) && !settings.has(options::Option{.name = "stack"})) {
+  if (needing_whole_shots(settings) == nullptr) {
     hooks.may_be_cut = [pilots](const Shot& shot) { return pilots->can_assign(shot); };
   }
   return hooks;
@@ -64,8 +73,8 @@ std::unique_ptr<survey::Inputs> OpenJob::open_inputs(const Share& share) {
   const options::Settings& settings = request_.settings;
   auto sources = survey::open_recordings(request_.recordings);
   if (!settings.has(survey::kShots)) {
-    if (!sources.empty()) return std::make_unique<survey::Inputs>(std::move(sources));
-    auto inputs = std::make_unique<survey::Inputs>(request_.read_options(), warn_);
+    auto inputs = sources.empty() ? std::make_unique<survey::Inputs>(request_.read_options(), warn_)
+                                  : std::make_unique<survey::Inputs>(std::move(sources));
     if (inputs->description().is_continuous && settings.has(survey::kListen)) {
       fail(ErrorCode::invalid_argument,
            "{} is a continuous record, so `listen` needs `shots`, the table of shot times; to "
@@ -77,6 +86,11 @@ std::unique_ptr<survey::Inputs> OpenJob::open_inputs(const Share& share) {
   }
   if (!pilots_ && !settings.has(kCutLength))
     fail(ErrorCode::invalid_argument, "`shots` needs `length`");
+  if (const options::Option* option = needing_whole_shots(settings);
+      option != nullptr && settings.text(survey::kGather) == "receiver") {
+    fail(ErrorCode::invalid_argument,
+         "`{}` needs each shot's traces together; leave out `gather receiver`", option->name);
+  }
   for (const formats::ReadOptions& file : request_.read_options()) {
     sources.push_back(formats::open_source(file, warn_));
   }
@@ -124,7 +138,7 @@ bool OpenJob::has_shots_to_show() {
   if (!request_.settings.has(qc::kPage) || !input.has_headers || input.is_empty) return false;
   // A pipe has to hold what is looked at.
   if (input.is_pipe && pilots_) return true;
-  const Index most = input.is_pipe ? (Index{6} << 20) / (input.samples + 1) : kMostTraces;
+  const Index most = input.is_pipe ? survey::kMostHeldSamples / (input.samples + 1) : kMostTraces;
   std::set<std::int32_t> records;
   bool found = false;
   for (Index at = 0; at < most && records.size() < 3 && !found;) {
@@ -218,6 +232,12 @@ void OpenJob::check(const Shot::Trace& trace, const Shot* shot) const {
 bool OpenJob::drops(const formats::TraceInfo& info, Index position, const Shot* shot) const {
   return drops_auxiliary_ &&
          (info.is_auxiliary() || (shot != nullptr && shot->own_pilot == position));
+}
+
+bool OpenJob::loads_samples(const Device& device) const {
+  return observer_ != nullptr || std::ranges::none_of(steps_, [&](const auto& step) {
+           return step->reads_samples(device);
+         });
 }
 
 Index OpenJob::samples_after(Index samples) const {

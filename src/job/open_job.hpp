@@ -47,6 +47,8 @@ class OpenJob {
   /// Its share's positions.
   detail::IndexRange own() const { return own_; }
 
+  /// Otherwise a step reads them itself.
+  bool loads_samples(const Device& device) const;
   /// A trace's length after the last step.
   Index samples_after(Index samples) const;
   /// As the user asked, or else whichever should finish the whole input first.

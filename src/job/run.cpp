@@ -108,11 +108,19 @@ void begin_observing(const OpenJob& job, survey::Observer& observer) {
 }
 
 StreamShape shape_for(OpenJob& job, const Device& device, Index value_bytes) {
-  StreamShape shape = shape_stream(job.inputs().description(), job.setup().traces.samples,
-                                   value_bytes, device, !job.setup().grouping.option.empty());
+  const formats::Description& input = job.inputs().description();
+  const Index result_samples = job.setup().traces.samples;
+  StreamShape shape = shape_stream(input, result_samples, value_bytes, device,
+                                   !job.setup().grouping.option.empty());
+  // A chunk then holds only results, and larger writes cost the system less.
+  if (!job.loads_samples(device)) {
+    const Index gain = std::max<Index>(input.samples / result_samples, 1);
+    shape.most_traces *= gain;
+    shape.most_samples *= gain;
+  }
   // A shot's filter takes as long to make as several small chunks do, and the others must go on
   // meanwhile.
-  const bool has_room = device.memory().is_host() && !job.inputs().description().is_pipe;
+  const bool has_room = device.memory().is_host() && !input.is_pipe;
   if (job.groups() != nullptr && has_room && shape.most_traces > 1) shape.slots *= 3;
   return shape;
 }

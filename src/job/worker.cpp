@@ -28,9 +28,7 @@ Worker<T>::Worker(const OpenJob& job, const Device& device, const formats::Trace
       device_(device),
       writer_(writer),
       observer_(observer),
-      only_lists_(observer == nullptr &&
-                  std::ranges::any_of(
-                      job.steps(), [&](const auto& step) { return step->reads_samples(device); })),
+      only_lists_(!job.loads_samples(device)),
       batch_(device),
       kept_(job.steps().size()) {}
 

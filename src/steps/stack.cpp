@@ -11,24 +11,19 @@
 #include "steps/spot_check.hpp"
 #include "steps/stack_misfires.hpp"
 #include "steps/stack_weights.hpp"
+#include "survey/forces.hpp"
 
 namespace lagwise::steps {
 namespace {
 
 using options::Option;
 using options::Type;
+using survey::kSeparate;
 
 constexpr std::string_view kStage = "stacking";
 // Beyond this a chunk's records are not held together, but read once to weigh and once to sum.
 constexpr Index kMostHeldSamples = 2 << 20;
 
-constexpr Option kStack{
-    .name = "stack",
-    .value = "N|source",
-    .help = "First take the mean of every N records, or of those of each source point",
-    .type = Type::integer,
-    .range = {1, 1024},
-    .words = "source"};
 constexpr Option kMixPoints{.name = "mix-points",
                             .help = "Sum the records even if their source points may differ",
                             .needs = "stack"};

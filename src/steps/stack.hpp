@@ -7,11 +7,12 @@ namespace lagwise::steps {
 
 extern const StepKind kStackStep;
 
-/// It takes the records that a stack would, but sums them only once they are correlated.
-inline constexpr options::Option kSeparate{
-    .name = "separate",
-    .help = "Give a record for each vibrator, from the coded sweeps of each point or `stack`",
-    .needs = "ground-force",
-    .excludes = "diversity"};
+inline constexpr options::Option kStack{
+    .name = "stack",
+    .value = "N|source",
+    .help = "First take the mean of every N records, or of those of each source point",
+    .type = options::Type::integer,
+    .range = {1, 1024},
+    .words = "source"};
 
 }  // namespace lagwise::steps

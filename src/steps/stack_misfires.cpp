@@ -52,7 +52,8 @@ double energy_in(Samples trace, detail::IndexRange stretch) {
 std::vector<Index> louder_records(StackWeights& weights, Index row) {
   const Index records = weights.records();
   std::vector<double> sorted;
-  std::vector<Index> loud_windows(records);
+  // An aborted sweep may be a little louder in a patch, so far louder windows score more.
+  std::vector<Index> loud_windows(records), scores(records);
   bool is_suspect = false, was_quiet = false;
   for (Index index = 0; index < weights.windows(); ++index) {
     const std::span<const double> levels = weights.at(row, index);
@@ -63,14 +64,18 @@ std::vector<Index> louder_records(StackWeights& weights, Index row) {
     const double ratio = sorted.front() / sorted[sorted.size() / 2];
     is_suspect |= ratio < (was_quiet ? kQuiet : kVeryQuiet);
     was_quiet = ratio < kQuiet;
-    for (Index i = 0; i < records; ++i) loud_windows[i] += kQuiet * levels[i] > sorted.front();
+    for (Index i = 0; i < records; ++i) {
+      if (!(kQuiet * levels[i] > sorted.front())) continue;
+      ++loud_windows[i];
+      scores[i] += kVeryQuiet * levels[i] > sorted.front() ? 3 : 1;
+    }
   }
-  const Index most = std::ranges::max(loud_windows);
-  if (!is_suspect && 3 * most < weights.windows() + 1) return {};
+  if (!is_suspect && 3 * std::ranges::max(loud_windows) < weights.windows() + 1) return {};
+  const Index most = std::ranges::max(scores);
 
   std::vector<std::pair<double, Index>> loud;
   for (Index i = 0; i < records; ++i) {
-    if (2 * loud_windows[i] < most) continue;
+    if (2 * scores[i] < most) continue;
     double total = 0;
     for (Index index = 0; index < weights.windows(); ++index) total += weights.at(row, index)[i];
     loud.emplace_back(total, i);

@@ -98,7 +98,8 @@ bool SensorCount::last_repeats() const {
 Index SensorCount::repeats() {
   if (!varies_) return 0;
   std::ranges::sort(sensors_);
-  return std::ranges::unique(sensors_).size();
+  const bool has_blanks = sensors_[1] == 0;
+  return std::ssize(std::ranges::unique(sensors_)) + (has_blanks ? 1 : 0);
 }
 
 }  // namespace lagwise::survey

@@ -33,7 +33,9 @@ class SensorCount {
  public:
   void clear();
   void add(const formats::TraceInfo& trace);
-  /// The traces whose sensor came before. None if all have one channel number, which says nothing.
+  Index count() const { return std::ssize(sensors_); }
+  /// The traces whose sensor came before, and those without a channel if there are several. None if
+  /// all have one channel number, which says nothing.
   Index repeats();
   bool last_repeats() const;
   /// Whether a trace of this receiver and component came before, on whatever channel.

@@ -29,6 +29,13 @@ inline constexpr options::Option kForceFile{
     .type = options::Type::input,
     .needs = "ground-force"};
 
+/// It takes the records that a stack would, but sums them only once they are correlated.
+inline constexpr options::Option kSeparate{
+    .name = "separate",
+    .help = "Give a record for each vibrator, from the coded sweeps of each point or `stack`",
+    .needs = "ground-force",
+    .excludes = "diversity"};
+
 class ShotQueue;
 
 class Forces {

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
-#include <map>
-#include <string_view>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "survey/continuous/shot_cutter.hpp"
+#include "survey/copies.hpp"
 #include "survey/matching.hpp"
-#include "survey/pilot_file.hpp"
 
 namespace lagwise::survey {
 namespace {
@@ -21,40 +19,6 @@ constexpr CountKind kOmitted{"omitted_shots", "Records outside the chosen ranges
                              "shot"};
 // Finding the one bad record of a stack takes a try for each.
 constexpr Index kMostTried = 64;
-
-// Of a few traces' samples. 0 if they may well come twice, as synthetic ones without noise do.
-std::size_t fingerprint(const Shot& shot, Inputs& inputs) {
-  std::size_t print = 0;
-  // Any one of these may be an unmarked auxiliary trace, which is alike in all records.
-  for (const Index position : {shot.lead.run.first, shot.first + shot.traces / 2, shot.end() - 1}) {
-    const std::vector<double> samples =
-        read_pilot(inputs, inputs.find(position, 1), "", Pilot::Origin::recorded).samples;
-    if (position == shot.own_pilot || samples.empty() || samples.front() == 0 ||
-        samples.back() == 0 || samples.front() == samples.back())
-      continue;
-    print += std::hash<std::string_view>()(
-        {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof(double)});
-  }
-  return print;
-}
-
-// A record that was copied twice would count twice in its stack.
-void doubt_copies(const Shots& shots, Inputs& inputs) {
-  std::map<std::int32_t, Index> numbers;
-  for (const std::shared_ptr<Shot>& shot : shots) ++numbers[shot->number];
-  if (numbers.size() == shots.size() && !numbers.contains(0)) return;
-  std::map<std::size_t, Shots> alike;
-  for (const std::shared_ptr<Shot>& shot : shots) alike[fingerprint(*shot, inputs)].push_back(shot);
-  for (const auto& [print, copies] : alike) {
-    if (print == 0 || copies.size() == shots.size()) continue;
-    for (std::size_t i = 1; i < copies.size(); ++i) {
-      doubt(*copies[i],
-            fmt::format("{} is a copy of {}, and would count twice in its stack; remove "
-                        "it, or pass `skip-bad-shots`",
-                        copies[i]->name, copies[0]->name));
-    }
-  }
-}
 
 // Where numbers do not part records, one that lost its leading pilot takes the next one's, and so
 // do all after it. Only the last, which has none, shows that.
@@ -136,14 +100,25 @@ void GroupFinder::check_in_step(const Shots& shots) const {
   }
 }
 
-// A copy or a fragment of a record takes a place in its stack, even if it is then left out.
-void GroupFinder::check_none_pushed_out(const Shot& doubted, const Shot& kept) {
-  const std::shared_ptr<Shot> next = shots_.peek(0);
-  if (!next || next->is_omitted || !has_source_point(kept) || !is_same_point(kept, *next)) return;
+std::shared_ptr<Shot> GroupFinder::next_at_point(const Shot& last) {
+  if (rules_.grouping.records < 2 || !has_source_point(last)) return nullptr;
+  std::shared_ptr<Shot> next = shots_.peek(0);
+  return next && !next->is_omitted && is_same_point(last, *next) ? next : nullptr;
+}
+
+// A copy or a fragment of a record takes a place in a stack, even if it is then left out.
+void GroupFinder::check_none_pushed_out(const Shots& shots, const Shot& kept) {
+  const std::shared_ptr<Shot> next = next_at_point(kept);
+  if (!next) return;
+  const Index most = std::max(std::ranges::max(shots, {}, &Shot::traces)->traces, next->traces);
+  const auto is_fragment = [&](const Shot& shot) { return 2 * shot.traces < most; };
+  const auto odd = std::ranges::find_if(
+      shots, [&](const std::shared_ptr<Shot>& shot) { return shot->doubt || is_fragment(*shot); });
+  if (odd == shots.end() && (!is_fragment(*next) || next->doubt)) return;
   fail(ErrorCode::bad_data,
-       "{} may be no record of its own, and would then push {} out of its stack; pass `stack "
-       "source`",
-       doubted.name, next->name);
+       "{} may be no record of its own, and would then split the stack that starts with {}; pass "
+       "`stack source`",
+       (odd != shots.end() ? *odd : next)->name, shots.front()->name);
 }
 
 std::optional<std::string> GroupFinder::fault_of(const std::function<void()>& work) const {
@@ -197,7 +172,6 @@ std::shared_ptr<Group> GroupFinder::join(const Shots& shots) const {
 }
 
 std::shared_ptr<Group> GroupFinder::admit(const Shots& shots) {
-  if (shots.size() > 2) doubt_copies(shots, inputs_);
   Shots sound;
   for (const std::shared_ptr<Shot>& shot : shots) {
     const std::optional<std::string> fault = fault_of([&] {
@@ -214,11 +188,7 @@ std::shared_ptr<Group> GroupFinder::admit(const Shots& shots) {
   });
   if (!rules_.grouping.allows_mixed_points) {
     check_one_point(placed);
-    const auto doubted = std::ranges::find_if(shots, [&](const std::shared_ptr<Shot>& shot) {
-      return shot->doubt || 2 * shot->traces < sound.back()->traces;
-    });
-    if (doubted != shots.end() && sound.size() < shots.size() && rules_.grouping.records > 1)
-      check_none_pushed_out(**doubted, *sound.back());
+    check_none_pushed_out(shots, *sound.back());
   }
 
   std::shared_ptr<Group> group;
@@ -249,6 +219,12 @@ std::shared_ptr<Group> GroupFinder::next() {
       number_step_ = Index{shots[1]->number} - shots[0]->number;
     if (is_own(traces_before) && rules_.grouping.records > 1) check_in_step(shots);
     last_numbers_ = std::minmax(shots.front()->number, shots.back()->number);
+    // A copy may begin the next stack, which may be another share's.
+    if (is_own(traces_before) || is_own(shots.back()->end())) {
+      Shots compared = shots;
+      if (const auto next = next_at_point(*shots.back())) compared.push_back(next);
+      doubt_copies(compared, inputs_);
+    }
     if (!is_own(traces_before)) continue;
 
     const std::shared_ptr<Group> group = admit(shots);

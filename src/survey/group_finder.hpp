@@ -43,7 +43,9 @@ class GroupFinder {
   std::shared_ptr<Shot> take_wanted();
   Shots gather();
   void check_in_step(const Shots& shots) const;
-  void check_none_pushed_out(const Shot& doubted, const Shot& kept);
+  /// The record after a stack by count, if it is at the same point.
+  std::shared_ptr<Shot> next_at_point(const Shot& last);
+  void check_none_pushed_out(const Shots& shots, const Shot& kept);
   std::shared_ptr<Group> admit(const Shots& shots);
   std::shared_ptr<Group> join(const Shots& shots) const;
   /// The message of what `work` throws, if the job skips such faults.

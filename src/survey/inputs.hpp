@@ -11,6 +11,9 @@
 
 namespace lagwise::survey {
 
+/// About as much as a pipe holds in memory, and so the furthest that is worth looking ahead in one.
+inline constexpr Index kMostHeldSamples = 6 << 20;
+
 /// A trace's position is its place among those of all the files, counted from 0. No run that this
 /// finds crosses from one file to the next.
 class Inputs final : public formats::Source {

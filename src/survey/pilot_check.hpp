@@ -44,8 +44,8 @@ struct PilotChanges {
   Index delay_samples = 0;
   bool flips_polarity = false;
   bool circular = false;
-  /// The user named the pilot's trace, and so chose among any that are marked as pilots.
-  bool names_channel = false;
+  /// The pilot's place in each shot, from 1, or 0. It chooses among any that are marked as pilots.
+  Index named_channel = 0;
   /// The sweeps' phases are rotated on purpose, and only the pilot's power spectrum is used.
   bool has_coded_phases = false;
 };

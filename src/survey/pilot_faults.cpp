@@ -222,7 +222,7 @@ Verdict fault_by_references(const UsedPilot& pilot, const PilotEvidence& shot,
            (each.reference->role() == source.role() ||
             (source.role() == Role::seismic && each.reference->role() == Role::sweep));
   };
-  if (is_marked && setting.changes.names_channel) {
+  if (is_marked && setting.changes.named_channel > 0) {
     // The user has chosen among the fleets' pilots, and the others' references are theirs.
     if (std::ranges::any_of(comparisons, is_rival)) return std::nullopt;
   } else if (const auto rival = std::ranges::find_if(comparisons, is_rival);

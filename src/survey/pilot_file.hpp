@@ -26,6 +26,8 @@ class PilotFile {
   Index count() const { return std::ssize(entries_); }
   /// Otherwise it has one for each shot.
   bool serves_all() const { return serves_all_; }
+  /// After the first `take`: only their order matches pilots to shots.
+  bool goes_by_order() const { return !turns_.empty() && !by_number_; }
   Pilot read(Index index, std::string name) const;
   std::string trace_name(Index index) const {
     return traces_.trace_name(entries_[index].run.first);

@@ -1,10 +1,12 @@
 #include "survey/pilots.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "survey/continuous/continuous.hpp"
+#include "survey/forces.hpp"
 #include "survey/interpolation.hpp"
 #include "survey/pilot_shape.hpp"
 #include "survey/sweep.hpp"
@@ -205,11 +207,10 @@ std::shared_ptr<const Pilot> Pilots::shape(Pilot pilot, const SweepFields& state
 void Pilots::make_check(const std::vector<PilotEvidence>& first_shots) {
   check_ = std::make_unique<PilotCheck>(
       interval_->known_us(),
-      PilotChanges{
-          cut_seconds(settings_), *settings_.integer(kSweepDelay), settings_.has(kFlipPolarity),
-          settings_.has(kCircular),
-          settings_.integer(kSweepChannel).value_or(inputs_->description().sweep_channel) > 0,
-          settings_.has(options::Option{.name = "separate"})},
+      PilotChanges{cut_seconds(settings_), *settings_.integer(kSweepDelay),
+                   settings_.has(kFlipPolarity), settings_.has(kCircular),
+                   settings_.integer(kSweepChannel).value_or(inputs_->description().sweep_channel),
+                   settings_.has(kSeparate)},
       first_shots);
 }
 
@@ -239,7 +240,7 @@ void Pilots::start_with_one() {
 void Pilots::start_with_shots(ShotQueue& shots) {
   const bool skips = settings_.has(kSkipBadShots);
   std::vector<std::shared_ptr<Shot>> tried;
-  std::vector<PilotEvidence> usual;
+  std::vector<PilotEvidence> usual, doubted;
   Index held_samples = 0;
   for (Index i = 0; std::ssize(usual) < kUsualShots && std::ssize(tried) < kMostShotsTried; ++i) {
     const bool holds_enough = inputs_->description().is_pipe && held_samples > kMostHeldSamples;
@@ -250,6 +251,7 @@ void Pilots::start_with_shots(ShotQueue& shots) {
     tried.push_back(shot);
     held_samples += shot->traces * shot->lead.run.samples;
     try {
+      if (shot->doubt && skips) doubted.push_back(gather_evidence(*shot, true));
       if (shot->doubt) std::rethrow_exception(shot->doubt);
       shot->evidence = usual.emplace_back(gather_evidence(*shot, true));
     } catch (const Error&) {
@@ -259,6 +261,11 @@ void Pilots::start_with_shots(ShotQueue& shots) {
   if (tried.empty()) {
     fail(ErrorCode::bad_data, "{} has no traces{}, and so no shot to take a pilot for",
          inputs_->description().name, shots.has_ranges() ? " in the chosen records" : "");
+  }
+  // One or two shots must not be their own judges.
+  if (usual.size() < 3) {
+    std::copy_n(doubted.begin(), std::min(std::ssize(doubted), kUsualShots - std::ssize(usual)),
+                std::back_inserter(usual));
   }
   make_check(usual);
   std::exception_ptr first_fault;
@@ -283,7 +290,14 @@ void Pilots::admit(Shot& shot) const {
   std::shared_ptr<const Pilot> pilot = shot.start ? shot.start->pilot : first_;
   if (are_per_shot() && !shot.start)
     pilot = shape(*evidence.pilot, evidence.stated, evidence.samples);
-  if (!settings_.has(kTrustPilot)) check_->check(evidence);
+  const bool goes_by_order = file_ && file_->goes_by_order();
+  try {
+    if (!settings_.has(kTrustPilot)) check_->check(evidence);
+  } catch (const Error&) {
+    if (goes_by_order && !evidence.references.empty()) contradicted_ = shot.name;
+    throw;
+  }
+  if (goes_by_order && evidence.references.empty()) unwitnessed_ = shot.name;
 
   // A taper's last samples may round to zero in one pilot and not in another.
   const Index taps = std::ssize(pilot->samples);
@@ -299,6 +313,11 @@ void Pilots::admit(Shot& shot) const {
 
 void Pilots::finish() const {
   if (file_) file_->check_all_taken();
+  if (contradicted_.empty() || unwitnessed_.empty()) return;
+  fail(ErrorCode::bad_data,
+       "the pilot of {} is not its sweep, so the order of {} may be wrong, and {} has no reference "
+       "to tell; give the pilots their shots' field record numbers",
+       contradicted_, file_->description().name, unwitnessed_);
 }
 
 std::string Pilots::describe(bool names_files) const {

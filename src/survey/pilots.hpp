@@ -50,8 +50,6 @@ class Pilots {
 
  private:
   static constexpr Index kUsualShots = 8;
-  // A pipe is read no further than this to learn what is usual, unless a vote is needed.
-  static constexpr Index kMostHeldSamples = 6 << 20;
 
   void open_file(std::optional<double> interval_us);
   Pilot make_only(double interval_us, std::optional<Index> samples) const;
@@ -79,6 +77,10 @@ class Pilots {
   std::shared_ptr<const Pilot> only_;  // as it came
   std::shared_ptr<const Pilot> first_;
   std::unique_ptr<PilotCheck> check_;
+  /// Of shots that take their pilots by order: one whose reference disagrees, and one that has
+  /// none.
+  mutable std::string contradicted_;
+  mutable std::string unwitnessed_;
 };
 
 }  // namespace lagwise::survey

@@ -16,8 +16,6 @@ constexpr Index kTracesListedAtOnce = 16;
 constexpr Index kMostAuxiliary = 4096;
 // Smaller shots are read in full: that costs little, and their ends are weak evidence.
 constexpr Index kFewestSkipped = 64;
-// About as much as a pipe holds in memory.
-constexpr Index kMostHeldSamples = 6 << 20;
 
 std::string describe_stray(const TraceInfo& info, Index position, const Shot& shot,
                            const Inputs& inputs) {
@@ -136,7 +134,8 @@ void ShotScanner::check_sensors(Shot& shot, bool next_shares_number) {
   // With a count of traces, lines may be numbered on their own if they are so in every shot.
   const bool is_as_usual = rules_.traces && repeats == usual_repeats_.value_or(repeats);
   usual_repeats_ = usual_repeats_.value_or(repeats);
-  if (repeats == 0 || is_as_usual || (is_bounded && !last_repeats && 3 * repeats < run_.traces))
+  if (repeats == 0 || is_as_usual ||
+      (is_bounded && !last_repeats && 3 * repeats < sensors_.count()))
     return;
   doubt(shot,
         fmt::format(
@@ -213,14 +212,15 @@ bool ShotScanner::ends_before(Shot& shot, const TraceInfo& next) {
     doubt(shot, describe_stray(next, position_, shot, inputs_));
     return false;
   }
+  const bool shares_number = last_shot_ && last_shot_->number == shot.number;
   if (has_moved_on(shot.lead.info, next) &&
-      (shot.number == 0 || next.channel <= run_.last.channel)) {
+      (shot.number == 0 || shares_number || next.channel <= run_.last.channel)) {
     return true;
   }
   // A record that lost its leading auxiliary traces must not take the next one's.
-  if (last_shot_ && last_shot_->number == shot.number && last_run_.first.is_auxiliary() &&
-      !last_run_.last.is_auxiliary() && !run_.last.is_auxiliary() && !run_.last.is_dead() &&
-      next.code == last_run_.first.code && next.channel == last_run_.first.channel) {
+  if (shares_number && last_run_.first.is_auxiliary() && !last_run_.last.is_auxiliary() &&
+      !run_.last.is_auxiliary() && !run_.last.is_dead() && next.code == last_run_.first.code &&
+      next.channel == last_run_.first.channel) {
     return true;
   }
   // Another line of the shot has other receivers, but a spread that has rolled shares most.
@@ -232,11 +232,11 @@ bool ShotScanner::ends_before(Shot& shot, const TraceInfo& next) {
   return run_.starts_again(next) && is_repeat(shot);
 }
 
-// One trace of another number, after which the shot's channels go on.
+// One trace of another number, after which the shot goes on.
 bool ShotScanner::is_stray(const Shot& shot) {
   const Shot::Trace* after = trace_at(position_ + 1, false);
   return after != nullptr && after->info.record == shot.number &&
-         after->info.channel > run_.last.channel;
+         (run_.traces > 1 || after->info.channel > run_.last.channel);
 }
 
 // The channels start again under one shot number. That is another record, unless the two runs are

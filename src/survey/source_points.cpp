@@ -50,6 +50,19 @@ Place place_of(const std::shared_ptr<Shot>& shot) {
   return {source_of(*shot).x, source_of(*shot).y};
 }
 
+// Coordinates of 0 are blank, unless the offsets agree with them or the point has as many records
+// as every other, which blank ones would have left short.
+bool is_at_origin(const Shots& shots, const std::vector<Shots>& points) {
+  const auto offset_agrees = [](const std::shared_ptr<Shot>& shot) {
+    const formats::TraceInfo& lead = shot->lead.info;
+    const double distance = std::hypot(lead.receiver.x, lead.receiver.y);
+    return distance > 0 && std::abs(std::abs(lead.offset) - distance) <= 1;
+  };
+  const auto is_as_large = [&](const Shots& other) { return other.size() == shots.size(); };
+  return std::ranges::all_of(shots, offset_agrees) ||
+         (shots.size() > 1 && points.size() > 1 && std::ranges::all_of(points, is_as_large));
+}
+
 // A blank or stale source point would put a record in a stack of its own, or in the wrong one.
 void doubt_strays(const std::vector<Shots>& points) {
   const auto is_numbered = [](const Shots& shots) { return source_of(*shots[0]).has_number(); };
@@ -63,11 +76,14 @@ void doubt_strays(const std::vector<Shots>& points) {
   }
   for (const Shots& shots : points) {
     const Station& first = source_of(*shots[0]);
-    if (!has_source_point(*shots[0]) || (has_numbers && shots.size() == 1 && !is_numbered(shots))) {
-      doubt(*shots[0],
+    const bool is_blank =
+        !has_source_point(*shots[0]) && (has_numbers || !is_at_origin(shots, points));
+    for (const std::shared_ptr<Shot>& shot : shots) {
+      if (!is_blank && !(has_numbers && shots.size() == 1 && !is_numbered(shots))) break;
+      doubt(*shot,
             fmt::format("{} has no source point: its headers give {}; number it, or stack by "
                         "count with `stack N`",
-                        shots[0]->name,
+                        shot->name,
                         first.has_coordinates() ? "no number, and no other record is at its place"
                                                 : "neither a number nor coordinates"));
     }
@@ -166,7 +182,8 @@ std::vector<Shots> sort_by_point(const Shots& shots) {
     const Place place = place_of(shot);
     std::size_t point = points.size();
     // A record whose number is blank goes with those at its place, whichever comes first.
-    const auto near = source.has_coordinates() ? by_place.find(place) : by_place.end();
+    const bool is_placed = source.has_coordinates() || !source.has_number();
+    const auto near = is_placed ? by_place.find(place) : by_place.end();
     if (near != by_place.end() &&
         (!source.has_number() || std::ranges::none_of(points[near->second], [](const auto& other) {
           return source_of(*other).has_number();
@@ -174,7 +191,7 @@ std::vector<Shots> sort_by_point(const Shots& shots) {
       point = near->second;
     }
     if (source.has_number()) point = by_number.emplace(number_of(source), point).first->second;
-    if (source.has_coordinates()) by_place.emplace(place, point);
+    if (is_placed) by_place.emplace(place, point);
     if (point == points.size()) points.emplace_back();
     points[point].push_back(shot);
   }

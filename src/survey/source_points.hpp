@@ -19,8 +19,8 @@ bool is_same_point(const Shot& one, const Shot& other);
 /// Throws unless the records of a stack share their source point, as far as any has one.
 void check_one_point(const Shots& shots);
 
-/// The records of each source point, in the order in which the points first appear. A record
-/// that has no point stands alone, and is put in doubt.
+/// The records of each source point, in the order in which the points first appear. Records
+/// that have no point are put in doubt.
 std::vector<Shots> sort_by_point(const Shots& shots);
 
 /// Throws if the trace states another source point than its shot's leading one.

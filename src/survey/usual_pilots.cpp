@@ -121,14 +121,14 @@ UsualPilots::UsualPilots(const std::vector<const UsedPilot*>& pilots, const Pilo
 }
 
 // When a shot loses or gains a trace, another one takes the pilot's place.
-Verdict UsualPilots::fault_in_place(const Pilot& pilot) const {
+Verdict UsualPilots::fault_in_place(const Pilot& pilot, Index named_channel) const {
   const auto count = [&](auto member, int value) {
     return std::ranges::count_if(
         pilots_, [&](const UsedPilot* each) { return each->source->*member == value; });
   };
   const auto is_usual_channel = [&](int channel) {
     const Index shots = count(&Pilot::channel, channel);
-    return 2 * shots >= std::ssize(pilots_) ||
+    return channel == named_channel || 2 * shots >= std::ssize(pilots_) ||
            shots > std::max<Index>(count(&Pilot::channel, pilot.channel), 1);
   };
   for (const UsedPilot* each : pilots_) {
@@ -165,7 +165,9 @@ Verdict UsualPilots::fault(const UsedPilot& pilot, bool has_stated_length,
     return PilotFault{seen, advice_to_replace(source)};
   };
   const bool is_unmarked = is_unmarked_trace(source);
-  if (Verdict found = is_unmarked ? fault_in_place(source) : std::nullopt) return found;
+  if (is_unmarked) {
+    if (Verdict found = fault_in_place(source, setting.changes.named_channel)) return found;
+  }
   if (signal.level * kMostLevelRatio < level_ || signal.level > level_ * kMostLevelRatio) {
     return fault(fmt::format("{}: its level is {:.3g}, and that of other shots' pilots {:.3g}",
                              signal.level < level_ ? "is dead" : "is far too loud", signal.level,
@@ -175,6 +177,13 @@ Verdict UsualPilots::fault(const UsedPilot& pilot, bool has_stated_length,
   if (noise > std::max(100 * noise_, is_unmarked ? 2e-3 : 0.5) &&
       source.origin == Pilot::Origin::recorded && !has_stated_length) {
     return fault("does not fall quiet after the sweep, as other shots' pilots do");
+  }
+  // Pseudo-random pilots are all unlike, so only this tells a geophone's trace among them.
+  if (source.role() == formats::Role::seismic && is_unmarked &&
+      noise > std::max(8 * noise_, 1e-4) && std::ranges::any_of(sweeps_, [&](const Sweep& sweep) {
+        return starts_later(signal, sweep.pilot->signal);
+      })) {
+    return fault("looks like a geophone's trace: it is later and noisier than other shots' pilots");
   }
   const bool is_known = std::ranges::any_of(sweeps_, [&](const Sweep& sweep) {
     return sweep.is_sound && match_as_copy(signal, sweep.pilot->signal, sweep.quadrature);

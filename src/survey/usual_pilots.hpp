@@ -30,7 +30,7 @@ class UsualPilots {
     bool is_sound = false;
   };
 
-  Verdict fault_in_place(const Pilot& pilot) const;
+  Verdict fault_in_place(const Pilot& pilot, Index named_channel) const;
   Verdict fault_as_copy(const UsedPilot& pilot, bool has_stated_length,
                         const PilotSetting& setting) const;
 

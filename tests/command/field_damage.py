@@ -8,6 +8,7 @@ evidence in the headers, the auxiliary traces or the pilots. Those cases are:
 - The only pilot in a file aborted or delayed, unless a reference records the sweep.
 - A stale source point in a stack by source, unless the record's coordinates contradict it.
 - A geophone's trace marked as dead or auxiliary, which is taken at its word.
+- A trace with the stale header of one that is lost.
 - A record with blank receivers, in a stack within which the spread rolls.
 - Records out of order, or several lost or repeated, where only their order tells their stack or
   their pilot.
@@ -70,6 +71,9 @@ def may_change_count(survey):
 @damage
 def lose_trace(rng, survey):
     record, place = any_trace(rng, survey)
+    headers = [trace.header | {"tag": 0} for trace in record]
+    if "stale_trace_header" in survey.damage and headers.count(headers[place]) > 1:
+        return False
     return len(record) > 2 and bool(record.pop(place))
 
 

@@ -144,7 +144,13 @@ def test_every_run_is_right_or_stops(tmp_path):
     assert counts["right, damaged"] >= counts["stopped"] // 4
 
 
-@pytest.mark.parametrize("seed", [1063, 1875, 2339, 2944, 3060, 7074, 10950, 11772, 12083, 18861])
+@pytest.mark.parametrize(
+    "seed",
+    [
+        *(1063, 1875, 2339, 2944, 3060, 7074, 10950, 11772, 12083, 18861),
+        *(6405, 9874, 18432, 3788, 4894, 11525, 7810, 4005, 11420, 5138, 11276, 7313, 12459, 10169),
+    ],
+)
 def test_rare_surveys(seed, tmp_path):
     verdict, story = outcome(seed, tmp_path)
     assert verdict not in ("wrong", "sound but refused"), story

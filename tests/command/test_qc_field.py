@@ -362,7 +362,8 @@ def test_ranks_make_the_page_of_one_process(auxiliary):
 
 def test_memory_does_not_grow_with_the_survey():
     survey(two_vibrators)
-    job = JOB.replace("out.sgy", "/dev/null --output-type su") + "--sweep pilot.npy --threads 2"
+    # With more threads, the chunks under way depend on how the system schedules them.
+    job = JOB.replace("out.sgy", "/dev/null --output-type su") + "--sweep pilot.npy --threads 1"
     few, many = (peak_megabytes(job.replace("in.sgy", "in.sgy " * n)) for n in (5, 80))
     assert many < few + 8
     assert re.search(r"240 of 1,920", read().text)

@@ -238,6 +238,20 @@ def test_a_lone_sweep_among_two_fleets_points():
     assert header_fields("--stack source", 31) == [2, 2, 2, 2, 1, 2]
 
 
+def test_a_source_at_the_origin_is_a_point_unless_its_coordinates_may_be_blank():
+    def save_line(places, offset=0):
+        shared = {81: ("i", 300), 37: ("i", offset)}
+        save_survey([[(1, placed(SWEEP, 100), shared | {73: ("i", x)})] for x in places])
+
+    save_line([0, 0, 50, 50, 100, 100])
+    assert header_fields("--stack source", 31) == [2, 2, 2]
+    save_line([0, 0, 0, 500, 500], offset=300)
+    assert header_fields("--stack source", 31) == [3, 2]
+    save_line([50, 0, 0, 100, 150, 150])
+    os.remove("out.sgy")
+    refused(FROM_FILE + "--stack source", "no source point")
+
+
 def test_large_records_that_share_a_number_while_the_spread_rolls():
     def record(shot, roll):
         shared = {9: ("i", shot), 17: ("i", shot)}

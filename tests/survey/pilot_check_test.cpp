@@ -229,7 +229,7 @@ TEST_F(PilotCheckTest, TheReferenceSettlesLagPhaseAndLength) {
 TEST_F(PilotCheckTest, TwoPilotsNeedAChoice) {
   const PilotEvidence both = shot(recorded(Chirp{}), {}, {recorded(Chirp{.from = 80, .to = 10})});
   EXPECT_THAT(verdict(both), HasSubstr("shot 1 has two pilots"));
-  EXPECT_EQ(verdict(both, {.names_channel = true}), "");
+  EXPECT_EQ(verdict(both, {.named_channel = 1}), "");
   EXPECT_EQ(verdict(shot(recorded(Chirp{}), {}, {recorded(Chirp{})})), "");
 }
 
