@@ -49,6 +49,26 @@ double weakest_part(std::span<const double> pilot, std::span<const double> force
   return std::sqrt(least / most);
 }
 
+// One bin with a good share of the force's energy, beyond what a resonance could make of the
+// pilot's.
+std::optional<double> find_line(const Spectrum& p, double pilot_energy, const Spectrum& g,
+                                double force_energy) {
+  constexpr double kResonance = 4;
+  constexpr double kLeastShare = 0.004;
+  double most = 0, usual_share = 0;
+  std::size_t line = 0;
+  for (std::size_t bin = 0; bin < p.size(); ++bin) {
+    const double share = std::norm(p[bin]) / pilot_energy;
+    const double excess = std::norm(g[bin]) / force_energy - kResonance * share;
+    usual_share += share * share;
+    if (excess > most) line = bin;
+    most = std::max(most, excess);
+  }
+  // A short sweep has few bins, each with a large share.
+  if (most < std::max(kLeastShare, kResonance * usual_share)) return std::nullopt;
+  return 0.5 * line / (p.size() - 1);
+}
+
 }  // namespace
 
 ForceFilters::ForceFilters(const Transforms& transforms, std::span<const double> pilot,
@@ -194,8 +214,7 @@ ForceMeasure measure_force(const Transforms& transforms, std::span<const double>
   const std::vector<double> wanted = normalised(pilot), shaken = normalised(force.samples);
   const Spectrum p = transforms.forward(wanted, points);
   const Spectrum g = transforms.forward(shaken, points);
-  const auto loudest = std::ranges::max_element(g, {}, power_of);
-  const double strongest = power_of(*loudest);
+  const double strongest = power_of(std::ranges::max(g, {}, power_of));
 
   ForceMeasure measure{.correlation = std::vector<Complex>(half)};
   double pilot_energy = 0;
@@ -208,9 +227,7 @@ ForceMeasure measure_force(const Transforms& transforms, std::span<const double>
     measure.coverage += std::norm(p[bin]) * power / (power + kUsualFloor * strongest);
   }
   measure.coverage /= pilot_energy;
-  measure.peak_frequency = static_cast<double>(loudest - g.begin()) / points;
-  measure.peak_excess =
-      strongest / force_energy * pilot_energy / power_of(std::ranges::max(p, {}, power_of));
+  measure.line = find_line(p, pilot_energy, g, force_energy);
   const View<Complex, 2> row(measure.correlation, {1, half});
   transforms.of(half).inverse(Input<Complex, 2>(row), Output<Complex, 2>(row));
   const auto peak = std::ranges::max_element(measure.correlation, {}, power_of);

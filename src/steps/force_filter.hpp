@@ -1,6 +1,7 @@
 // The filters that deconvolve records by their ground forces, and separate vibrators.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -59,10 +60,8 @@ struct ForceMeasure {
   double lag = 0;
   /// The share of the pilot's energy that lies where the force has some too.
   double coverage = 0;
-  /// Its strongest frequency, in cycles per sample, and by how much that has more of its energy
-  /// than the pilot's strongest has of the pilot's. Hum raises this, and with it the floor.
-  double peak_frequency = 0;
-  double peak_excess = 0;
+  /// In cycles per sample: a frequency that is far stronger than the pilot explains, as hum is.
+  std::optional<double> line;
   /// Its amplitude in its weakest sixteenth of the sweep, as a share of that in the strongest.
   double weakest = 0;
   /// Their analytic correlation, which is circular and has every second lag, and its peak.

@@ -40,7 +40,6 @@ constexpr double kLongestLagMs = 50;
 constexpr double kLeastStrength = 0.1;
 constexpr double kLeastCoverage = 0.9;
 // Smaller faults leave errors of about 1% of the record's peak.
-constexpr double kMostPeakExcess = 8;
 constexpr double kMostSpike = 4;
 constexpr double kMostFlatShare = 0.005;
 // Below this, separation would raise the noise more than tenfold in power.
@@ -136,9 +135,9 @@ class GroundForce final : public RunningStep<GroundForce> {
       survey::check_live(signal.samples, signal.name);
       clean(signal);
       kept.samples = std::max(kept.samples, std::ssize(signal.samples));
-      Force force{std::move(signal.samples),
-                  (signal.delay_ms - shot.pilot->delay_ms) / interval_ms_};
+      Force force{signal.samples, (signal.delay_ms - shot.pilot->delay_ms) / interval_ms_};
       kept.measures.push_back(check_force(shot, force, signal.name));
+      forces_.check_level(signal);
       kept.forces.push_back(std::move(force));
       kept.sources.push_back(trace.info.source);
       kept.positions.push_back(trace.position);
@@ -190,7 +189,7 @@ class GroundForce final : public RunningStep<GroundForce> {
     const ShotForces& own = forces_of(*use.group->shots[separates_ ? 0 : use.record]);
     const detail::IndexRange taps = use.needed_taps(own.samples);
     if (!separates_) {
-      return take({transforms_, use.pilot.samples, own.forces, 1, floor_, taps}, 0, taps);
+      return take({transforms_, without_hum(use.pilot), own.forces, 1, floor_, taps}, 0, taps);
     }
     // One solution serves all of a group's records and outputs.
     std::any& solved = use.group->attachments[kAttachment];
@@ -199,8 +198,8 @@ class GroundForce final : public RunningStep<GroundForce> {
       for (const std::shared_ptr<Shot>& shot : use.group->shots) {
         std::ranges::copy(forces_of(*shot).forces, std::back_inserter(all));
       }
-      solved.emplace<ForceFilters>(transforms_, use.group->shots[0]->pilot->samples, std::move(all),
-                                   use.group->outputs, floor_, taps);
+      solved.emplace<ForceFilters>(transforms_, without_hum(*use.group->shots[0]->pilot),
+                                   std::move(all), use.group->outputs, floor_, taps);
     }
     take(std::any_cast<const ForceFilters&>(solved), use.record, taps);
   }
@@ -236,6 +235,13 @@ class GroundForce final : public RunningStep<GroundForce> {
             {"Force floor", fmt::format("{:g}", floor_)}};
   }
 
+  // A line that only the pilot kept would ring in the wavelet.
+  std::vector<double> without_hum(const survey::Pilot& pilot) const {
+    std::vector<double> samples = pilot.samples;
+    if (remove_hum_ && pilot.origin == survey::Pilot::Origin::recorded) remove_hum_(samples);
+    return samples;
+  }
+
   // The recorder's bias and hum shook no ground, but would raise the floor.
   void clean(survey::Pilot& force) const {
     if (survey::is_flat(force.samples))
@@ -257,9 +263,11 @@ class GroundForce final : public RunningStep<GroundForce> {
     } else if (std::abs(lag_ms) > kLongestLagMs + std::abs(sweep_delay_) * interval_ms_) {
       fault = fmt::format("it is {:.0f} ms {} than the pilot", std::abs(lag_ms),
                           lag_ms > 0 ? "later" : "earlier");
-    } else if (measure.peak_excess > kMostPeakExcess) {
-      fault = fmt::format("it has a strong line at {:.1f} Hz, which `hum` removes if it is hum",
-                          1000 * measure.peak_frequency / interval_ms_);
+    } else if (measure.line) {
+      const double hz = 1000 * *measure.line / interval_ms_;
+      fault = hz < 1
+                  ? "it drifts"
+                  : fmt::format("it has a line at {:.1f} Hz, which `hum` removes if it is hum", hz);
     } else if (measure.weakest < kLeastStrength) {
       fault = fmt::format("it falls to {:.0f}% of its strength during the sweep",
                           100 * measure.weakest);

@@ -98,7 +98,7 @@ bool SensorCount::last_repeats() const {
 Index SensorCount::repeats() {
   if (!varies_) return 0;
   std::ranges::sort(sensors_);
-  const bool has_blanks = sensors_[1] == 0;
+  const bool has_blanks = sensors_.size() > 2 && sensors_[2] == 0;
   return std::ssize(std::ranges::unique(sensors_)) + (has_blanks ? 1 : 0);
 }
 

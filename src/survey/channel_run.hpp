@@ -34,8 +34,8 @@ class SensorCount {
   void clear();
   void add(const formats::TraceInfo& trace);
   Index count() const { return std::ssize(sensors_); }
-  /// The traces whose sensor came before, and those without a channel if there are several. None if
-  /// all have one channel number, which says nothing.
+  /// The traces whose sensor came before, and those without a channel if there are over two. None
+  /// if all have one channel number, which says nothing.
   Index repeats();
   bool last_repeats() const;
   /// Whether a trace of this receiver and component came before, on whatever channel.

@@ -14,20 +14,24 @@
 namespace lagwise::survey {
 namespace {
 
-// Each on its own, so that a copy shows even if some of its traces have changed places.
-std::set<std::size_t> hash_some_traces(const Shot& shot, Inputs& inputs) {
-  std::set<std::size_t> hashes;
-  for (const Index position : {shot.lead.run.first, shot.first + shot.traces / 2, shot.end() - 1}) {
-    const Pilot trace = read_pilot(inputs, inputs.find(position, 1), "", Pilot::Origin::recorded);
-    const std::vector<double>& samples = trace.samples;
-    // Auxiliary traces, and synthetic ones without noise, may well come twice.
-    if (position == shot.own_pilot || trace.role() != formats::Role::seismic || samples.empty() ||
-        samples.front() == 0 || samples.back() == 0 || samples.front() == samples.back())
-      continue;
-    hashes.insert(std::hash<std::string_view>()(
-        {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof(double)}));
+using Hashes = std::set<std::size_t>;
+
+// Auxiliary traces, and synthetic ones without noise, may well come twice.
+void add_hash(const Shot& shot, Index position, Inputs& inputs, Hashes& hashes) {
+  const Pilot trace = read_pilot(inputs, inputs.find(position, 1), "", Pilot::Origin::recorded);
+  const std::vector<double>& x = trace.samples;
+  if (position == shot.own_pilot || trace.role() != formats::Role::seismic || x.size() < 2 ||
+      (x[0] == x[1] && x.end()[-1] == x.end()[-2] && x.back() == x[0])) {
+    return;
   }
-  return hashes;
+  hashes.insert(std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(x.data()), x.size() * sizeof(double)}));
+}
+
+// In any order, and with a few traces lost.
+bool share_most(const Hashes& one, const Hashes& other) {
+  const auto shared = std::ranges::count_if(one, [&](auto hash) { return other.contains(hash); });
+  return 2 * shared > std::max(std::ssize(one), std::ssize(other));
 }
 
 }  // namespace
@@ -36,16 +40,31 @@ void doubt_copies(const Shots& shots, Inputs& inputs) {
   std::set<std::int32_t> numbers;
   for (const std::shared_ptr<Shot>& shot : shots) numbers.insert(shot->number);
   if (shots.size() < 3 || (numbers.size() == shots.size() && !numbers.contains(0))) return;
-  std::map<std::size_t, Shots> alike;
+
+  // A few traces find the suspects, and only those are read whole.
+  std::map<std::size_t, Shots> suspects;
   for (const std::shared_ptr<Shot>& shot : shots) {
-    for (const std::size_t hash : hash_some_traces(*shot, inputs)) alike[hash].push_back(shot);
+    Hashes some;
+    for (const Index at : {shot->lead.run.first, shot->first + shot->traces / 2, shot->end() - 1}) {
+      add_hash(*shot, at, inputs, some);
+    }
+    for (const std::size_t hash : some) suspects[hash].push_back(shot);
   }
-  for (const auto& [hash, copies] : alike) {
-    for (std::size_t i = 1; i < copies.size() && copies.size() < shots.size(); ++i) {
-      doubt(*copies[i],
+  std::map<const Shot*, Hashes> read;
+  const auto all_of = [&](const Shot& shot) -> const Hashes& {
+    const auto [found, is_new] = read.try_emplace(&shot);
+    for (Index at = shot.first; is_new && at < shot.end(); ++at) {
+      add_hash(shot, at, inputs, found->second);
+    }
+    return found->second;
+  };
+  for (const auto& [hash, alike] : suspects) {
+    for (std::size_t i = 1; i < alike.size() && alike.size() < shots.size(); ++i) {
+      if (!share_most(all_of(*alike[0]), all_of(*alike[i]))) continue;
+      doubt(*alike[i],
             fmt::format("{} is a copy of {}, and would count twice in a stack; remove it, or pass "
                         "`skip-bad-shots`",
-                        copies[i]->name, copies[0]->name));
+                        alike[i]->name, alike[0]->name));
     }
   }
 }

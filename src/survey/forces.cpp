@@ -4,6 +4,8 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "survey/flat.hpp"
+#include "survey/pilot_faults.hpp"
 #include "survey/pilot_file.hpp"
 #include "survey/shot_queue.hpp"
 
@@ -143,16 +145,41 @@ std::vector<Forces::Trace> Forces::read(const Shot& shot) const {
   return forces;
 }
 
+void Forces::add_levels(const Shot& shot, std::vector<double>& levels) const {
+  try {
+    for (const Trace& force : read(shot)) {
+      if (!is_finite(force.signal) || is_flat(force.signal.samples)) continue;
+      levels.push_back(Signal(force.signal.samples).level);
+    }
+  } catch (const Error&) {
+    return;  // It is thrown again in the shot's turn.
+  }
+}
+
+// The record is divided by its force, so a channel's wrong gain would scale it.
+void Forces::check_level(const Pilot& force) const {
+  constexpr double kMostRatio = 5;  // drive levels differ by less
+  if (!usual_level_) return;
+  const double level = Signal(force.samples).level;
+  if (level * kMostRatio >= *usual_level_ && level <= *usual_level_ * kMostRatio) return;
+  fail(ErrorCode::bad_data,
+       "{} has a level of {:.3g}, but the first shots' forces have {:.3g}; correct its gain, or "
+       "pass `trust-force` if the vibrator really shook so",
+       force.name, level, *usual_level_);
+}
+
 void Forces::learn_fleet(ShotQueue& shots) {
   // Enough to outvote one odd shot, and few for a pipe to hold.
   constexpr Index kFirstShots = 3;
-  if (channels_) return;
   std::vector<Index> counts, with_dead;
+  std::vector<double> levels;
   for (Index ahead = 0, seen = 0; seen < kFirstShots; ++ahead) {
     const std::shared_ptr<const Shot> shot = shots.peek(ahead);
     if (!shot || (shot->is_omitted && seen > 0)) break;
     if (shot->is_omitted) continue;
     ++seen;
+    add_levels(*shot, levels);
+    if (channels_) continue;
     Traces record = file_ ? record_in_file(*shot) : Traces();
     if (!file_) {
       for_each_trace(inputs_, {shot->first, shot->end()},
@@ -165,6 +192,9 @@ void Forces::learn_fleet(ShotQueue& shots) {
     counts.push_back(count);
     with_dead.push_back(count + count_dead_forces(record));
   }
+  // Of two, the louder is the live one.
+  std::ranges::sort(levels);
+  if (!levels.empty()) usual_level_ = levels[levels.size() / 2];
   if (counts.empty()) return;
   std::ranges::sort(counts);
   usual_forces_ = counts[counts.size() / 2];

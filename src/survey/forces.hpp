@@ -52,10 +52,13 @@ class Forces {
   std::vector<Trace> read(const Shot& shot) const;
   /// Whether the user has said where they are.
   bool are_named() const { return file_ || channels_; }
-  /// Takes the size of the fleet from the first shots, unless the user has named its channels.
+  /// Takes the forces' usual level from the first shots, and the size of the fleet too, unless the
+  /// user has named its channels.
   void learn_fleet(ShotQueue& shots);
   /// Throws `bad_data` if that many forces are only a part of the fleet.
   void check_fleet(const Shot& shot, Index forces) const;
+  /// Throws `bad_data` if a finite force is far fainter or louder than is usual.
+  void check_level(const Pilot& force) const;
   /// Whether a trace of a shot is one of its forces by its code alone.
   bool is_marked(const formats::TraceInfo& info) const;
   /// For people. A history may not name files.
@@ -67,6 +70,7 @@ class Forces {
   Traces record_in_file(const Shot& shot) const;
   Traces in_shot(const Shot& shot) const;
   Traces in_file(const Shot& shot) const;
+  void add_levels(const Shot& shot, std::vector<double>& levels) const;
   void check_channels(const Shot& shot, Index traces, const std::string& place) const;
 
   Inputs& inputs_;
@@ -79,6 +83,7 @@ class Forces {
   /// What most of the first shots have, and the least that any has with those marked dead.
   Index usual_forces_ = 0;
   Index with_dead_forces_ = 0;
+  std::optional<double> usual_level_;
 };
 
 }  // namespace lagwise::survey

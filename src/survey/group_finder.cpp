@@ -111,7 +111,12 @@ void GroupFinder::check_none_pushed_out(const Shots& shots, const Shot& kept) {
   const std::shared_ptr<Shot> next = next_at_point(kept);
   if (!next) return;
   const Index most = std::max(std::ranges::max(shots, {}, &Shot::traces)->traces, next->traces);
-  const auto is_fragment = [&](const Shot& shot) { return 2 * shot.traces < most; };
+  const bool numbers_rise =
+      shots.front()->number > 0 && next->number > shots.back()->number &&
+      std::ranges::adjacent_find(shots, std::greater_equal(), &Shot::number) == shots.end();
+  const auto is_fragment = [&](const Shot& shot) {
+    return !numbers_rise && 2 * shot.traces < most;
+  };
   const auto odd = std::ranges::find_if(
       shots, [&](const std::shared_ptr<Shot>& shot) { return shot->doubt || is_fragment(*shot); });
   if (odd == shots.end() && (!is_fragment(*next) || next->doubt)) return;

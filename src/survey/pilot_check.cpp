@@ -144,6 +144,13 @@ void PilotCheck::check(const PilotEvidence& shot) const {
        fault->seen, fault->advice);
 }
 
+bool PilotCheck::has_reference(const PilotEvidence& shot) const {
+  const PilotSetting& setting = state_->setting;
+  return std::ranges::any_of(shot.references, [&](const Pilot& each) {
+    return is_finite(each) && !fault_in_itself(UsedPilot(each, setting), shot.samples, setting);
+  });
+}
+
 std::optional<Likeness> PilotCheck::measure(const PilotEvidence& shot) const {
   if (!is_usable(shot)) return std::nullopt;
   const PilotSetting& setting = state_->setting;

@@ -62,6 +62,9 @@ class PilotCheck {
   /// shot's sweep. The verdict depends on nothing else, and any threads may ask for it.
   void check(const PilotEvidence& shot) const;
 
+  /// Whether the shot has recorded a sweep besides its pilot.
+  bool has_reference(const PilotEvidence& shot) const;
+
   /// For the shot log: against the shot's reference, or else the usual pilot that is most like it.
   /// Nothing if there is neither, or if the pilot is empty or not finite.
   std::optional<Likeness> measure(const PilotEvidence& shot) const;

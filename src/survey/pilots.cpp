@@ -268,6 +268,11 @@ void Pilots::start_with_shots(ShotQueue& shots) {
                 std::back_inserter(usual));
   }
   make_check(usual);
+  // Otherwise the references that show pilots to be out of order would stop the job.
+  needs_references_ = skips && file_ && file_->goes_by_order() && !settings_.has(kTrustPilot) &&
+                      std::ranges::any_of(usual, [&](const PilotEvidence& shot) {
+                        return check_->has_reference(shot);
+                      });
   std::exception_ptr first_fault;
   for (const std::shared_ptr<Shot>& shot : tried) {
     try {
@@ -290,14 +295,13 @@ void Pilots::admit(Shot& shot) const {
   std::shared_ptr<const Pilot> pilot = shot.start ? shot.start->pilot : first_;
   if (are_per_shot() && !shot.start)
     pilot = shape(*evidence.pilot, evidence.stated, evidence.samples);
-  const bool goes_by_order = file_ && file_->goes_by_order();
-  try {
-    if (!settings_.has(kTrustPilot)) check_->check(evidence);
-  } catch (const Error&) {
-    if (goes_by_order && !evidence.references.empty()) contradicted_ = shot.name;
-    throw;
+  if (!settings_.has(kTrustPilot)) check_->check(evidence);
+  if (needs_references_ && !check_->has_reference(evidence)) {
+    fail(ErrorCode::bad_data,
+         "{} has no live reference, unlike others, so nothing shows that the order of {} gives it "
+         "its own pilot; give the pilots their shots' field record numbers",
+         shot.name, file_->description().name);
   }
-  if (goes_by_order && evidence.references.empty()) unwitnessed_ = shot.name;
 
   // A taper's last samples may round to zero in one pilot and not in another.
   const Index taps = std::ssize(pilot->samples);
@@ -313,11 +317,6 @@ void Pilots::admit(Shot& shot) const {
 
 void Pilots::finish() const {
   if (file_) file_->check_all_taken();
-  if (contradicted_.empty() || unwitnessed_.empty()) return;
-  fail(ErrorCode::bad_data,
-       "the pilot of {} is not its sweep, so the order of {} may be wrong, and {} has no reference "
-       "to tell; give the pilots their shots' field record numbers",
-       contradicted_, file_->description().name, unwitnessed_);
 }
 
 std::string Pilots::describe(bool names_files) const {

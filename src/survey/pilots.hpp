@@ -73,14 +73,11 @@ class Pilots {
   /// The number of lags is whatever the pilot leaves of the record.
   bool listens_after_pilot_ = false;
   bool checks_whole_shots_ = false;
+  bool needs_references_ = false;
 
   std::shared_ptr<const Pilot> only_;  // as it came
   std::shared_ptr<const Pilot> first_;
   std::unique_ptr<PilotCheck> check_;
-  /// Of shots that take their pilots by order: one whose reference disagrees, and one that has
-  /// none.
-  mutable std::string contradicted_;
-  mutable std::string unwitnessed_;
 };
 
 }  // namespace lagwise::survey

@@ -50,17 +50,36 @@ Place place_of(const std::shared_ptr<Shot>& shot) {
   return {source_of(*shot).x, source_of(*shot).y};
 }
 
-// Coordinates of 0 are blank, unless the offsets agree with them or the point has as many records
-// as every other, which blank ones would have left short.
+// Coordinates of 0 are blank, unless the other points lead up to the origin and something vouches
+// for it: the offsets, or a run of as many records as every other point has.
 bool is_at_origin(const Shots& shots, const std::vector<Shots>& points) {
-  const auto offset_agrees = [](const std::shared_ptr<Shot>& shot) {
+  constexpr double kLongestStep = 10'000;
+  std::map<double, Place> by_distance;
+  for (const Shots& other : points) {
+    const auto [x, y] = place_of(other[0]);
+    if (&other != &shots) by_distance.emplace(std::hypot(x, y), Place(x, y));
+  }
+  if (by_distance.empty()) return false;
+  const auto nearest = by_distance.begin(), next = std::next(nearest);
+  const double reach = next == by_distance.end()
+                           ? kLongestStep
+                           : 1.5 * std::hypot(next->second.first - nearest->second.first,
+                                              next->second.second - nearest->second.second);
+  if (nearest->first > reach) return false;
+
+  bool has_offsets = true;
+  Index traces = 0;
+  for (const std::shared_ptr<Shot>& shot : shots) {
     const formats::TraceInfo& lead = shot->lead.info;
     const double distance = std::hypot(lead.receiver.x, lead.receiver.y);
-    return distance > 0 && std::abs(std::abs(lead.offset) - distance) <= 1;
-  };
+    const bool tells = lead.offset != 0 && distance > 0;
+    if (tells && std::abs(std::abs(lead.offset) - distance) > 1) return false;
+    has_offsets &= tells;
+    traces += shot->traces;
+  }
   const auto is_as_large = [&](const Shots& other) { return other.size() == shots.size(); };
-  return std::ranges::all_of(shots, offset_agrees) ||
-         (shots.size() > 1 && points.size() > 1 && std::ranges::all_of(points, is_as_large));
+  return has_offsets || (shots.size() > 1 && std::ranges::all_of(points, is_as_large) &&
+                         shots.back()->end() - shots.front()->first == traces);
 }
 
 // A blank or stale source point would put a record in a stack of its own, or in the wrong one.

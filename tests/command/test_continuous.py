@@ -302,6 +302,10 @@ def test_typed_tables(text):
         (f"shot,time,x\n1,{iso(1)},5\n", ["both x and y"]),
         (f"shot,time,x,y\n1,{iso(1)},5,6\n2,{iso(2)},,6\n", ["line 3", "x is missing"]),
         (f"shot;time;x;y\n1;{iso(1)};5,100;6,200\n", ["line 2", "thousands"]),
+        (f"shot,time\n1,{iso(1)}\n2,{iso(1)}\n", ["line 3", "the time of shot 1"]),
+        ("shot,time,ms\n1,2024-03-05T10:00:01,250\n", ["line 2", "join the two"]),
+        ("shot,time\n1,2024-03-05T10:00:01.25\n2,2024-03-05T10:00:03", ["line 3", "cut short"]),
+        (f"note,shot,time\nok,1,{iso(1)}\n#2 down,2,{iso(2)}\n", ["line 3", "a comment"]),
         (f"shot,time,time\n1,{iso(1)},{iso(2)}\n", ["two columns"]),
     ],
 )

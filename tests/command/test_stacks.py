@@ -247,9 +247,28 @@ def test_a_source_at_the_origin_is_a_point_unless_its_coordinates_may_be_blank()
     assert header_fields("--stack source", 31) == [2, 2, 2]
     save_line([0, 0, 0, 500, 500], offset=300)
     assert header_fields("--stack source", 31) == [3, 2]
-    save_line([50, 0, 0, 100, 150, 150])
     os.remove("out.sgy")
-    refused(FROM_FILE + "--stack source", "no source point")
+    for places, offset in [
+        ([50, 0, 0, 100, 150, 150], 0),
+        ([0, 50, 50, 0, 100, 100], 0),
+        ([0, 0, 50, 50, 100, 100], 250),
+        ([0, 0, 500_000, 500_000, 500_050, 500_050], 300),
+        ([0, 0, 0, 0], 300),
+    ]:
+        save_line(places, offset)
+        refused(FROM_FILE + "--stack source", "no source point")
+
+
+def test_a_copy_has_most_of_a_records_traces_but_may_be_padded_with_zeros():
+    def record(seed, time_break):
+        geophones = [np.r_[noise(seed + 1, 1400)[seed] + k, np.zeros(100)] for k in range(3)]
+        return [(1, samples, {9: ("i", 7), 17: ("i", 1)}) for samples in [*geophones, time_break]]
+
+    breaks = noise(2, 1500)
+    save_survey([record(seed, breaks[seed % 2]) for seed in range(4)])
+    assert header_fields("--stack source --lags 0:9", 31) == [4] * 4
+    save_survey([record(seed, breaks[0]) for seed in (0, 1, 0)])
+    refused(FROM_FILE + "--stack source --lags 0:9", "is a copy of")
 
 
 def test_large_records_that_share_a_number_while_the_spread_rolls():

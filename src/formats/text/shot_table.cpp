@@ -58,6 +58,33 @@ void check_is_utc(const TextTable& text, TitledTable& table, Index row) {
   }
 }
 
+void check_has_fraction(const TextTable& text, TitledTable& table, Index row, Time time) {
+  if (std::chrono::floor<std::chrono::seconds>(time) != time) return;
+  for (const std::string_view title :
+       {"ms", "msec", "millisecond", "milliseconds", "us", "usec", "microsecond", "microseconds",
+        "ns", "nanosecond", "nanoseconds", "fraction"}) {
+    if (!table.has(title) || trim(table.text(row, title), "0.,").empty()) continue;
+    text.refuse(row,
+                "its time is a whole second, and the column {} may hold the rest; join the two, as "
+                "in 10:00:12.250, or rename the column if it means something else",
+                title);
+  }
+}
+
+// A time that has lost its last digits is still a time.
+void check_not_cut(const TextTable& text, TitledTable& table) {
+  const std::string_view title = table.has("gps_seconds") ? "gps_seconds" : "time";
+  const Index last = table.rows().back();
+  const std::string_view time = table.text(last, title);
+  if (last + 1 < text.rows() || table.rows().size() < 2 || !text.line(last).ends_with(time)) return;
+  for (const Index row : table.rows()) {
+    if (row != last && table.text(row, title).size() <= time.size()) return;
+  }
+  text.refuse(last,
+              "its time is shorter than all others and ends the file, which may be cut short; if "
+              "it is right, end the line");
+}
+
 int pilot_of(const TextTable& text, TitledTable& table, Index row) {
   const std::string_view cell = table.text(row, "sweep");
   if (!cell.empty() && cell.find(',') == std::string_view::npos && !to_number(cell)) {
@@ -92,6 +119,7 @@ std::vector<TimedShot> read_shot_table(const std::string& path) {
     shots.push_back({table.integer(row, "shot", 0), time_of(text, table, row), table.station(row),
                      pilot_of(text, table, row)});
     check_is_utc(text, table, row);
+    check_has_fraction(text, table, row, shots.back().time);
     const auto [earlier, is_new] = rows.try_emplace(shots.back().number, row);
     if (!is_new) {
       text.refuse(row,
@@ -102,13 +130,14 @@ std::vector<TimedShot> read_shot_table(const std::string& path) {
     const TimedShot& shot = shots.back();
     const TimedShot& twin =
         shots[sweeps.try_emplace({shot.time, shot.pilot}, shots.size() - 1).first->second];
-    if (twin.source != shot.source) {
+    if (&twin != &shot) {
       text.refuse(row,
-                  "shot {} has the time of shot {} at another point, so both would get one record; "
+                  "shot {} has the time of shot {}, so both would get one record; "
                   "correct the time, or name their different pilots in a column titled sweep",
                   shot.number, twin.number);
     }
   }
+  check_not_cut(text, table);
   text.check_commas();
   return shots;
 }

@@ -53,8 +53,15 @@ TitledTable::TitledTable(TextTable& text, string_view keys, string_view expected
   }
 
   std::vector<bool> has_values(titles.size());
+  const auto is_number = [](string_view cell) { return to_number(cell).has_value(); };
+  std::optional<Index> commented;
   for (Index row = title_row_ + 1; row < text.rows(); ++row) {
-    if (trim(without_comment(text.line(row)), " \t;|,\"").empty()) continue;
+    if (trim(without_comment(text.line(row)), " \t;|,\"").empty()) {
+      const std::vector<string_view> own = cells_of(text.line(row), separators_);
+      if (own.size() == titles.size() && !own[0].empty() && std::ranges::any_of(own, is_number))
+        commented = row;
+      continue;
+    }
     rows_.push_back(row);
     const std::vector<string_view>& own = cells(row);
     for (std::size_t column = 0; column < own.size(); ++column) {
@@ -69,6 +76,11 @@ TitledTable::TitledTable(TextTable& text, string_view keys, string_view expected
     }
   }
   if (rows_.empty()) fail(ErrorCode::bad_data, "{} has no rows below its titles", text.name());
+  if (commented && !is_key(titles[0]) && !is_number(cells(rows_[0])[0])) {
+    text.refuse(*commented,
+                "it could be a comment, or a row whose first cell is a note; delete the "
+                "line or its first character");
+  }
   for (Index column = 0; column < std::ssize(titles); ++column) {
     if (has_values[column]) columns_.emplace(plain_title(titles[column]), column);
   }
