@@ -292,6 +292,37 @@ lagwise_status lagwise_device_fastest(lagwise_type type, const lagwise_shape* ba
                                       const lagwise_correlator_options* options,
                                       lagwise_device** device);
 
+/* ---- Pairs of channels, stacked over windows ---- */
+
+typedef struct lagwise_pair_options {
+  lagwise_lags lags;
+  int32_t demean;
+  int32_t one_bit;
+  double taper;          /* The share of the window at each end, up to 0.5. */
+  int64_t whiten;        /* The bins of the running mean of the amplitude. 0 is no whitening. */
+  double whiten_floor;   /* 0 is 1e-4. */
+  double band[4];        /* Corners in hertz. Zeros keep every frequency. */
+  double interval;       /* In seconds. Only a band needs it. */
+  int64_t scratch_bytes; /* 0 is 4 GiB. */
+} lagwise_pair_options;
+
+/* `pairs` is optional: int64 [P, 2]. Without it, they are every a <= b: (0, 0), (0, 1), ... */
+lagwise_status lagwise_pair_correlator_create(const lagwise_device* device, lagwise_type type,
+                                              int64_t samples, const lagwise_array* pairs,
+                                              const lagwise_pair_options* options,
+                                              lagwise_plan** plan);
+/* [W, C, samples] gives [P, lags]. `counts` is optional: int64 [P], the windows in each pair. */
+lagwise_status lagwise_correlate_pairs(const lagwise_plan* plan, const lagwise_array* windows,
+                                       const lagwise_array* results, const lagwise_array* counts);
+/* The same, added to what `results` and `counts` hold. */
+lagwise_status lagwise_add_pairs(const lagwise_plan* plan, const lagwise_array* windows,
+                                 const lagwise_array* results, const lagwise_array* counts);
+lagwise_status lagwise_pair_correlator_shape(const lagwise_plan* plan, int64_t channels,
+                                             lagwise_shape* results);
+/* `transform_length`, on which whitening and the band are defined, is optional. */
+lagwise_status lagwise_pair_correlator_lags(const lagwise_plan* plan, lagwise_range* lags,
+                                            int64_t* transform_length);
+
 /* ---- Template matching ---- */
 
 typedef struct lagwise_peak_options {
@@ -320,6 +351,28 @@ lagwise_status lagwise_find_peaks(const lagwise_plan* plan, const lagwise_array*
                                   double threshold, const lagwise_peak_options* options,
                                   lagwise_peak** peaks, size_t* count);
 void lagwise_peaks_destroy(lagwise_peak* peaks);
+
+typedef struct lagwise_detection {
+  int64_t filter;
+  int64_t lag;
+  double score;
+  double deviations; /* Above the median of its template's scores. */
+} lagwise_detection;
+
+/* `templates` is [F, C, M]. `moveouts`, as int64 samples, and the optional `weights` are [F, C]. */
+lagwise_status lagwise_network_matcher_create(const lagwise_device* device,
+                                              const lagwise_array* templates,
+                                              const lagwise_array* moveouts, int64_t record_samples,
+                                              const lagwise_array* weights, lagwise_plan** plan);
+/* Weighted sums of Pearson coefficients: [C, N] gives [F, N - M + 1]. */
+lagwise_status lagwise_match_network(const lagwise_plan* plan, const lagwise_array* record,
+                                     const lagwise_array* scores);
+lagwise_status lagwise_network_matcher_shape(const lagwise_plan* plan, lagwise_shape* scores);
+/* `threshold` is in median absolute deviations. The list is for lagwise_detections_destroy. */
+lagwise_status lagwise_find_network_peaks(const lagwise_plan* plan, const lagwise_array* record,
+                                          double threshold, const lagwise_peak_options* options,
+                                          lagwise_detection** detections, size_t* count);
+void lagwise_detections_destroy(lagwise_detection* detections);
 
 /* ---- Fourier transforms ---- */
 

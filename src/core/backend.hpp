@@ -19,6 +19,10 @@ namespace lagwise::detail {
 
 template <class T>
 class RowEngine;
+template <class T>
+class PairEngine;
+template <class T>
+class NetworkEngine;
 
 /// A back end's operations on one element type.
 template <class T>
@@ -31,6 +35,8 @@ struct Engines {
   std::unique_ptr<HermitianEngine<T>> hermitian;
   std::unique_ptr<PredictionEngine<T>> prediction;
   std::shared_ptr<RowEngine<T>> rows;
+  std::shared_ptr<PairEngine<T>> pairs;
+  std::shared_ptr<NetworkEngine<T>> network;
 };
 
 class Backend {

@@ -9,7 +9,9 @@
 #include "cpu/correlation/engine.hpp"
 #include "cpu/fft/engine.hpp"
 #include "cpu/image/engine.hpp"
+#include "cpu/network/engine.hpp"
 #include "cpu/pad.hpp"
+#include "cpu/pairs/engine.hpp"
 #include "cpu/prediction/engine.hpp"
 #include "cpu/rows/engine.hpp"
 
@@ -20,7 +22,8 @@ template <class T>
 detail::Engines<T> make_engines(InstructionSet set) {
   return {make_correlation_engine<T>(set), make_fft_engine<T>(set),      make_image_engine<T>(set),
           make_channel_engine<T>(set),     make_cholesky_engine<T>(set), make_hermitian_engine<T>(),
-          make_prediction_engine<T>(set),  make_row_engine<T>(set)};
+          make_prediction_engine<T>(set),  make_row_engine<T>(set),      make_pair_engine<T>(set),
+          make_network_engine<T>(set)};
 }
 
 class CpuBackend final : public detail::Backend {

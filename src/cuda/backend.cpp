@@ -11,7 +11,9 @@
 #include "cuda/fft/engine.hpp"
 #include "cuda/image/engine.hpp"
 #include "cuda/memory.hpp"
+#include "cuda/network/engine.hpp"
 #include "cuda/pad.hpp"
+#include "cuda/pairs/engine.hpp"
 #include "cuda/prediction/engine.hpp"
 #include "cuda/rows/engine.hpp"
 #include "cuda/runtime.hpp"
@@ -28,7 +30,8 @@ detail::Engines<T> make_engines(const Card& card) {
   return {make_correlation_engine<T>(card), make_fft_engine<T>(card),
           make_image_engine<T>(card),       make_channel_engine<T>(card),
           make_cholesky_engine<T>(card),    make_hermitian_engine<T>(card),
-          make_prediction_engine<T>(card),  make_row_engine<T>(card)};
+          make_prediction_engine<T>(card),  make_row_engine<T>(card),
+          make_pair_engine<T>(card),        make_network_engine<T>(card)};
 }
 
 class CudaBackend final : public detail::Backend {

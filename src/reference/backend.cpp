@@ -1,11 +1,13 @@
 #include "reference/backend.hpp"
 
+#include "core/network/engine.hpp"
 #include "reference/channels.hpp"
 #include "reference/cholesky.hpp"
 #include "reference/correlation.hpp"
 #include "reference/fft.hpp"
 #include "reference/image.hpp"
 #include "reference/pad.hpp"
+#include "reference/pairs.hpp"
 #include "reference/prediction.hpp"
 #include "reference/rows.hpp"
 
@@ -17,7 +19,8 @@ detail::Engines<T> make_engines() {
   return {make_correlation_engine<T>(), make_fft_engine<T>(),
           make_image_engine<T>(),       make_channel_engine<T>(),
           make_cholesky_engine<T>(),    make_cholesky_engine<std::complex<T>>(),
-          make_prediction_engine<T>(),  make_row_engine<T>()};
+          make_prediction_engine<T>(),  make_row_engine<T>(),
+          make_pair_engine<T>(),        std::make_unique<detail::NetworkEngine<T>>()};
 }
 
 class ReferenceBackend final : public detail::Backend {

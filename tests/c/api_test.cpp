@@ -161,6 +161,20 @@ TEST_F(CApi, DelaysNeedEveryOperand) {
   EXPECT_THAT(scores.values, testing::Each(testing::FloatNear(1, 1e-5F)));
 }
 
+TEST_F(CApi, PairsNeedOnlyWindowsAndResults) {
+  needs_pointers(lagwise_pair_correlator_create, &cpu, LAGWISE_FLOAT32, 2, nullptr, nullptr, &plan);
+  Data<float> windows{{1, 2}, {3, {1, 1, 2}}};
+  Data<float> sums{{9, 9, 9}, {2, {1, 3}}};
+  needs_pointers(lagwise_correlate_pairs, plan, &windows.array, &sums.array, nullptr);
+  needs_pointers(lagwise_add_pairs, plan, &windows.array, &sums.array, nullptr);
+  EXPECT_THAT(sums.values, testing::Pointwise(testing::FloatNear(1e-5F), {4, 10, 4}));
+  Data<Index> triple{{0, 1, 2}, {2, {1, 3}}};
+  lagwise_plan* other = nullptr;
+  EXPECT_TRUE(fails(
+      lagwise_pair_correlator_create(&cpu, LAGWISE_FLOAT32, 2, &triple.array, nullptr, &other),
+      LAGWISE_SHAPE_MISMATCH, "[P x 2]"));
+}
+
 TEST_F(CApi, EachThreadHasItsOwnMessage) {
   EXPECT_TRUE(fails(lagwise_cuda_count(nullptr), LAGWISE_INVALID_ARGUMENT, "count"));
   std::thread([] {

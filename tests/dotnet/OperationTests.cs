@@ -83,6 +83,43 @@ static class OperationTests
         That(Math.Abs(lags[0] - 3.3) < 0.01 && scores[0] < -0.999, $"3.3 and -1, but got {lags[0]} and {scores[0]}");
     }
 
+    public static void Pairs()
+    {
+        float[,,] windows = { { { 0, 1, 0 }, { 1, 2, 3 } }, { { 1, 0, 0 }, { 4, 5, 6 } }, { { 1, 2, 3 }, { 7, 7, 7 } } };
+        using var one = new PairCorrelator<float>(Cpu, 3, new long[,] { { 0, 1 } }, new() { Lags = new(-1, 1) });
+        float[] sums = new float[3];
+        long[] counts = new long[1];
+        one.Run(windows, sums.AsView(one.ResultShape(2)), counts);
+        one.Add(windows, sums.AsView((1, 3)), counts);
+        Near(sums, 2, 12, 16);
+        Near(counts, 4);
+
+        // A whitened window has a flat spectrum, so its energy is the share of the bins that the band keeps.
+        using var all = new PairCorrelator<float>(Cpu, 3, new PairOptions
+        {
+            Lags = new(0, 0), Demean = true, OneBit = true, Whiten = 1, Band = (1, 1, 5, 5), Interval = 0.1,
+        });
+        all.Run(new float[,,] { { { 0, 1, 0 } } }, sums.AsSpan(0, 1).AsView(all.ResultShape(1)));
+        Near(sums[..1], 0.75);
+        Equal(all.TransformLength, 4);
+        Fails(ErrorCode.LimitExceeded, "scratch_bytes",
+            () => new PairCorrelator<float>(Cpu, 3, new PairOptions { ScratchBytes = 1 }));
+    }
+
+    public static void Network()
+    {
+        var random = new Random(1);
+        double[] record = [.. Enumerable.Range(0, 4000).Select(_ => random.NextDouble())];
+        double[] templates = [.. record[700..800], .. record[2730..2830]];
+        using var plan = new NetworkMatcher<double>(
+            Cpu, templates.AsView((1, 2, 100)), new long[,] { { 0, 30 } }, 2000, new double[,] { { 1, 2 } });
+        Detection found = plan.FindPeaks(record.AsView((2, 2000)), 9).Single();
+        That(found is { Template: 0, Lag: 700, Score: > 2.999, Deviations: > 15 }, $"lag 700, but got {found}");
+        double[] scores = new double[1901];
+        plan.Run(record.AsView((2, 2000)), scores.AsView(plan.ResultShape()));
+        Equal(scores[700], found.Score);
+    }
+
     public static void Images()
     {
         float[,,] image = { { { 1, 2, 3 }, { 4, 5, 6 } } };

@@ -293,6 +293,18 @@ void filters(const Device& device) {
   MatchingFilter<T>(device, 5).subtract(batch_of<T, 3>(device, {2, 2, 1300}), traces, traces);
 }
 
+template <class T>
+void pairs_and_networks(const Device& device) {
+  const Array<T, 3> windows = batch_of<T, 3>(device, {18, 5, 100});
+  const PairCorrelator<T> correlate(device, {100}, AllPairs(),
+                                    {.demean = true, .taper = 0.1, .whiten = 3});
+  Array<T, 2> results(correlate.result_shape(5));
+  Array<Index, 1> counts({15});
+  correlate(windows, results, counts);
+  NetworkMatcher<T>(device, windows, Array<Index, 2>({18, 5}), {1300})
+      .peaks(batch_of<T, 2>(device, {5, 1300}), 5);
+}
+
 struct Part {
   std::string name;
   std::vector<void (*)(const Device&)> steps;
@@ -317,6 +329,7 @@ std::vector<Part> parts() {
             row_transforms<double, kOnChip + 1, kLongest / 4>}},
           {"channels", {channels<float>, channels<double>}},
           {"templates", {templates<float>, templates<double>}},
+          {"pairs", {pairs_and_networks<float>, pairs_and_networks<double>}},
           {"image_sums", {image_sums<float>, image_sums<double>}},
           {"image_transforms32", {image_transforms<float>}},
           {"image_transforms64", {image_transforms<double>}},

@@ -1,7 +1,10 @@
 // The reference back end's kernels, queued on the streams of a simulated GPU.
+#include <stdexcept>
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/network/engine.hpp"
+#include "core/pairs/tiled_engine.hpp"
 #include "core/views/layout.hpp"
 #include "reference/backend.hpp"
 #include "reference/pad.hpp"
@@ -87,10 +90,83 @@ class DeferredFft final : public FftEngine<T> {
   static const FftEngine<T>& engine() { return *reference::backend()->engines<T>().fft; }
 };
 
-// Every operation reaches memory through run_batch, so these two stand for the others.
+template <class T>
+class DeferredMatcher final : public TemplateKernel<T> {
+ public:
+  explicit DeferredMatcher(std::shared_ptr<TemplateKernel<T>> kernel)
+      : kernel_(std::move(kernel)) {}
+
+  void score(const Device& device, const View<const T, 2>& records,
+             const View<T, 3>& scores) const override {
+    defer(device, [=, kernel = kernel_] { kernel->score(Device::reference(), records, scores); });
+  }
+  std::optional<std::vector<Candidate<T>>> search(const Device& device,
+                                                  const View<const T, 2>& records, PeakRule<T> rule,
+                                                  Index most) const override {
+    std::optional<std::vector<Candidate<T>>> found;
+    defer(device, [&] { found = kernel_->search(Device::reference(), records, rule, most); });
+    device.synchronize();
+    return found;
+  }
+  std::string describe() const override { return kernel_->describe(); }
+
+ private:
+  std::shared_ptr<TemplateKernel<T>> kernel_;
+};
+
+template <class T>
+class DeferredChannels final : public ChannelEngine<T> {
+ public:
+  Tariff tariff() const override { return engine_.tariff(); }
+  std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan&, const Wiring&,
+                                            std::span<const Filter>) const override {
+    throw std::logic_error("the simulated GPU has no banks or tables");
+  }
+  Tariff matching_tariff() const override { return engine_.matching_tariff(); }
+  std::unique_ptr<TemplateKernel<T>> compile_matcher(
+      const CorrelationPlan& plan, std::span<const Filter> templates) const override {
+    return std::make_unique<DeferredMatcher<T>>(engine_.compile_matcher(plan, templates));
+  }
+
+ private:
+  const ChannelEngine<T>& engine_ = *reference::backend()->engines<T>().channels;
+};
+
+/// The code that a card runs. It goes backwards, since no item may rely on an earlier one.
+template <class Stage>
+void defer_items(const Device& device, const Stage& stage) {
+  defer(device, [stage] {
+    for (Index item = stage.items() - 1; item >= 0; --item) stage(item);
+  });
+}
+
+template <class T>
+class DeferredPairs final : public pairs::TiledEngine<T> {
+ public:
+  pairs::Geometry geometry() const override { return pairs::kWarpGeometry; }
+  void run(const Device& device, const pairs::Stage<T>& stage) const override {
+    std::visit([&](const auto& each) { defer_items(device, each); }, stage);
+  }
+};
+
+template <class T>
+class DeferredNetwork final : public NetworkEngine<T> {
+ public:
+  Index block_lags() const override { return 1; }  // as short as they can be, for many seams
+  void run(const Device& device, const AddScores<T>& stage) const override {
+    defer_items(device, stage);
+  }
+};
+
+// Pairs and networks stage their own operands. The other operations reach memory through run_batch,
+// so correlation and transforms stand for them.
 template <class T>
 Engines<T> make_engines() {
-  return {std::make_unique<DeferredCorrelation<T>>(), std::make_unique<DeferredFft<T>>()};
+  return {.correlation = std::make_unique<DeferredCorrelation<T>>(),
+          .fft = std::make_unique<DeferredFft<T>>(),
+          .channels = std::make_unique<DeferredChannels<T>>(),
+          .pairs = std::make_unique<DeferredPairs<T>>(),
+          .network = std::make_unique<DeferredNetwork<T>>()};
 }
 
 class SimulatedBackend final : public Backend {

@@ -42,3 +42,8 @@ internal sealed class PeaksHandle : Handle
 {
     protected override void Destroy() => lagwise_peaks_destroy(handle);
 }
+
+internal sealed class DetectionsHandle : Handle
+{
+    protected override void Destroy() => lagwise_detections_destroy(handle);
+}

@@ -30,6 +30,7 @@ internal static unsafe partial class Native
     [LibraryImport(Library)] public static partial void lagwise_ragged_destroy(nint handle);
     [LibraryImport(Library)] public static partial void lagwise_plan_destroy(nint handle);
     [LibraryImport(Library)] public static partial void lagwise_peaks_destroy(nint handle);
+    [LibraryImport(Library)] public static partial void lagwise_detections_destroy(nint handle);
 
     [LibraryImport(Library)] public static partial int lagwise_device_cpu(int threads, out DeviceHandle device);
     [LibraryImport(Library)] public static partial int lagwise_device_cuda(
@@ -95,6 +96,18 @@ internal static unsafe partial class Native
     [LibraryImport(Library)] public static partial int lagwise_correlate_ragged_into(
         PlanHandle plan, RaggedHandle traces, RaggedHandle results);
 
+    [LibraryImport(Library)] public static partial int lagwise_pair_correlator_create(
+        DeviceHandle device, int type, long samples, in Operand pairs, in NativePairOptions options,
+        out PlanHandle plan);
+    [LibraryImport(Library)] public static partial int lagwise_correlate_pairs(
+        PlanHandle plan, in Operand windows, in Operand results, in Operand counts);
+    [LibraryImport(Library)] public static partial int lagwise_add_pairs(
+        PlanHandle plan, in Operand windows, in Operand results, in Operand counts);
+    [LibraryImport(Library)] public static partial int lagwise_pair_correlator_shape(
+        PlanHandle plan, long channels, out Shape results);
+    [LibraryImport(Library)] public static partial int lagwise_pair_correlator_lags(
+        PlanHandle plan, out IndexRange lags, out long transformLength);
+
     [LibraryImport(Library)] public static partial int lagwise_matcher_create(
         DeviceHandle device, in Operand templates, long samples, out PlanHandle plan);
     [LibraryImport(Library)] public static partial int lagwise_match(
@@ -104,6 +117,15 @@ internal static unsafe partial class Native
     [LibraryImport(Library)] public static partial int lagwise_find_peaks(
         PlanHandle plan, in Operand records, double threshold, in NativePeakOptions options, out PeaksHandle peaks,
         out nuint count);
+    [LibraryImport(Library)] public static partial int lagwise_network_matcher_create(
+        DeviceHandle device, in Operand templates, in Operand moveouts, long samples, in Operand weights,
+        out PlanHandle plan);
+    [LibraryImport(Library)] public static partial int lagwise_match_network(
+        PlanHandle plan, in Operand record, in Operand scores);
+    [LibraryImport(Library)] public static partial int lagwise_network_matcher_shape(PlanHandle plan, out Shape scores);
+    [LibraryImport(Library)] public static partial int lagwise_find_network_peaks(
+        PlanHandle plan, in Operand record, double threshold, in NativePeakOptions options,
+        out DetectionsHandle detections, out nuint count);
 
     [LibraryImport(Library)] public static partial int lagwise_fft_create(
         DeviceHandle device, int type, in Shape size, Norm norm, out PlanHandle plan);

@@ -27,6 +27,10 @@ internal readonly record struct NativeCorrelatorOptions(
 
 internal readonly record struct NativeDelayOptions(Lags Lags, int Circular, int Absolute);
 
+internal readonly record struct NativePairOptions(
+    Lags Lags, int Demean, int OneBit, double Taper, long Whiten, double WhitenFloor, double Band1, double Band2,
+    double Band3, double Band4, double Interval, long ScratchBytes);
+
 internal readonly record struct NativeTable(nint Links, nuint LinkCount, int Outputs);
 
 internal readonly record struct NativePeakOptions(long Separation, long Most, int Absolute);

@@ -25,7 +25,9 @@ from ._errors import (
 from ._filters import MatchingFilter, TraceStatus, matching_filter, predictive_decon
 from ._job import JobProgress, JobSummary, convert_files, correlate_files, decon_files
 from ._matcher import TemplateMatcher, match_template
+from ._network import NetworkMatcher
 from ._pad import pad
+from ._pairs import PairCorrelator, PairStack
 from ._ragged import Ragged
 from ._recording import Recording
 from ._rows import Delay, delay
@@ -45,7 +47,10 @@ __all__ = [
     "Recording",
     "LinAlgError",
     "MatchingFilter",
+    "NetworkMatcher",
     "OutOfMemoryError",
+    "PairCorrelator",
+    "PairStack",
     "Ragged",
     "TemplateMatcher",
     "TraceStatus",

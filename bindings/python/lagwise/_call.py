@@ -6,13 +6,15 @@ import re
 from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._errors import ArgumentError
-from ._libraries import DEFAULT_STREAM, HOST, Array, Dtype, Shape, library_of
+from ._libraries import DEFAULT_STREAM, HOST, Array, Dtype, Shape, library_of, to_numpy
 from ._native import Tensor
 
 FLOAT32, FLOAT64, INT32 = np.dtype("float32"), np.dtype("float64"), np.dtype("int32")
+INT64 = np.dtype("int64")
 REFERENCE = -2
 
 
@@ -80,6 +82,14 @@ def integer_pair(name: str, pair: object) -> tuple[int, int]:
     if max(abs(first), abs(last)) >> 62:
         raise ArgumentError(f"expected {name} to lie within 2^62 of 0, but got {pair!r}")
     return first, last
+
+
+def integer_array(name: str, values: Array) -> NDArray[np.int64]:
+    """A copy on the host."""
+    array = to_numpy(values)
+    if array.dtype.kind not in "iu" and array.size > 0:
+        raise ArgumentError(f"expected {name} as integers, but got the type {array.dtype}")
+    return array.astype(np.int64)
 
 
 @functools.lru_cache

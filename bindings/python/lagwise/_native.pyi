@@ -83,6 +83,50 @@ class Matcher:
 Matcher32 = Matcher
 Matcher64 = Matcher
 
+class Network:
+    def __init__(
+        self, device: Device, templates: Tensor, moveouts: Tensor, samples: int, weights: Tensor, /
+    ) -> None: ...
+    def run(self, device: Device, record: Tensor, scores: Tensor, /) -> None: ...
+    def peaks(
+        self,
+        device: Device,
+        record: Tensor,
+        threshold: float,
+        separation: int,
+        absolute: bool,
+        most: int,
+        /,
+    ) -> bytes: ...
+
+Network32 = Network
+Network64 = Network
+
+@final
+class PairOptions:
+    def __init__(self, *fields: object) -> None: ...
+
+class Pairs:
+    def __init__(
+        self, device: Device, samples: int, pairs: Tensor | None, options: PairOptions, /
+    ) -> None: ...
+    def run(
+        self,
+        device: Device,
+        x: Tensor,
+        samples: int,
+        step: int,
+        results: Tensor,
+        counts: Tensor,
+        adds: bool,
+        /,
+    ) -> None: ...
+    def pair_count(self, channels: int, /) -> int: ...
+    def transform_length(self) -> int: ...
+
+Pairs32 = Pairs
+Pairs64 = Pairs
+
 @final
 class OptionInfo:
     name: str

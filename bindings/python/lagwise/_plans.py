@@ -74,7 +74,7 @@ def make_request(
         if mode != "full":
             raise ArgumentError(f"got both mode={mode!r} and lags={lags!r}; pass only one")
         window = len(_MODES)
-        ranges = _lag_ranges(lags, len(shape))
+        ranges = lag_ranges(lags, len(shape))
     return Request(
         pairing,
         shape,
@@ -92,7 +92,7 @@ def make_request(
     )
 
 
-def _lag_ranges(lags: Any, rank: int) -> tuple[Lags, ...]:
+def lag_ranges(lags: Any, rank: int) -> tuple[Lags, ...]:
     if not isinstance(lags, Iterable):
         if isinstance(lags, bool) or not hasattr(lags, "__index__") or lags < 0:
             raise ArgumentError(

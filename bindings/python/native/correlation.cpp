@@ -5,7 +5,7 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "batches.hpp"
-#include "lagwise/template_matcher.hpp"
+#include "lagwise/network_matcher.hpp"
 #include "module.hpp"
 #include "request.hpp"
 
@@ -119,15 +119,14 @@ int fastest_ordinal(const Tensor& filters, const Request& request, Index items, 
   return device.memory().ordinal();
 }
 
-template <class T>
-nb::bytes peaks_of(const TemplateMatcher<T>& matcher, const Device& device, const Tensor& records,
-                   double threshold, const PeakOptions& options) {
-  std::vector<Peak<T>> peaks;
-  {
+template <template <class> class Matcher, class T>
+nb::bytes peaks_of(const Matcher<T>& matcher, const Device& device, const Tensor& records,
+                   double threshold, Index separation, bool absolute, Index most) {
+  const auto peaks = [&] {
     const nb::gil_scoped_release unlocked;
-    peaks = matcher.on(device).peaks(records.input<T, 2>(), threshold, options);
-  }
-  return nb::bytes(peaks.data(), peaks.size() * sizeof(Peak<T>));
+    return matcher.on(device).peaks(records.input<T, 2>(), threshold, {separation, absolute, most});
+  }();
+  return nb::bytes(peaks.data(), std::span(peaks).size_bytes());
 }
 
 template <class T>
@@ -147,10 +146,28 @@ void bind_matcher(nb::module_& module, const char* name) {
                matcher(batch[0].as<const T, 2>(), batch[1].as<T, 3>());
              });
            })
-      .def("peaks", [](const Matcher& self, const Device& device, const Tensor& records,
-                       double threshold, Index separation, bool absolute, Index most) {
-        return peaks_of(self, device, records, threshold, {separation, absolute, most});
-      });
+      .def("peaks", peaks_of<TemplateMatcher, T>);
+}
+
+template <class T>
+void bind_network(nb::module_& module, const char* name) {
+  using Matcher = NetworkMatcher<T>;
+  nb::class_<Matcher>(module, name)
+      .def("__init__",
+           [](Matcher* self, const Device& device, const Tensor& templates, const Tensor& moveouts,
+              Index samples, const Tensor& weights) {
+             const nb::gil_scoped_release unlocked;
+             new (self) Matcher(device, templates.input<T, 3>(), moveouts.input<Index, 2>(),
+                                {samples}, weights.input<T, 2>());
+           })
+      .def(
+          "run",
+          [](const Matcher& self, const Device& device, const Tensor& record,
+             const Tensor& scores) {
+            self.on(device)(record.input<T, 2>(), scores.output<T, 2>());
+          },
+          WithoutGil())
+      .def("peaks", peaks_of<NetworkMatcher, T>);
 }
 
 }  // namespace
@@ -192,8 +209,11 @@ void bind_correlation(nb::module_& module) {
       },
       WithoutGil());
   bind_rows(module);
+  bind_pairs(module);
   bind_matcher<float>(module, "Matcher32");
   bind_matcher<double>(module, "Matcher64");
+  bind_network<float>(module, "Network32");
+  bind_network<double>(module, "Network64");
 }
 
 }  // namespace lagwise::python

@@ -59,5 +59,6 @@ auto with_sample_type(const Tensor& tensor, const Work& work) {
 }
 
 void bind_rows(nb::module_& module);
+void bind_pairs(nb::module_& module);
 
 }  // namespace lagwise::python

@@ -122,6 +122,17 @@ void run_batch(const Device& device, std::span<const Operand> inputs,
   });
 }
 
+void run_unstaged(const Device& device, std::span<const Operand> inputs,
+                  std::span<const Operand> outputs, FunctionRef<void(const Chunk&)> work,
+                  BatchRules rules) {
+  check_overlaps(inputs, outputs, rules);
+  const Resolved operands(device, inputs, outputs, rules);
+  const std::span<const AnyView> views = operands.views();
+  allocating_for("the working memory of a call", [&] {
+    work({device, views.first(inputs.size()), views.last(outputs.size()), 0});
+  });
+}
+
 void copy_operand(const Device& device, const Operand& source, const Operand& target) {
   if (byte_count(source.view) == 0) return;
   check_overlaps({&source, 1}, {&target, 1}, {});

@@ -38,6 +38,12 @@ void run_batch(const Device& device, std::span<const Operand> inputs,
                std::span<const Operand> outputs, FunctionRef<void(const Chunk&)> work,
                BatchRules rules = {});
 
+/// For operands that share no axis. Checks and accesses them as `run_batch` does, and calls `work`
+/// once. Views stay in the memory where they are, so `work` must stage its parts of them.
+void run_unstaged(const Device& device, std::span<const Operand> inputs,
+                  std::span<const Operand> outputs, FunctionRef<void(const Chunk&)> work,
+                  BatchRules rules = {});
+
 /// Copies between operands of one shape and element type, in any memory, after the work on the
 /// device's stream. An array that is the target ends up current on the device.
 void copy_operand(const Device& device, const Operand& source, const Operand& target);

@@ -4,6 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "core/fail.hpp"
+
 namespace lagwise::detail {
 namespace {
 
@@ -18,6 +20,13 @@ void drop_beaten(std::vector<Candidate<T>>& candidates) {
 }
 
 }  // namespace
+
+void check_peak_options(const PeakOptions& options) {
+  if (options.separation < 1 || options.most < 0) {
+    fail(ErrorCode::invalid_argument, "expected separation >= 1 and most >= 0, but got {} and {}",
+         options.separation, options.most);
+  }
+}
 
 template <class T>
 void keep_local_maxima(std::vector<Candidate<T>>& candidates, PeakRule<T> rule) {

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "core/channels/template_matching.hpp"
+#include "lagwise/template_matcher.hpp"
 
 namespace lagwise::detail {
+
+void check_peak_options(const PeakOptions& options);
 
 /// Leaves the candidates that no neighbour beats, in order of row and lag.
 template <class T>

@@ -40,10 +40,7 @@ PeakRule<T> checked_rule(double threshold, const PeakOptions& options) {
          "expected a threshold from 0 to 1, but got {}; for negative scores set `absolute`",
          threshold);
   }
-  if (options.separation < 1 || options.most < 0) {
-    fail(ErrorCode::invalid_argument, "expected separation >= 1 and most >= 0, but got {} and {}",
-         options.separation, options.most);
-  }
+  check_peak_options(options);
   const T nearest = static_cast<T>(threshold);
   return {nearest > threshold ? std::nextafter(nearest, T{0}) : nearest, options.absolute};
 }

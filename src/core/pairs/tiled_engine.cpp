@@ -1,0 +1,282 @@
+#include "core/pairs/tiled_engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <complex>
+
+#include "core/backend.hpp"
+#include "core/memory/device_scratch.hpp"
+#include "core/memory/run_batch.hpp"
+#include "core/threads/parallel.hpp"
+#include "core/views/new_axis.hpp"
+
+namespace lagwise::detail::pairs {
+namespace {
+
+template <class T>
+Array<T, 1> table_of(const std::vector<double>& weights) {
+  Array<T, 1> table({weights.size()});
+  std::ranges::copy(weights, table.overwrite().data());
+  return table;
+}
+
+/// Calls `work(begin, end)` for each run of items whose numbers follow each other.
+void for_each_run(Index begin, Index end, FunctionRef<Index(Index)> number,
+                  FunctionRef<void(Index, Index)> work) {
+  for (Index next = begin + 1; begin < end; ++next) {
+    if (next < end && number(next) == number(next - 1) + 1) continue;
+    work(std::exchange(begin, next), next);
+  }
+}
+
+template <class T>
+class Stacker final : public PairStacker<T> {
+ public:
+  Stacker(const Device& device, const TiledEngine<T>& stages, const PairPlan& chosen)
+      : engine(stages),
+        plan(chosen),
+        geometry(engine.geometry()),
+        vectors(kept_bins(plan, geometry.lanes)),
+        taper(table_of<T>(plan.taper)),
+        band(table_of<T>(plan.band)) {
+    const FftEngine<T>& transforms = *device.backend().engines<T>().fft;
+    transforms.require_available();
+    fft = transforms.plan({{1, plan.length}, true});
+  }
+
+  void run(const Device& device, const PairBatch<T>& batch) const override;
+
+  std::string describe() const override {
+    return fmt::format("{}; products of bins {} to {}", fft->explain(), vectors.first_bin,
+                       std::min(vectors.end_bin(), plan.bins()) - 1);
+  }
+
+  const TiledEngine<T>& engine;
+  const PairPlan& plan;
+  Geometry geometry;
+  BinVectors vectors;
+  Array<T, 1> taper;
+  Array<T, 1> band;
+  std::unique_ptr<FftPlan<T>> fft;
+};
+
+/// One call, with its scratch memory.
+template <class T>
+class Call {
+ public:
+  Call(const Stacker<T>& stacker, const Device& device, const PairBatch<T>& batch)
+      : stacker_(stacker),
+        plan_(stacker.plan),
+        device_(device),
+        batch_(batch),
+        tiling_(plan_, stacker.geometry, sizeof(T), batch.windows.shape(0), batch.windows.shape(1)),
+        taper_(stacker.taper.read(device)),
+        band_(stacker.band.read(device)) {}
+
+  void run() {
+    const Index windows = batch_.windows.shape(0);
+    for (Index first = 0; first < windows; first += tiling_.round_windows) {
+      const Index end = std::min(windows, first + tiling_.round_windows);
+      round_ = batch_.windows.slice(0, first, end).transposed(0, 1);
+      adds_ = batch_.adds || first > 0;
+      std::vector<Index> groups_in_slots(tiling_.slots, -1);
+      for_each_tile(plan_, stacker_.geometry, tiling_, [&](const Tile& tile) {
+        for (const int i : {0, 1}) {
+          if (std::exchange(groups_in_slots[tile.slots[i]], tile.groups[i]) == tile.groups[i])
+            continue;
+          load(tile.groups[i], tile.slots[i]);
+        }
+        stack(tile);
+      });
+    }
+    device_.synchronize();
+  }
+
+ private:
+  /// A worker's memory for one batch of rows.
+  struct Buffers {
+    View<T, 2> samples;
+    View<T, 2> spectra;
+    double* totals;
+  };
+
+  void load(Index group, Index slot) const {
+    const Index first = group * tiling_.group_channels;
+    const Index end = std::min(tiling_.channels, first + tiling_.group_channels);
+    const auto channel = [&](Index i) { return plan_.all_pairs ? i : plan_.channels[i]; };
+    for_each_run(first, end, channel, [&](Index run_begin, Index run_end) {
+      const Operand input{round_.slice(0, channel(run_begin), channel(run_end - 1) + 1)};
+      run_batch(device_, {&input, 1}, {}, [&](const Chunk& chunk) {
+        transform({chunk.inputs[0].as<const T, 3>()}, slot, run_begin - first + chunk.first_item);
+      });
+    });
+  }
+
+  /// Fills a slot from the channel at `place` on.
+  void transform(const WindowRows<T>& rows, Index slot, Index place) const {
+    const PairOptions& options = plan_.options;
+    const Index parts = stacker_.geometry.parts;
+    const double share = std::ldexp(1.0, -std::ilogb(static_cast<double>(plan_.samples)) - 1);
+    const Measure<T> measure{rows, parts, share, extremes_.data()};
+    run(device_, measure);
+    run(device_, ChooseScales<T>{measure, options.demean, !options.one_bit && options.whiten == 0,
+                                 window_scales_.data(), scales_in(slot) + place});
+    for_each_batch(rows.count(), [&](const Device& device, Index first, const Buffers& own) {
+      run(device, Prepare<T>{rows, first, window_scales_.data(), taper_.data(), options.one_bit,
+                             own.samples});
+      stacker_.fft->run(device, FftDirection::forward, 1, with_axis(AnyView(own.samples), 1),
+                        as_complex(own.spectra));
+      const FindAmplitudes<T> amplitudes{own.spectra, own.samples.slice(1, 0, plan_.bins()), parts,
+                                         own.totals};
+      if (options.whiten > 0) run(device, amplitudes);
+      run(device, Pack<T>{amplitudes, options.whiten, options.whiten_floor, band_.data(),
+                          place * round_.shape(1) + first, spectra_in(slot)});
+    });
+  }
+
+  void stack(const Tile& tile) const {
+    const View<PairBlock, 1> blocks = blocks_.slice(0, 0, std::ssize(tile.blocks));
+    const View<TilePair, 1> pairs = pairs_.slice(0, 0, std::ssize(tile.pairs));
+    lagwise::copy(device_, View<const PairBlock, 1>(tile.blocks), blocks);
+    lagwise::copy(device_, View<const TilePair, 1>(tile.pairs), pairs);
+    const View<T, 2> cross = rows_of(cross_spectra_, 0, pairs.size(), cross_size());
+    run(device_, Multiply<T>{spectra_in(tile.slots[0]), spectra_in(tile.slots[1]), blocks, cross});
+
+    const View<T, 2> bins = cross.slice(1, 0, std::min(cross_size(), 2 * plan_.bins()));
+    for_each_batch(pairs.size(), [&](const Device& device, Index first, const Buffers& own) {
+      stacker_.fft->run(device, FftDirection::inverse, T{1} / static_cast<T>(plan_.length),
+                        as_complex(bins.slice(0, first, first + own.samples.shape(0))),
+                        with_axis(AnyView(own.samples), 1));
+      store(device, &tile.pairs[first],
+            {own.samples, pairs.data() + first, scales_in(tile.slots[0]), scales_in(tile.slots[1]),
+             plan_.samples, plan_.options.lags.first, adds_, batch_.results, batch_.counts, 0});
+    });
+  }
+
+  /// Results in other memory are staged, a run of consecutive pairs at a time.
+  void store(const Device& device, const TilePair* on_host, const Store<T>& whole) const {
+    const bool counts = whole.counts.size() > 0;
+    if (whole.results.memory() == device.memory() &&
+        (!counts || whole.counts.memory() == device.memory())) {
+      return run(device, whole);
+    }
+    const auto number = [&](Index row) { return on_host[row].number; };
+    for_each_run(0, whole.circular.shape(0), number, [&](Index begin, Index end) {
+      Operand outputs[2] = {{whole.results.slice(0, number(begin), number(end - 1) + 1)}};
+      if (counts) outputs[1] = {whole.counts.slice(0, number(begin), number(end - 1) + 1)};
+      const auto store_chunk = [&](const Chunk& chunk) {
+        const Index first = begin + chunk.first_item;
+        Store<T> part = whole;
+        part.results = chunk.outputs[0].as<T, 2>();
+        if (counts) part.counts = chunk.outputs[1].as<Index, 1>();
+        part.circular = whole.circular.slice(0, first, first + part.results.shape(0));
+        part.pairs += first;
+        part.first_number = number(first);
+        run(device, part);
+      };
+      run_batch(device, {}, std::span(outputs, counts ? 2 : 1), store_chunk,
+                {.reads_outputs = adds_});
+    });
+  }
+
+  /// On the CPU, one thread takes a batch through all its stages while it is in cache.
+  void for_each_batch(Index rows,
+                      FunctionRef<void(const Device&, Index first, const Buffers&)> work) const {
+    RangeQueue queue(workers_, divide_up(rows, tiling_.batch_rows), 1);
+    const Device device = workers_ > 1 ? with_threads(device_, 1) : device_;
+    std::atomic<Index> started = 0;
+    run_workers(queue.threads(), [&] {
+      const Index own = started++ * tiling_.batch_rows;
+      while (const auto range = queue.take()) {
+        for (Index batch = range->begin; batch < range->end; ++batch) {
+          const Index first = batch * tiling_.batch_rows;
+          const Index count = std::min(tiling_.batch_rows, rows - first);
+          work(device, first,
+               {rows_of(samples_, own, count, plan_.length),
+                rows_of(spectra_, own, count, 2 * plan_.bins()),
+                totals_.data() + own * stacker_.geometry.parts});
+        }
+      }
+    });
+  }
+
+  void run(const Device& device, const Stage<T>& stage) const {
+    stacker_.engine.run(device, stage);
+  }
+
+  static View<T, 2> rows_of(const View<T, 1>& all, Index first, Index count, Index size) {
+    return View<T, 2>::unchecked(all.data() + first * size, {count, size}, {size, 1}, all.memory());
+  }
+
+  static AnyView as_complex(const View<T, 2>& parts) {
+    const auto bins = View<std::complex<T>, 2>::unchecked(
+        reinterpret_cast<std::complex<T>*>(parts.data()), {parts.shape(0), parts.shape(1) / 2},
+        {parts.stride(0) / 2, 1}, parts.memory());
+    return with_axis(AnyView(bins), 1);
+  }
+
+  PackedSpectra<T> spectra_in(Index slot) const {
+    return {slots_.data() + slot * slot_size(), stacker_.vectors, tiling_.group_channels,
+            round_.shape(1), tiling_.chunk_depth};
+  }
+  ChannelScale* scales_in(Index slot) const {
+    return channel_scales_.data() + slot * tiling_.group_channels;
+  }
+
+  Index slot_rows() const {
+    return tiling_.group_channels * round_up(tiling_.round_windows, tiling_.chunk_depth);
+  }
+  Index slot_size() const { return slot_rows() * 2 * stacker_.vectors.bins(); }
+  Index cross_size() const { return 2 * stacker_.vectors.end_bin(); }
+
+  template <class Element>
+  Access<Element, 1> scratch(Index count) const {
+    return device_scratch<Element>(device_, count);
+  }
+
+  const Stacker<T>& stacker_;
+  const PairPlan& plan_;
+  const Device& device_;
+  const PairBatch<T>& batch_;
+  Tiling tiling_;
+  Access<const T, 1> taper_;
+  Access<const T, 1> band_;
+  View<const T, 3> round_;  // [channel, window, sample]
+  bool adds_ = false;
+
+  Access<T, 1> slots_ = scratch<T>(tiling_.slots * slot_size());
+  Access<ChannelScale, 1> channel_scales_ =
+      scratch<ChannelScale>(tiling_.slots * tiling_.group_channels);
+  Access<Extremes, 1> extremes_ = scratch<Extremes>(slot_rows() * stacker_.geometry.parts);
+  Access<WindowScale<T>, 1> window_scales_ = scratch<WindowScale<T>>(slot_rows());
+  // The bins below a band are never written, and so stay zero.
+  Access<T, 1> cross_spectra_ = scratch<T>(tiling_.tile_pairs * cross_size());
+  Access<TilePair, 1> pairs_ = scratch<TilePair>(tiling_.tile_pairs);
+  Access<PairBlock, 1> blocks_ = scratch<PairBlock>(tiling_.tile_pairs);
+
+  int workers_ = workers_for(device_);
+  Index worker_rows_ = workers_ * tiling_.batch_rows;
+  Access<T, 1> samples_ = scratch<T>(worker_rows_ * plan_.length);
+  Access<T, 1> spectra_ = scratch<T>(worker_rows_ * 2 * plan_.bins());
+  Access<double, 1> totals_ = scratch<double>(worker_rows_ * stacker_.geometry.parts);
+};
+
+template <class T>
+void Stacker<T>::run(const Device& device, const PairBatch<T>& batch) const {
+  Call<T>(*this, device, batch).run();
+}
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<PairStacker<T>> TiledEngine<T>::compile(const Device& device,
+                                                        const PairPlan& plan) const {
+  return std::make_unique<Stacker<T>>(device, *this, plan);
+}
+
+template class TiledEngine<float>;
+template class TiledEngine<double>;
+
+}  // namespace lagwise::detail::pairs

@@ -1,0 +1,60 @@
+#include "cpu/pairs/engine.hpp"
+
+#include "core/pairs/tiled_engine.hpp"
+#include "cpu/fft/share.hpp"
+#include "cpu/pairs/vector_code.hpp"
+
+namespace lagwise::cpu {
+namespace {
+
+using namespace detail::pairs;
+
+// A tile of this side reads memory slowly enough, while its sums stay near the second cache.
+constexpr Index kMostChannels = 64;
+constexpr Index kBatchBytes = Index{256} << 10;
+
+template <class T>
+class Engine final : public TiledEngine<T> {
+ public:
+  explicit Engine(InstructionSet set) : code_(pair_routines<T>(set)) {}
+
+  Geometry geometry() const override {
+    return {code_.lanes, 1, code_.block_a, code_.block_b, kMostChannels, kBatchBytes};
+  }
+
+  void run(const Device& device, const Stage<T>& stage) const override {
+    const FlushDenormals flush;
+    std::visit([&](const auto& each) { this->run_stage(each, device.threads()); }, stage);
+  }
+
+ private:
+  void run_stage(const Measure<T>& stage, int threads) const {
+    fft::share(threads, stage.rows.count(), stage.rows.samples(),
+               [&](Index begin, Index end) { code_.measure(stage, {begin, end}); });
+  }
+  void run_stage(const Multiply<T>& stage, int threads) const {
+    fft::share(threads, stage.a.vectors.count, stage.blocks.size() * stage.a.windows * code_.lanes,
+               [&](Index begin, Index end) { code_.multiply(stage, {begin, end}); });
+  }
+  void run_stage(const ChooseScales<T>& stage, int) const {
+    for (Index item = 0; item < stage.items(); ++item) stage(item);
+  }
+  void run_stage(const Prepare<T>& stage, int) const { code_.prepare(stage); }
+  void run_stage(const FindAmplitudes<T>& stage, int) const { code_.find_amplitudes(stage); }
+  void run_stage(const Pack<T>& stage, int) const { code_.pack(stage); }
+  void run_stage(const Store<T>& stage, int) const { code_.store(stage); }
+
+  PairRoutines<T> code_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<detail::PairEngine<T>> make_pair_engine(InstructionSet set) {
+  return std::make_unique<Engine<T>>(set);
+}
+
+template decltype(make_pair_engine<float>) make_pair_engine<float>;
+template decltype(make_pair_engine<double>) make_pair_engine<double>;
+
+}  // namespace lagwise::cpu
