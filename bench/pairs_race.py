@@ -26,11 +26,11 @@ import lagwise
 WORKLOADS = {"P": (512, 120, 15_000, 1000), "Q": (100, 47, 72_000, 4000)}
 
 
-def timed(run: Callable[[], Any], threads: int, repeats: int = 2) -> tuple[float, Any]:
-    """The best time. One thread is timed by its own clock, which other programs move less."""
+def timed(run: Callable[[], Any], threads: int) -> tuple[float, Any]:
+    """The better of two. One thread is timed by its own clock, which other programs move less."""
     clock = time.process_time if threads == 1 else time.perf_counter
     best = math.inf
-    for _ in range(repeats):
+    for _ in range(2):
         start = clock()
         result = run()
         best = min(best, clock() - start)
@@ -72,7 +72,9 @@ def with_torch(torch: Any, x: Any, length: int, reach: int) -> Any:
     cross = torch.empty((len(spectra), len(upper)), dtype=torch.complex64)
     for some, rows in zip(spectra.split(16), cross.split(16), strict=True):
         torch.index_select(torch.bmm(some.conj(), some.mT).flatten(1), 1, upper, out=rows)
-    return cropped(torch.fft.irfft, cross, length, reach, torch.empty(len(a), 2 * reach + 1)).numpy()
+    return cropped(
+        torch.fft.irfft, cross, length, reach, torch.empty(len(a), 2 * reach + 1)
+    ).numpy()
 
 
 def race_pairs(name: str, threads: int, channels: int) -> bool:
@@ -85,7 +87,10 @@ def race_pairs(name: str, threads: int, channels: int) -> bool:
     square = np.ones((2048, 2048), np.float32)
     sgemm = 2 * 2048**3 / timed(lambda: square @ square, threads)[0]
     rate = 8 * (length // 2 + 1) * windows * len(ours) / seconds
-    print(f"{name}, {x.shape[1]} channels: {seconds:.2f} s, all of it at {rate / sgemm:.2f} of SGEMM's {sgemm / 1e9:.0f} GFLOP/s")
+    print(
+        f"{name}, {x.shape[1]} channels: {seconds:.2f} s. Its products in that time are "
+        f"{rate / sgemm:.2f} of SGEMM's {sgemm / 1e9:.0f} GFLOP/s"
+    )
 
     rivals = {"SciPy with BLAS": partial(with_scipy, x, length, reach)}
     if importlib.util.find_spec("torch"):
@@ -94,7 +99,7 @@ def race_pairs(name: str, threads: int, channels: int) -> bool:
         rivals["PyTorch"] = partial(with_torch, torch, x, length, reach)
     right = True
     for rival, run in rivals.items():
-        taken, theirs = timed(run, threads, 1)
+        taken, theirs = timed(run, threads)
         agrees = bool(abs(ours - theirs).max() <= 16 * np.finfo("f4").eps * ours.max())
         print(f"  {taken / seconds:.2f} x {rival}{'' if agrees else '; WRONG'}", flush=True)
         right &= agrees

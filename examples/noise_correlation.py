@@ -1,7 +1,7 @@
 """Finds a station's clock error by correlating an hour of ambient noise with its neighbour's.
 
 The records come with ObsPy. They are from two seismometers side by side, so the waves reach both
-at once, and any lag belongs to the clocks.
+at once, and a lag shows how far their clocks differ.
 """
 
 import numpy as np

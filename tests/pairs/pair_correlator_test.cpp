@@ -252,7 +252,8 @@ TEST(PairCorrelator, TilingKeepsItsBoundAndRepeatsNothingThatFits) {
                        detail::round_up(tiling.round_windows, tiling.chunk_depth);
     ASSERT_LE((rows + tiling.tile_pairs) * row + tiling.batch_rows * 16 * plan.length, limit);
     ASSERT_GE(tiling.slots, tiling.group_channels < channels ? 2 : 1);
-    if (windows > kMostWindows || 3 * (windows + 1) * (channels + 1) * (row + 1000) > limit) continue;
+    if (windows > kMostWindows || 3 * (windows + 1) * (channels + 1) * (row + 1000) > limit)
+      continue;
     ASSERT_EQ(tiling.round_windows, windows);
     ASSERT_GE(tiling.slots * tiling.group_channels, channels);
   }

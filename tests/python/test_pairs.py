@@ -36,7 +36,14 @@ def test_the_steps_before_the_product(rng, device, one_bit, whiten):
     x = rng.standard_normal((3, 2, 200)).cumsum(axis=2)
     steps = {"demean": True, "taper": 0.1, "one_bit": one_bit, "whiten": whiten}
     correlator = lagwise.PairCorrelator(
-        200, [(1, 0)], lags=17, **steps, whiten_floor=0.2, band=(5, 9, 20, 24), interval=0.02, device=device
+        200,
+        [(1, 0)],
+        lags=17,
+        **steps,
+        whiten_floor=0.2,
+        band=(5, 9, 20, 24),
+        interval=0.02,
+        device=device,
     )
     length = correlator.transform_length
     assert length == 2 * scipy.fft.next_fast_len(109, real=True)
@@ -134,7 +141,10 @@ def test_network_scores_and_peaks(rng, device, dtype):
     assert weighted.dtype == dtype
 
     exact = shifted.mean(axis=1)
-    peaks = lagwise.NetworkMatcher(templates, moveouts, device=device).peaks(x, 9)
+    matcher = lagwise.NetworkMatcher(templates, moveouts, device=device)
+    assert matcher.peaks(x[:, :1000], 9)["lag"].tolist() == [500]
+    peaks = matcher.peaks(x, 9)
+    assert_array_equal(pickle.loads(pickle.dumps(matcher)).peaks(x, 9), peaks)
     assert peaks[["template", "lag"]].tolist() == [(0, 500), (1, 2000)]
     assert_allclose(peaks["score"], 1, atol=1e-5)
     deviations = (1 - np.median(exact, axis=1)) / scipy.stats.median_abs_deviation(exact, axis=1)

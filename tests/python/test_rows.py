@@ -147,7 +147,13 @@ def test_delays_of_band_limited_noise(dtype, rng, device):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("pulse_compression.py", "found all 3 targets"), ("time_delay.py", "bearing 25.0 degrees")],
+    [
+        ("pulse_compression.py", "found all 3 targets"),
+        ("time_delay.py", "bearing 25.0 degrees"),
+        ("noise_correlation.py", "116 windows show a clock error of 0.3"),
+        ("network_detection.py", "event and 2 repeats"),
+        ("endless_stream.py", "match the stream filtered as a whole"),
+    ],
 )
 def test_examples(name, words, capsys):
     runpy.run_path(str(EXAMPLES / name))

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._cache import cached
 from ._call import FLOAT32, Call, integer_array, out_type, real_working_type
 from ._errors import ArgumentError
 from ._libraries import Array, Dtype, as_array, dtype_of, to_numpy
@@ -52,8 +51,11 @@ class NetworkMatcher:
                     f"got {array.shape}"
                 )
         self._device, self._threads = device, threads
-        # It stands for these arrays in the cache, which then need not be hashed in every call.
-        self._key = object()
+        # A plan can outgrow the shared cache, so the last for each place and type is kept here.
+        self._plans: dict[tuple[int, Dtype], tuple[int, _native.Network]] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_plans": {}}
 
     def __call__(self, x: Array, *, out: Array | None = None) -> Array:
         """Every score: [C, N] gives [T, N - M + 1]. `out` is as for `correlate`."""
@@ -88,7 +90,7 @@ class NetworkMatcher:
         return np.frombuffer(found, np.dtype(fields)).copy()
 
     def _start(self, x: Array, out: Array | None) -> tuple[Call, Dtype, "_native.Network"]:
-        count, channels, taps = self._templates.shape
+        channels = self._templates.shape[1]
         if x.ndim != 2 or x.shape[0] != channels:
             raise ArgumentError(
                 f"expected a record of shape [{channels}, samples], but got {tuple(x.shape)}"
@@ -96,14 +98,11 @@ class NetworkMatcher:
         call = Call(x, self._device, self._threads)
         dtype = real_working_type(dtype_of(x), self._templates.dtype)
         dtype = call.library.supported(dtype if out is None else real_working_type(out_type(out)))
-        samples = int(x.shape[1])
-
-        def build() -> "_native.Network":
+        kept = self._plans.get((call.place, dtype))
+        if kept is None or kept[0] != x.shape[1]:
             arrays = self._templates.astype(dtype), self._moveouts, self._weights.astype(dtype)
             templates, moveouts, weights = map(_native.borrow, arrays)
             kind = _native.Network32 if dtype == FLOAT32 else _native.Network64
-            return kind(call.device, templates, moveouts, samples, weights)
-
-        # A matcher's transform is at most 64 templates long.
-        size = (count + 2) * channels * dtype.itemsize * min(2 * samples, max(64 * taps, 512))
-        return call, dtype, cached((self._key, call.place, dtype, samples), size, build)
+            plan = kind(call.device, templates, moveouts, x.shape[1], weights)
+            kept = self._plans[call.place, dtype] = x.shape[1], plan
+        return call, dtype, kept[1]

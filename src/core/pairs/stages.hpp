@@ -191,7 +191,8 @@ struct BinVectors {
 };
 
 /// The spectra of a group of channels, in the order that the products read them:
-/// [vector, chunk of windows, channel, window in the chunk, real or imaginary, lane].
+/// [vector, chunk of windows, channel, window in the chunk, real or imaginary, lane]. A block
+/// may pass the last channel and discard what it reads there, so room for a block follows.
 template <class T>
 struct PackedSpectra {
   T* data;
@@ -213,10 +214,6 @@ struct PackedSpectra {
     const Index window = number % windows;
     return data + window / depth * chunk_stride() + number / windows * channel_stride() +
            window % depth * 2 * vectors.lanes;
-  }
-  /// A block may pass the last channel, and then reads that one again.
-  LAGWISE_HOST_DEVICE Index channel_offset(Index channel) const {
-    return (channel < channels ? channel : channels - 1) * channel_stride();
   }
 };
 
@@ -295,9 +292,9 @@ struct Multiply {
       const Index start = vector * a.vector_stride() + chunk * a.chunk_stride() + lane;
       for (Index w = 0; w < a.windows_in(chunk); ++w) {
         for (int i = 0; i < kBlockSide; ++i) {
-          const T* x = a.data + start + w * 2 * lanes + a.channel_offset(block.a + i);
+          const T* x = a.data + start + w * 2 * lanes + (block.a + i) * a.channel_stride();
           for (int j = 0; j < kBlockSide; ++j) {
-            const T* y = b.data + start + w * 2 * lanes + b.channel_offset(block.b + j);
+            const T* y = b.data + start + w * 2 * lanes + (block.b + j) * a.channel_stride();
             T(&sum)[2] = of_chunk[i][j];
             sum[0] = (sum[0] + x[0] * y[0]) + x[lanes] * y[lanes];
             sum[1] = (sum[1] + x[0] * y[lanes]) - x[lanes] * y[0];

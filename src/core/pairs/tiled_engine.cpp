@@ -246,7 +246,8 @@ class Call {
   View<const T, 3> round_;  // [channel, window, sample]
   bool adds_ = false;
 
-  Access<T, 1> slots_ = scratch<T>(tiling_.slots * slot_size());
+  Access<T, 1> slots_ = scratch<T>(tiling_.slots * slot_size() +
+                                   kBlockSide * tiling_.chunk_depth * 2 * stacker_.vectors.lanes);
   Access<ChannelScale, 1> channel_scales_ =
       scratch<ChannelScale>(tiling_.slots * tiling_.group_channels);
   Access<Extremes, 1> extremes_ = scratch<Extremes>(slot_rows() * stacker_.geometry.parts);

@@ -123,7 +123,10 @@ Tiling::Tiling(const PairPlan& plan, const Geometry& geometry, Index element_byt
   // A row of a batch is its samples, its spectrum and the totals of its amplitudes.
   const Index row_bytes =
       (2 * plan.length + 2) * element_bytes + geometry.parts * Index{sizeof(double)};
-  batch_rows = std::max<Index>(1, std::min(2 * geometry.batch_bytes, limit / 8) / row_bytes);
+  // Long rows still go four at a time if they can, since those are packed into neighbouring lines.
+  const Index batch_bytes =
+      std::clamp(4 * row_bytes, geometry.batch_bytes, 8 * geometry.batch_bytes);
+  batch_rows = std::max<Index>(1, std::min(batch_bytes, limit / 8) / row_bytes);
 
   // If not all fit, short rounds repeat the inverse transforms, and few slots the forward ones.
   const Index left = limit - batch_rows * row_bytes;

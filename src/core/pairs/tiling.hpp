@@ -19,12 +19,12 @@ struct Geometry {
   int block_a;
   int block_b;
   Index most_channels;
-  /// A worker takes this much of samples at a time through the stages around a transform.
+  /// A worker takes this much of samples and spectra at a time through a transform and its stages.
   Index batch_bytes;
 };
 
 /// A GPU's: a warp for each vector of bins, and batches that fill the card.
-inline constexpr Geometry kWarpGeometry{32, 32, kBlockSide, kBlockSide, 128, Index{128} << 20};
+inline constexpr Geometry kWarpGeometry{32, 32, kBlockSide, kBlockSide, 128, Index{256} << 20};
 
 /// The least `scratch_bytes` that any back end needs.
 Index least_scratch_bytes(Index length, Index element_bytes);

@@ -9,9 +9,9 @@ namespace {
 
 using namespace detail::pairs;
 
-// A tile of this side reads memory slowly enough, while its sums stay near the second cache.
-constexpr Index kMostChannels = 64;
-constexpr Index kBatchBytes = Index{256} << 10;
+// A wider tile reads memory less often, but its sums would leave the second cache.
+constexpr Index kBlocksAcross = 16;
+constexpr Index kBatchBytes = Index{512} << 10;
 
 template <class T>
 class Engine final : public TiledEngine<T> {
@@ -19,7 +19,8 @@ class Engine final : public TiledEngine<T> {
   explicit Engine(InstructionSet set) : code_(pair_routines<T>(set)) {}
 
   Geometry geometry() const override {
-    return {code_.lanes, 1, code_.block_a, code_.block_b, kMostChannels, kBatchBytes};
+    return {code_.lanes, 1, code_.block_a, code_.block_b, kBlocksAcross * code_.block_a,
+            kBatchBytes};
   }
 
   void run(const Device& device, const Stage<T>& stage) const override {

@@ -217,24 +217,36 @@ HWY_INLINE void for_each_pair(F f) {
   unroll<kBlockA * kBlockB>([&](int n) LAGWISE_INLINE_LAMBDA { f(n / kBlockB, n % kBlockB); });
 }
 
-/// Adds conj(a) b of one window. Taking one part of b at a time leaves the sums their registers.
+/// Keeps the order of the source. Left alone, g++ loads every factor first and spills the sums.
+template <class V>
+HWY_INLINE V in_order(V vector) {
+#if HWY_ARCH_X86 && HWY_COMPILER_GCC_ACTUAL
+  asm volatile("" : "+v"(vector.raw));
+#endif
+  return vector;
+}
+
+/// Adds conj(a) b of one window, for channels that lie `stride` apart. Taking one part of b at a
+/// time leaves the sums their registers.
 template <class T>
-HWY_INLINE void add_products(const T* const (&a)[kBlockA], const T* const (&b)[kBlockB], Index at,
+HWY_INLINE void add_products(const T* a, const T* b, Index stride,
                              Cx<T> (&sums)[kBlockA][kBlockB]) {
   constexpr Tag<T> d;
   unroll<2>([&](int part) LAGWISE_INLINE_LAMBDA {
-    LAGWISE_FORGET(at);
+    LAGWISE_FORGET(a);
     Vec<T> y[kBlockB];
     unroll<kBlockB>([&](int j) LAGWISE_INLINE_LAMBDA {
-      y[j] = in_register(hn::Load(d, b[j] + at + part * kLanes<T>));
+      y[j] = in_order(hn::Load(d, b + j * stride + part * kLanes<T>));
     });
     unroll<kBlockA>([&](int i) LAGWISE_INLINE_LAMBDA {
-      const Cx<T> x = load_cx(a[i] + at);
+      const Vec<T> same = in_order(hn::Load(d, a + i * stride + part * kLanes<T>));
       unroll<kBlockB>([&](int j) LAGWISE_INLINE_LAMBDA {
-        const Cx<T> sum = sums[i][j];
-        sums[i][j] = part == 0
-                         ? Cx<T>{hn::MulAdd(x.re, y[j], sum.re), hn::NegMulAdd(x.im, y[j], sum.im)}
-                         : Cx<T>{hn::MulAdd(x.im, y[j], sum.re), hn::MulAdd(x.re, y[j], sum.im)};
+        sums[i][j].re = in_order(hn::MulAdd(same, y[j], sums[i][j].re));
+      });
+      const Vec<T> other = in_order(hn::Load(d, a + i * stride + (1 - part) * kLanes<T>));
+      unroll<kBlockB>([&](int j) LAGWISE_INLINE_LAMBDA {
+        Vec<T>& sum = sums[i][j].im;
+        sum = in_order(part == 0 ? hn::NegMulAdd(other, y[j], sum) : hn::MulAdd(other, y[j], sum));
       });
     });
   });
@@ -249,7 +261,8 @@ HWY_NOINLINE void multiply_chunk(const Multiply<T>& stage, Index vector, Index c
   const View<T, 2> cross = stage.cross_spectra;
   const Index start = vector * first.vector_stride() + chunk * first.chunk_stride();
   const T* const factors[2] = {first.data + start, stage.b.data + start};
-  const Index end = first.windows_in(chunk) * kCx<T>;
+  const Index windows = first.windows_in(chunk);
+  const Index stride = first.channel_stride();
   const Index column = 2 * (first.vectors.first_bin + vector * kLanes<T>);
   // The next chunk follows this one in memory, and each block asks for its share of it.
   const Index chunk_bytes = first.chunk_stride() * sizeof(T);
@@ -266,18 +279,22 @@ HWY_NOINLINE void multiply_chunk(const Multiply<T>& stage, Index vector, Index c
       }
     }
     const PairBlock& block = blocks[number];
-    const T* a[kBlockA];
-    const T* b[kBlockB];
+    const T* a = factors[0] + block.a * stride;
+    const T* b = factors[1] + block.b * stride;
+    // The channels b of the next block, which the first cache does not hold.
+    const T* next = factors[1] + blocks[std::min(number + 1, blocks.size() - 1)].b * stride;
     Cx<T> sums[kBlockA][kBlockB];
-    for_each_pair([&](int i, int j) LAGWISE_INLINE_LAMBDA {
-      a[i] = factors[0] + first.channel_offset(block.a + i);
-      b[j] = factors[1] + first.channel_offset(block.b + j);
-      sums[i][j] = {splat<T>(0), splat<T>(0)};
-    });
-    Index at = 0;
+    for_each_pair([&](int i, int j)
+                      LAGWISE_INLINE_LAMBDA { sums[i][j] = {splat<T>(0), splat<T>(0)}; });
+    const T* const end = b + windows * kCx<T>;
     do {
-      add_products(a, b, at, sums);
-    } while ((at += kCx<T>) < end);
+      unroll<kBlockB * kCx<T> * sizeof(T) / kCacheLineBytes>([&](int line) LAGWISE_INLINE_LAMBDA {
+        hwy::Prefetch(next + line * kCacheLineBytes / sizeof(T));
+      });
+      add_products(a, b, stride, sums);
+      a += kCx<T>;
+      next += kBlockB * kCx<T>;
+    } while ((b += kCx<T>) != end);
 
     for_each_pair([&](int i, int j) LAGWISE_INLINE_LAMBDA {
       T* total = totals + (i * kBlockB + j) * kCx<T>;
