@@ -131,6 +131,36 @@ TEST_F(Manual, RowWithRow) {
   EXPECT_NEAR(results.read()(1, 400), 6, kTolerance);
 }
 
+TEST_F(Manual, Pairs) {
+  const std::vector<float> record = test::noise<float>(240'000, 1);
+
+  const PairCorrelator<float> correlate(device, {2000}, AllPairs(),
+                                        {.lags = {-100, 100}, .demean = true, .one_bit = true});
+  const auto windows = View<const float, 3>::strided(record, {59, 4, 2000}, {1000, 60'000, 1});
+  Array<float, 2> sums(correlate.result_shape(4));
+  Array<Index, 1> counts({sums.shape(0)});
+  correlate(windows, sums, counts);
+
+  EXPECT_EQ(counts.read()[9], 59);
+  EXPECT_NEAR(sums.read()(9, 100) / (59 * 2000), 1, kTolerance);
+}
+
+TEST_F(Manual, Networks) {
+  const Index samples = 5000;
+  const std::vector<float> noise = test::noise<float>(2 * samples, 1);
+  const View<const float, 2> record(noise, {2, samples});
+  const View<const float, 3> templates = record.slice(1, 1000, 1200).as_batch();
+  const Array<Index, 2> moveouts({1, 2});
+  std::vector<Index> found;
+
+  const NetworkMatcher<float> matcher(device, templates, moveouts, {samples});
+  for (const Detection<float>& event : matcher.peaks(record, 10, {.separation = 200})) {
+    found.push_back(event.lag);
+  }
+
+  EXPECT_EQ(found, std::vector<Index>{1000});
+}
+
 TEST_F(Manual, Templates) {
   const Index samples = 5000;
   const std::vector<float> record = test::noise<float>(samples, 1);
