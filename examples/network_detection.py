@@ -3,18 +3,20 @@
 The records come with ObsPy.
 """
 
+from pathlib import Path
+
 import numpy as np
 import obspy
-from obspy.core.util import get_example_file
 
 import lagwise
 
+DATA = Path(obspy.__file__).parent / "signal/tests/data"
 RATE, LENGTH = 50, 150  # samples a second, and in a template
 ORIGIN = 1450  # a sample just before the known event
 MOVEOUTS = [18, 12, 8]  # from there to just before each station's arrival
 
 names = [f"BW.UH{station}._.SHZ.D.2010.147.cut.slist.gz" for station in (1, 2, 3)]
-traces = [obspy.read(get_example_file(name))[0] for name in names]
+traces = [obspy.read(DATA / name)[0] for name in names]
 record = np.array([trace.filter("bandpass", freqmin=5, freqmax=20).data for trace in traces])
 
 template = [row[ORIGIN + late :][:LENGTH] for row, late in zip(record, MOVEOUTS, strict=True)]

@@ -4,15 +4,17 @@ The records come with ObsPy. They are from two seismometers side by side, so the
 at once, and a lag shows how far their clocks differ.
 """
 
+from pathlib import Path
+
 import numpy as np
 import obspy
-from obspy.core.util import get_example_file
 
 import lagwise
 
+DATA = Path(obspy.__file__).parent / "signal/tests/data"
 CLOCK_ERROR = 0.35  # seconds, which we give the second station
 
-traces = [obspy.read(get_example_file(name))[0] for name in ("ref_STS2", "ref_unknown")]
+traces = [obspy.read(DATA / name)[0] for name in ("ref_STS2", "ref_unknown")]
 interval = traces[0].stats.delta
 record = np.array([trace.data for trace in traces], np.float32)
 record[1] = np.roll(record[1], round(CLOCK_ERROR / interval))

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "lagwise/array.hpp"
 #include "lagwise/network_matcher.hpp"
 #include "support/devices.hpp"

@@ -104,6 +104,7 @@ class Pairs : public DeviceTest {
              {.taper = 0.5, .whiten = 6},
              {.whiten = 46},
              {.band = band},
+             {.whiten = 9, .band = std::array<double, 4>{38, 42, 50, 50}},
              {.demean = true, .taper = 0.1, .one_bit = true, .whiten = 13, .band = band}}) {
       SCOPED_TRACE(testing::Message()
                    << "whiten " << options.whiten << ", taper " << options.taper);

@@ -256,6 +256,7 @@ HWY_INLINE void add_products(const T* a, const T* b, Index stride,
 /// chunks.
 template <class T, bool Last>
 HWY_NOINLINE void multiply_chunk(const Multiply<T>& stage, Index vector, Index chunk, T* totals) {
+  constexpr int kLineValues = kCacheLineBytes / sizeof(T);
   const PackedSpectra<T> first = stage.a;  // copies, which the stores cannot alias
   const View<const PairBlock, 1> blocks = stage.blocks;
   const View<T, 2> cross = stage.cross_spectra;
@@ -288,9 +289,8 @@ HWY_NOINLINE void multiply_chunk(const Multiply<T>& stage, Index vector, Index c
                       LAGWISE_INLINE_LAMBDA { sums[i][j] = {splat<T>(0), splat<T>(0)}; });
     const T* const end = b + windows * kCx<T>;
     do {
-      unroll<kBlockB * kCx<T> * sizeof(T) / kCacheLineBytes>([&](int line) LAGWISE_INLINE_LAMBDA {
-        hwy::Prefetch(next + line * kCacheLineBytes / sizeof(T));
-      });
+      unroll<kBlockB * kCx<T> / kLineValues>(
+          [&](int line) LAGWISE_INLINE_LAMBDA { hwy::Prefetch(next + line * kLineValues); });
       add_products(a, b, stride, sums);
       a += kCx<T>;
       next += kBlockB * kCx<T>;
