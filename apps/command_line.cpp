@@ -1,7 +1,7 @@
 // The only file that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands.hpp"
 

@@ -1,6 +1,6 @@
 #include "demo_nodes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <random>

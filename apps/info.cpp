@@ -1,5 +1,5 @@
 // `lagwise info`: what files hold, each and together.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

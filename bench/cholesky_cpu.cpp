@@ -1,6 +1,6 @@
 // Cholesky against LAPACK, both in place, with Lagwise's symmetry and status checks included.
 // Batches run on one core, and large matrices on all. Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <string>

@@ -2,7 +2,7 @@
 //
 // One core against FFTW: a quick check while tuning, which needs none of the packages of
 // race_rivals.py. Exits with 1 if a result is wrong or a target is missed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <string_view>

@@ -2,7 +2,7 @@
 //
 // With "SAMPLES LENGTH TRACES.f32 RESULTS.f32" it instead deconvolves a raw file and prints the
 // seconds that took, for decon_rival.py.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

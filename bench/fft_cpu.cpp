@@ -2,7 +2,7 @@
 //
 // usage: bench_fft_cpu [batches | cached | images | long] [file that keeps FFTW's wisdom]
 #include <fftw3.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <complex>

@@ -3,7 +3,7 @@
 // One core against FFTW on full 2-D correlation, or the planner's choice against each method.
 // Exits with 1 if a result is wrong or a target is missed. image_rivals.py adds OpenCV and SciPy.
 #include <fftw3.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <string_view>

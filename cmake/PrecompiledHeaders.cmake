@@ -7,7 +7,7 @@ function(lagwise_precompile target)
     return()
   endif()
   foreach(header algorithm array atomic bit cmath complex cstring functional limits map memory mutex
-      numeric optional span string variant vector fmt/core.h ${ARGN})
+      numeric optional span string variant vector fmt/format.h ${ARGN})
     target_precompile_headers(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>)
   endforeach()
 endfunction()

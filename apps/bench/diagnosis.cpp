@@ -1,6 +1,6 @@
 #include "bench/diagnosis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "formats/foreign_formats.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 

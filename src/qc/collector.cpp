@@ -1,6 +1,6 @@
 #include "qc/collector.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "qc/markup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8/cpp17.h>
 
 #include <cctype>

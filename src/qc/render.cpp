@@ -1,6 +1,6 @@
 #include "qc/render.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

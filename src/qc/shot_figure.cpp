@@ -1,6 +1,6 @@
 #include "qc/shot_figure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

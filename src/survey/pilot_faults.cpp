@@ -1,6 +1,6 @@
 #include "survey/pilot_faults.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

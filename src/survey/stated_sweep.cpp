@@ -1,5 +1,5 @@
 // A pilot against the sweep that the headers state.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // A toy step. `gain-error` makes it wrong, so that a test can see the spot check fail.
 #include "job/gain_step.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "steps/trace_step.hpp"
 #include "survey/peak.hpp"

@@ -1,6 +1,6 @@
 #include "core/threads/placement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sched.h>
 #include <sys/wait.h>

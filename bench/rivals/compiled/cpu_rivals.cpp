@@ -1,6 +1,6 @@
 #include "rivals/compiled/cpu_rivals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <filesystem>

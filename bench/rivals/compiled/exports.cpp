@@ -1,5 +1,6 @@
 // The C functions of a module of contestants. A failure gives 0, and rivals_error says why.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "lagwise/device.hpp"
 #include "rivals/compiled/contestant.hpp"

@@ -1,5 +1,5 @@
 // Intel's IPP: its DFT in the common pipeline, and its own cross-correlation.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ipp/ippcore.h>
 #include <ipp/ipps.h>
 #include <ipp/ippversion.h>

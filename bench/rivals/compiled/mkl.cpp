@@ -1,6 +1,6 @@
 // Intel's oneMKL, through DFTI. It is linked without threads of its own, and takes its instruction
 // set from MKL_ENABLE_INSTRUCTIONS.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mkl_dfti.h>
 #include <mkl_version.h>
 

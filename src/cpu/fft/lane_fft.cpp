@@ -1,6 +1,6 @@
 #include "cpu/fft/lane_fft.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "cpu/fft/split_fft.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/integers.hpp"
 #include "core/unit_roots.hpp"

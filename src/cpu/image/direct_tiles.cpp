@@ -1,6 +1,6 @@
 #include "cpu/image/direct_tiles.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lagwise::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "formats/segd/record.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "formats/segd/trace_finder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "formats/segd/vendors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "formats/segy/history.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/segy/text_header.hpp"
 

@@ -1,6 +1,6 @@
 #include "formats/segy/text_header.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

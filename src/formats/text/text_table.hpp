@@ -1,7 +1,7 @@
 // The lines, cells and numbers of a table as people and spreadsheets save it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <span>

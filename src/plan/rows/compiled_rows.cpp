@@ -1,6 +1,6 @@
 #include "plan/rows/compiled_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/backend.hpp"
 #include "plan/correlation/cost_model.hpp"

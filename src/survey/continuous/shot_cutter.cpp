@@ -1,6 +1,6 @@
 #include "survey/continuous/shot_cutter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
