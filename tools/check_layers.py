@@ -62,6 +62,8 @@ UNSAID: list[tuple[str, tuple[str, ...], str]] = [
     ),
     (r'"\.?(segy|sgy|su|npy|segd|seg2|mseed)"', ABOVE_FORMATS, "a file type"),
     (r'"[^"\n]*(?<![\w(-])--[a-z]{2}', ("src/formats", *ABOVE_FORMATS), "a flag, not an option"),
+    (r"\bMPI_File", ("apps",), "MPI-IO, which may lock the whole file for each write"),
+    (r"<fmt/core\.h>", (*LAYERS,), "a header that lacks fmt::format from fmt 12.2 on"),
 ]
 
 # The only folders that may see each outside header.

@@ -8,8 +8,8 @@
 #include "formats/system/output_file.hpp"
 #include "formats/system/signals.hpp"
 #include "job/reports.hpp"
-#include "mpi/file_stretch.hpp"
 #include "mpi/node.hpp"
+#include "mpi/system/file_stretch.hpp"
 
 namespace lagwise::app::mpi {
 namespace {

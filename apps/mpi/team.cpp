@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "mpi/system/launch.hpp"
 
 namespace lagwise::app::mpi {
 namespace {
@@ -35,9 +34,6 @@ std::string host_name() {
 }  // namespace
 
 Team::Team(int& count, char**& arguments) {
-  // Open MPI sets up a shared file pointer though nothing uses it. Its other ways of doing so put
-  // files beside the output, or crash if its path is long.
-  default_environment("OMPI_MCA_sharedfp", "sm");
   // Whichever of a job's threads has the next chunk writes it.
   int level = MPI_THREAD_SINGLE;
   MPI_Init_thread(&count, &arguments, MPI_THREAD_SERIALIZED, &level);

@@ -162,7 +162,8 @@ def test_unbound_ranks_share_the_cores_and_take_any_path(survey):
     folder = Path("a:" + "b" * 200, "c" * 200)
     folder.mkdir(parents=True)
     line = f"correlate in.sgy --device cpu --report -o {folder}/out.sgy"
-    words = words_for(2, line, ["--bind-to", "none"])
+    # ROMIO, which is MPICH's MPI-IO, would take what precedes the colon for a file system.
+    words = words_for(2, line, ["--bind-to", "none", "--mca", "io", "^ompio"])
     assert "Time of 2 threads" in run(["taskset", "-c", ",".join(map(str, cores)), *words]).stderr
     assert os.listdir(folder) == ["out.sgy"]
 

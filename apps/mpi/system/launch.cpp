@@ -3,11 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 namespace lagwise::app::mpi {
-
-void default_environment(const char* name, const char* value) { ::setenv(name, value, 0); }
 
 int launcher_cores() {
   cpu_set_t mask;
