@@ -1,7 +1,5 @@
 #include "cpu/highway.hpp"
 
-#include <hwy/targets.h>
-
 #include <cstdlib>
 
 #include "core/fail.hpp"
@@ -11,11 +9,17 @@ namespace {
 
 std::vector<InstructionSet> detect() {
 #if HWY_ARCH_X86
-  const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
+  // Highway's own test also asks for AES, which no kernel uses and some processors lack.
+  __builtin_cpu_init();
+  const bool sse4 = __builtin_cpu_supports("sse4.2");
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
   std::vector<InstructionSet> sets;
-  if ((targets & HWY_AVX3) != 0) sets.push_back(InstructionSet::avx512);
-  if ((targets & HWY_AVX2) != 0) sets.push_back(InstructionSet::avx2);
-  if ((targets & HWY_SSE4) != 0) sets.push_back(InstructionSet::sse4);
+  if (avx512 && avx2 && (HWY_TARGETS & HWY_AVX3) != 0) sets.push_back(InstructionSet::avx512);
+  if (avx2 && (HWY_TARGETS & HWY_AVX2) != 0) sets.push_back(InstructionSet::avx2);
+  if (sse4 && (HWY_TARGETS & HWY_SSE4) != 0) sets.push_back(InstructionSet::sse4);
   if (sets.empty()) {
     fail(ErrorCode::device_unavailable,
          "this processor lacks SSE4; in a virtual machine, pass the host's CPU type through");
