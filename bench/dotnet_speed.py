@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
-from dotnet_package import ROOT, MissingToolError, Workspace
+from conda_forge import MissingToolError
+from dotnet_package import ROOT, Workspace
 
 SOURCES = ROOT / "bench" / "dotnet"
 TARGET = 0.95

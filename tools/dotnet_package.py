@@ -8,13 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from conda_forge import MissingToolError, install
+
 ROOT = Path(__file__).resolve().parent.parent
 SDK_PREFIX = ROOT / "build" / "dotnet-sdk"
 BUNDLED = ("libtbb.", "libhwy.", "libfmt.", "libpng")
-
-
-class MissingToolError(Exception):
-    """Its message says what to install."""
 
 
 def find_dotnet() -> Path:
@@ -23,23 +21,14 @@ def find_dotnet() -> Path:
         sdks = subprocess.check_output([on_path, "--list-sdks"], text=True)
         if any(int(major) >= 8 for major in re.findall(r"^\d+", sdks, re.MULTILINE)):
             return Path(on_path).resolve()
-    dotnet = SDK_PREFIX / "lib" / "dotnet" / "dotnet"
-    if dotnet.exists():
-        return dotnet
-    installer = shutil.which("micromamba") or shutil.which("conda")
-    if installer is None:
-        raise MissingToolError(
-            "install the .NET SDK 8 or later, or micromamba or conda, which can fetch it"
-        )
-    print(f"Installing dotnet-sdk from conda-forge into {SDK_PREFIX}", flush=True)
-    create = [installer, "create", "--yes", "--quiet", "--prefix", str(SDK_PREFIX)]
-    if subprocess.call([*create, "--override-channels", "-c", "conda-forge", "dotnet-sdk=8"]):
-        raise MissingToolError(f"{installer} could not fetch dotnet-sdk; install .NET SDK 8")
-    return dotnet
+    try:
+        return install(SDK_PREFIX, "dotnet-sdk=8") / "lib" / "dotnet" / "dotnet"
+    except MissingToolError as error:
+        raise MissingToolError(f"install the .NET SDK 8 or later, or else {error}") from None
 
 
 class Workspace:
-    """Builds copies of .NET projects in a folder, offline, and leaves nothing elsewhere."""
+    """Builds copies of .NET projects in a folder, and leaves nothing elsewhere."""
 
     def __init__(self, folder: Path, build: Path) -> None:
         self.dotnet = find_dotnet()
@@ -76,14 +65,14 @@ class Workspace:
         """Builds a folder's project against the package, and returns its assembly."""
         name = next(project.glob("*.csproj")).stem
         output = self.folder / "programs" / name
-        self._msbuild("build", project, output, "-p:UseAppHost=false")
+        self._msbuild("build", project, output, "--source", self.feed, "-p:UseAppHost=false")
         return output / f"{name}.dll"
 
-    def _msbuild(self, verb: str, project: Path, output: Path, *properties: str) -> None:
+    def _msbuild(self, verb: str, project: Path, output: Path, *options: str | Path) -> None:
         copy = self.folder / "projects" / project.parent.name
         shutil.copytree(project, copy, ignore=shutil.ignore_patterns("bin", "obj"))
         flags = ["--configuration", "Release", "--verbosity", "quiet", "--disable-build-servers"]
-        self.run(verb, copy, "--output", output, "--source", self.feed, *flags, *properties)
+        self.run(verb, copy, "--output", output, *flags, *options)
 
     def _collect_native_libraries(self, native: Path) -> str:
         """The library looks beside itself for the others. Returns its version."""

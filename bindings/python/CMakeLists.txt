@@ -27,3 +27,9 @@ add_dependencies(lagwise_python lagwise_extension lagwise_command)
 
 install(TARGETS lagwise_extension DESTINATION lagwise COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS lagwise_command DESTINATION lagwise/bin COMPONENT python EXCLUDE_FROM_ALL)
+if(NOT TBB_FOUND) # A fetched oneTBB is a shared library that the system lacks.
+  install(FILES $<TARGET_FILE:tbb> RENAME $<TARGET_SONAME_FILE_NAME:tbb>
+    DESTINATION lagwise COMPONENT python EXCLUDE_FROM_ALL)
+  set_property(TARGET lagwise_extension APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+  set_property(TARGET lagwise_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/..)
+endif()

@@ -12,7 +12,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
 from check_wheel import SYSTEM_LIBRARIES
-from dotnet_package import ROOT, MissingToolError, Workspace
+from conda_forge import MissingToolError
+from dotnet_package import ROOT, Workspace
 
 SKIPPED = 77
 C_EXAMPLE = ROOT / "examples" / "c" / "correlate_traces.c"
@@ -71,7 +72,7 @@ def check_dotnet(folder: Path, build: Path) -> None:
     workspace = Workspace(folder, build)
     with zipfile.ZipFile(workspace.pack()) as package:
         licences = {f"licenses/{name}.txt" for name in ("Apache-2.0", "fmt", "libpng")}
-        assert {"LICENSE", *licences} <= set(package.namelist())
+        assert {"LICENSE", "lib/net8.0/Lagwise.dll", *licences} <= set(package.namelist())
         bundled = {Path(name).name for name in package.namelist()}
     needed = set(re.findall(r"(\S+) => ", run("ldd", build / "lib" / "liblagwise.so")))
     missing = [name for name in needed - bundled if not re.fullmatch(SYSTEM_LIBRARIES, name)]

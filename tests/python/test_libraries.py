@@ -1,4 +1,4 @@
-"""PyTorch, CuPy and JAX, on a machine with a GPU."""
+"""PyTorch, CuPy and JAX, where they are installed."""
 
 import os
 import weakref
@@ -38,10 +38,10 @@ def gram(x):
 
 
 @pytest.fixture(params=["torch", "torch cpu", "cupy", "jax", "jax cpu"])
-def library(request, gpu_library):
+def library(request):
     """What moves a NumPy array into it, and what moves one back."""
     name, *on_cpu = request.param.split()
-    module = gpu_library(name)
+    module = (pytest.importorskip if on_cpu else request.getfixturevalue("gpu_library"))(name)
     if name == "torch":
         return lambda x: module.tensor(x, device="cpu" if on_cpu else "cuda"), lambda y: y.cpu()
     if name == "cupy":

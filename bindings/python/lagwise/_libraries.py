@@ -178,7 +178,8 @@ class _Jax(Library):
     def _allowing(self, dtype: Dtype) -> contextlib.AbstractContextManager[object]:
         if self.supported(dtype) == dtype:
             return contextlib.nullcontext()
-        allowing: contextlib.AbstractContextManager[object] = self._jax.enable_x64()
+        home = self._jax if hasattr(self._jax, "enable_x64") else self._jax.experimental  # < 0.8
+        allowing: contextlib.AbstractContextManager[object] = home.enable_x64(True)
         return allowing
 
     def ordinal(self, array: Array) -> int:
