@@ -88,8 +88,10 @@ template <class T, int Rank>
 TraitsOf<T, Rank> traits_of(const Array<T, Rank>&);
 
 /// The element type and rank of a view, an access or an array, for operations that take any.
+/// It is not an alias, because nvcc before 12.5 garbles that.
 template <class Viewable>
-using OperandTraits = decltype(traits_of(std::declval<const Viewable&>()));
+  requires requires(const Viewable& operand) { traits_of(operand); }
+struct OperandTraits : decltype(traits_of(std::declval<const Viewable&>())){};
 
 }  // namespace detail
 

@@ -6,7 +6,12 @@
 
 namespace lagwise::cuda {
 
-inline constexpr bool kHopperIsCompiled = std::max({__CUDA_ARCH_LIST__}) >= 900;
+// sm_120 makes a system call of a bulk copy to shared::cluster, but older toolkits have no other.
+#if CUDART_VERSION >= 12080
+#define LAGWISE_OWN_SHARED "shared::cta"
+#else
+#define LAGWISE_OWN_SHARED "shared::cluster"
+#endif
 
 LAGWISE_DEVICE unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
@@ -66,7 +71,8 @@ class Barrier {
   LAGWISE_DEVICE void copy_bulk(void* to, const void* from, int bytes) {
     asm volatile(
         "mbarrier.expect_tx.shared.b64 [%0], %3;"
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];"
+        "cp.async.bulk." LAGWISE_OWN_SHARED
+        ".global.mbarrier::complete_tx::bytes [%1], [%2], %3, [%0];"
         :
         : "r"(self()), "r"(shared_address(to)), "l"(from), "r"(bytes)
         : "memory");

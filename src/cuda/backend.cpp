@@ -10,6 +10,7 @@
 #include "cuda/correlation/engine.hpp"
 #include "cuda/fft/engine.hpp"
 #include "cuda/image/engine.hpp"
+#include "cuda/loaded_code.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/pad.hpp"
 #include "cuda/prediction/engine.hpp"
@@ -102,11 +103,19 @@ Card open_card(int ordinal, Kernels kernels) {
            fmt::format("{} is sm_{}, and Lagwise needs sm_{} (Turing) or later; use the CPU",
                        card.name, card.capability, kOldestCapability));
   }
+  if (properties.memoryPoolsSupported == 0) {
+    refuse(ordinal, fmt::format("{} has no memory pools; if it is a virtual GPU, have unified "
+                                "memory turned on for it, or use the CPU",
+                                card.name));
+  }
   try {
-    const CurrentDevice start_its_context(ordinal);
-  } catch (const Error& error) {  // full, or reserved by another process
+    const CurrentDevice current(ordinal);
+    card.capability = loaded_capability();
+  } catch (const Error& error) {  // full, reserved by another process, or with no code to run
     refuse(ordinal, error.what());
   }
+  // From sm_120 on, the bulk copy of older toolkits is a system call. See async_copy.cuh.
+  if (CUDART_VERSION < 12080 && properties.major >= 12) card.capability = kOldestCapability;
   if (kernels == Kernels::portable) {
     card.capability = kOldestCapability;
     card.shared_bytes_per_block = std::min(card.shared_bytes_per_block, kOldestSharedBytes);

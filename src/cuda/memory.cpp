@@ -11,13 +11,9 @@ namespace {
 
 using namespace detail;
 
-// A forked child leaves its parent's handles alone. Errors are dropped, because a failed GPU and
-// a runtime that is shutting down both give them, and either way the handle is gone.
 template <class Handle>
-auto releaser(cudaError_t (*release)(Handle)) {
-  return [release](Handle handle) {
-    if (!is_forked_child() && release(handle) != cudaSuccess) cudaGetLastError();
-  };
+auto releaser(int ordinal, cudaError_t (*release)(Handle)) {
+  return [=](Handle handle) { release_on(ordinal, [&] { return release(handle); }); };
 }
 
 class CudaEvent final : public Event {
@@ -28,7 +24,7 @@ class CudaEvent final : public Event {
   }
   CudaEvent(const CudaEvent&) = delete;
   CudaEvent& operator=(const CudaEvent&) = delete;
-  ~CudaEvent() override { releaser(cudaEventDestroy)(event_); }
+  ~CudaEvent() override { releaser(ordinal_, cudaEventDestroy)(event_); }
 
   void record(Stream stream) override {
     const CurrentDevice current(ordinal_);
@@ -91,7 +87,7 @@ class CudaAccelerator final : public Accelerator {
       fail_to_allocate(memory(), bytes, static_cast<Index>(free_bytes));
     }
     check(status, "allocating memory");
-    return {static_cast<std::byte*>(data), releaser(cudaFree)};
+    return {static_cast<std::byte*>(data), releaser(ordinal_, cudaFree)};
   }
 
   Block allocate_pinned(Index bytes) override {
@@ -106,14 +102,14 @@ class CudaAccelerator final : public Accelerator {
            bytes, ordinal_, free_host_bytes());
     }
     check(status, "pinning host memory");
-    return {static_cast<std::byte*>(data), releaser(cudaFreeHost)};
+    return {static_cast<std::byte*>(data), releaser(ordinal_, cudaFreeHost)};
   }
 
   OwnedStream make_stream() override {
     const CurrentDevice current(ordinal_);
     Stream stream = nullptr;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
-    return {stream, releaser(cudaStreamDestroy)};
+    return {stream, releaser(ordinal_, cudaStreamDestroy)};
   }
 
   std::unique_ptr<Event> make_event() override { return std::make_unique<CudaEvent>(ordinal_); }
@@ -180,15 +176,6 @@ class CudaAccelerator final : public Accelerator {
   int ordinal_;
 };
 
-void drain_card(int ordinal) {
-  try {
-    const CurrentDevice current(ordinal);
-    check(cudaDeviceSynchronize(), "waiting for the GPU");
-  } catch (const std::exception&) {
-    return;  // the GPU has failed or was left behind by a fork, so nothing runs there
-  }
-}
-
 }  // namespace
 
 std::shared_ptr<Accelerator> make_accelerator(int ordinal) {
@@ -198,7 +185,8 @@ std::shared_ptr<Accelerator> make_accelerator(int ordinal) {
 // cudaFree may wait for queued kernels, but does not promise to.
 Block allocate_table(int ordinal, Index bytes) {
   const Block block = allocate_on(*accelerator_of(Memory::cuda(ordinal)), bytes);
-  return {block.get(), [block, ordinal](std::byte*) { drain_card(ordinal); }};
+  return {block.get(),
+          [block, ordinal](std::byte*) { release_on(ordinal, cudaDeviceSynchronize); }};
 }
 
 }  // namespace lagwise::cuda

@@ -1,9 +1,33 @@
 #include "cuda/runtime.hpp"
 
+#include <cuda.h>
+
 #include "core/fail.hpp"
 #include "core/system/fork.hpp"
+#include "core/system/shared_library.hpp"
 
 namespace lagwise::cuda {
+namespace {
+
+// The runtime cannot tell a thread with no context from one on GPU 0, and to restore GPU 0 it opens
+// a context there. The driver can.
+struct Driver {
+  Driver() {
+    const detail::SharedLibrary library("the NVIDIA driver", "cuda", 1, "LAGWISE_CUDA_DRIVER");
+    library.bind(get_context, "cuCtxGetCurrent");
+    library.bind(set_context, "cuCtxSetCurrent");
+  }
+
+  decltype(&cuCtxGetCurrent) get_context;
+  decltype(&cuCtxSetCurrent) set_context;
+};
+
+const Driver& driver() {
+  static const Driver functions;
+  return functions;
+}
+
+}  // namespace
 
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
@@ -27,12 +51,13 @@ void check_not_forked(int ordinal) {
 
 CurrentDevice::CurrentDevice(int ordinal) : ordinal_(ordinal) {
   check_not_forked(ordinal);
-  check(cudaGetDevice(&previous_), "asking for the current GPU");
+  driver().get_context(&previous_);  // if this fails, so does the next call
   check(cudaSetDevice(ordinal), "selecting a GPU");
 }
 
 CurrentDevice::~CurrentDevice() {
-  if (previous_ != ordinal_) cudaSetDevice(previous_);
+  // To the runtime, no context means GPU 0 anyway.
+  if (previous_ != nullptr || ordinal_ != 0) driver().set_context(previous_);
 }
 
 }  // namespace lagwise::cuda

@@ -3,9 +3,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include <exception>
 #include <string>
 
 #include "cuda/backend.hpp"
+
+struct CUctx_st;
 
 namespace lagwise::cuda {
 
@@ -15,7 +18,7 @@ void check(cudaError_t status, const char* doing);
 struct Card {
   int ordinal = 0;
   std::string name;
-  int capability = 0;  // 90 for sm_90; 75 with Kernels::portable
+  int capability = 0;  // of the kernels to use: 90 for sm_90's; 75 with Kernels::portable
   int multiprocessors = 0;
   int shared_bytes_per_block = 0;
   int l2_bytes = 0;
@@ -35,7 +38,19 @@ class CurrentDevice {
 
  private:
   int ordinal_;
-  int previous_ = 0;
+  CUctx_st* previous_ = nullptr;
 };
+
+/// For destructors, which may run on a thread where a call would open GPU 0. Errors are dropped: a
+/// failed GPU, a runtime that is shutting down and a fork all mean that nothing is left to release.
+template <class Release>
+void release_on(int ordinal, const Release& release) {
+  try {
+    const CurrentDevice current(ordinal);
+    check(release(), "releasing a resource");
+  } catch (const std::exception&) {
+    return;
+  }
+}
 
 }  // namespace lagwise::cuda

@@ -35,8 +35,7 @@ Workspace::Workspace(Card card)
     : card_(std::move(card)), accelerator_(detail::accelerator_of(Memory::cuda(card_.ordinal))) {}
 
 Workspace::~Workspace() {
-  if (pool_ == nullptr || is_forked_child()) return;
-  if (cudaMemPoolDestroy(pool_) != cudaSuccess) cudaGetLastError();
+  if (pool_ != nullptr) release_on(card_.ordinal, [this] { return cudaMemPoolDestroy(pool_); });
 }
 
 detail::Block Workspace::upload_bytes(const void* data, Index bytes) const {

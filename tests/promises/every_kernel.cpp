@@ -355,6 +355,7 @@ TEST_P(Kernels, ThePartsTogetherLaunchEveryOne) {
     const std::string name = readable(symbol);
     // Only a pass over more than 2^31 elements counts them in 64 bits.
     if (name.find("fill_elements<unsigned long") != std::string::npos) continue;
+    if (name.find("never_launched") != std::string::npos) continue;
     EXPECT_TRUE(census().launched.contains(kernel)) << name.substr(0, 200);
   }
   std::printf("%zu of %zu kernels were launched\n", census().launched.size(),

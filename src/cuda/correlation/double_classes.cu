@@ -3,7 +3,6 @@
 namespace lagwise::cuda {
 
 std::vector<SizeClass<double>> double_pipelined_classes() {
-  if (!kHopperIsCompiled) return {};
   return {
       pipelined<double, 4, 8, 16>(2.0),
       pipelined<double, 8, 8, 8>(3.9),

@@ -5,7 +5,6 @@ namespace lagwise::cuda {
 // A scheduler has 16,384 registers, so 3, 4 or 5 warps on it get 168, 128 or 96 for each thread.
 // Each class takes as many warps as it can feed, and parks the twiddles that then do not fit.
 std::vector<SizeClass<float>> long_pipelined_classes() {
-  if (!kHopperIsCompiled) return {};
   return {
       pipelined<float, 18, 16, 2, parking(2) | kFeederWarp | kPrefetchToL2>(18.6),
       pipelined<float, 20, 16, 2, parking(2)>(20.6),

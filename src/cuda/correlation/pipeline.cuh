@@ -91,6 +91,8 @@ __global__ void __launch_bounds__(P::kThreads, P::kBlocks)
 #if __CUDA_ARCH__ >= 900
   wait_for_earlier_kernels();
   run_pipeline<P>(arguments);
+#else
+  __trap();
 #endif
 }
 
@@ -103,7 +105,7 @@ SizeClass<T> pipelined(double nanoseconds) {
           P::kCyclic,
           sizeof(PipelineShared<P>),
           nanoseconds,
-          {.threads = P::kThreads, .starts_early = true}};
+          BlockLaunch{.threads = P::kThreads, .starts_early = true}};
 }
 
 }  // namespace lagwise::cuda

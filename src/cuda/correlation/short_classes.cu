@@ -3,7 +3,6 @@
 namespace lagwise::cuda {
 
 std::vector<SizeClass<float>> short_pipelined_classes() {
-  if (!kHopperIsCompiled) return {};
   return {
       pipelined<float, 4, 16, 10>(3.9),
       pipelined<float, 6, 16, 6>(5.9),

@@ -56,8 +56,8 @@ class SinglePass final : public WindowFilter<T> {
     const Grid grid = grid_for(workspace_.card(), warps, kWarp);
     const Review<T> review{suspects, sample_step, again};
     launch_blocks(reinterpret_cast<const void*>(list_out_of_range<T>), grid,
-                  {.threads = grid.threads, .starts_early = transform_.starts_early()}, stream,
-                  &review);
+                  BlockLaunch{.threads = grid.threads, .starts_early = transform_.starts_early()},
+                  stream, &review);
     transform_.run(again, most, sample_step, {}, stream);
   }
 

@@ -27,6 +27,7 @@ LAGWISE_HOST_DEVICE constexpr int tile_of(int slot, int outer, bool cyclic) {
   return slot % 2 != 0 ? outer - slot / 2 : slot / 2;
 }
 
+/// A template must name this type before designated fields, or nvcc 12.0 garbles them.
 struct BlockLaunch {
   int threads;
   int cluster = 1;  // the blocks that share a window
@@ -58,8 +59,8 @@ struct SizeClass {
   }
 };
 
-/// For sm_90 and later. They are split among files to compile side by side, and are empty in a
-/// build for older cards alone.
+/// For sm_90 and later: compiled for an older card, their kernels only trap. They are split among
+/// files to compile side by side.
 std::vector<SizeClass<float>> two_pass_classes();
 std::vector<SizeClass<float>> short_pipelined_classes();
 std::vector<SizeClass<float>> long_pipelined_classes();

@@ -3,7 +3,6 @@
 namespace lagwise::cuda {
 
 std::vector<SizeClass<float>> two_pass_classes() {
-  if (!kHopperIsCompiled) return {};
   return {
       two_passes<float, 8, 4, 16>(1.1),  two_passes<float, 10, 3, 16>(1.3),
       two_passes<float, 12, 2, 16>(1.6), two_passes<float, 16, 2, 16>(2.1),

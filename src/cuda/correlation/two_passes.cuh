@@ -127,6 +127,8 @@ __global__ void __launch_bounds__(kWarp, P::kBlocks)
 #if __CUDA_ARCH__ >= 900
   wait_for_earlier_kernels();
   P(arguments).run();
+#else
+  __trap();
 #endif
 }
 
@@ -139,7 +141,7 @@ SizeClass<T> two_passes(double nanoseconds) {
           false,
           sizeof(typename P::Shared),
           nanoseconds,
-          {.threads = kWarp, .starts_early = true},
+          BlockLaunch{.threads = kWarp, .starts_early = true},
           1};
 }
 

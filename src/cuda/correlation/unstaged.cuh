@@ -67,6 +67,8 @@ __global__ void __launch_bounds__(P::kThreads, P::kBlocks)
 #if __CUDA_ARCH__ >= 900
   wait_for_earlier_kernels();
   run_unstaged<P>(arguments);
+#else
+  __trap();
 #endif
 }
 
@@ -79,7 +81,7 @@ SizeClass<T> unstaged(double nanoseconds) {
           false,
           sizeof(UnstagedShared<P>),
           nanoseconds,
-          {.threads = P::kThreads, .cluster = P::kCluster, .starts_early = true}};
+          BlockLaunch{.threads = P::kThreads, .cluster = P::kCluster, .starts_early = true}};
 }
 
 }  // namespace lagwise::cuda

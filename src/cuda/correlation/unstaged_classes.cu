@@ -3,7 +3,6 @@
 namespace lagwise::cuda {
 
 std::vector<SizeClass<float>> unstaged_classes() {
-  if (!kHopperIsCompiled) return {};
   return {
       unstaged<float, 16, 32, 1, parking(6) | kStreamedSpectrum | kPrefetchToL2>(86),
       unstaged<float, 20, 32, 1, kRebuiltTwiddles | kStreamedSpectrum | kPrefetchToL2>(155),

@@ -91,12 +91,11 @@ CufftPlan::CufftPlan(const CufftKey& key) : key_(key) {
 
 // Queued kernels may still read its tables. It may die while another GPU is current.
 CufftPlan::~CufftPlan() {
-  int current = 0;
-  cudaGetDevice(&current);
-  cudaSetDevice(key_.ordinal);
-  cudaDeviceSynchronize();
-  cufft().destroy(handle_);
-  cudaSetDevice(current);
+  release_on(key_.ordinal, [this] {
+    const cudaError_t status = cudaDeviceSynchronize();
+    cufft().destroy(handle_);
+    return status;
+  });
 }
 
 void CufftPlan::queue(void* input, void* output, bool inverse, void* work, Stream stream) {

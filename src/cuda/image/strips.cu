@@ -151,9 +151,10 @@ struct Variant {
 
 template <class T>
 Variant<T> variant_for(Index rows) {
-  return std::ranges::min(
-      {Variant<T>{sum_strips<T, 2>, 2}, {sum_strips<T, 5>, 5}, {sum_strips<T, 8>, 8}}, {},
-      [&](const Variant<T>& each) { return each.cycles(rows); });
+  return std::min({Variant<T>{sum_strips<T, 2>, 2}, {sum_strips<T, 5>, 5}, {sum_strips<T, 8>, 8}},
+                  [&](const Variant<T>& one, const Variant<T>& other) {
+                    return one.cycles(rows) < other.cycles(rows);
+                  });
 }
 
 template <class T>
