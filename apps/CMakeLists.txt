@@ -5,7 +5,7 @@ add_library(lagwise_app STATIC ${sources})
 target_include_directories(lagwise_app PUBLIC .)
 target_link_libraries(lagwise_app
   PUBLIC lagwise_job CLI11::CLI11 nlohmann_json::nlohmann_json)
-lagwise_precompile(lagwise_app)
+lagwise_precompile(lagwise_app chrono)
 
 add_executable(lagwise_command main.cpp)
 set_target_properties(lagwise_command PROPERTIES OUTPUT_NAME lagwise)

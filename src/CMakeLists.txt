@@ -32,9 +32,6 @@ endif()
 add_library(lagwise_internal INTERFACE)
 target_include_directories(lagwise_internal INTERFACE .)
 target_link_libraries(lagwise_internal INTERFACE lagwise fmt::fmt)
-if(LAGWISE_HAS_CUDA)
-  target_compile_definitions(lagwise_internal INTERFACE LAGWISE_HAS_CUDA)
-endif()
 
 # The file job, with the layers under it.
 file(GLOB_RECURSE job_sources CONFIGURE_DEPENDS
@@ -42,7 +39,7 @@ file(GLOB_RECURSE job_sources CONFIGURE_DEPENDS
 add_library(lagwise_job STATIC ${job_sources})
 target_compile_definitions(lagwise_job PUBLIC LAGWISE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lagwise_job PUBLIC lagwise_internal PRIVATE PNG::PNG utf8::cpp)
-lagwise_precompile(lagwise_job)
+lagwise_precompile(lagwise_job chrono)
 
 # The QC page's templates are compiled in.
 foreach(kind html css)
