@@ -18,7 +18,7 @@ from conda_forge import MissingToolError, install
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build" / "machines"
 CORES = len(os.sched_getaffinity(0))
-NEON_TESTS = ["channels", "cholesky", "correlate", "fft", "image", "prediction", "rows"]
+NEON_TESTS = ["channels", "cholesky", "correlate", "fft", "image", "pairs", "prediction", "rows"]
 
 
 class CheckError(Exception):
@@ -109,7 +109,8 @@ def check_nvcc(folder: Path) -> None:
         CUDAToolkit_ROOT=prefix / "targets/x86_64-linux",
     )
     entries = json.loads((tree / "compile_commands.json").read_text())
-    commands = [shlex.split(entry["command"]) for entry in entries if "cuda" in entry["command"]]
+    wanted = [e for e in entries if e["file"].endswith(".cu") or "/src/cuda/" in e["file"]]
+    commands = [shlex.split(entry["command"]) for entry in wanted]
     build(tree, *(words[words.index("-o") + 1] for words in commands))
 
 

@@ -1,6 +1,6 @@
 #include "survey/copies.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "core/pairs/tiled_engine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

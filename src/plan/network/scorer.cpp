@@ -1,6 +1,6 @@
 #include "plan/network/scorer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

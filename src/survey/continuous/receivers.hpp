@@ -1,7 +1,7 @@
 // Sorts the pieces of continuous records into receivers.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>
