@@ -252,19 +252,32 @@ HWY_INLINE void add_products(const T* a, const T* b, Index stride,
   });
 }
 
+/// Takes a block's totals to its rows of cross-spectra. Inlined, it makes g++ spill the sums.
+template <class T>
+HWY_NOINLINE void write_block(const PairBlock& block, const T* totals, T* column, Index pitch) {
+  for_each_pair([&](int i, int j) LAGWISE_INLINE_LAMBDA {
+    if (block.rows[i][j] < 0) return;
+    HWY_ALIGN T bins[kCx<T>];
+    store_interleaved(kLanes<T>, load_cx(totals + (i * kBlockB + j) * kCx<T>), bins);
+    const Cx<T> halves = load_cx(bins);
+    stream_pair<T>(halves.re, halves.im, column + block.rows[i][j] * pitch);
+  });
+}
+
 /// One chunk of windows in one vector of bins, for every block. `totals` carries the earlier
 /// chunks.
-template <class T, bool Last>
+template <class T>
 HWY_NOINLINE void multiply_chunk(const Multiply<T>& stage, Index vector, Index chunk, T* totals) {
   constexpr int kLineValues = kCacheLineBytes / sizeof(T);
   const PackedSpectra<T> first = stage.a;  // copies, which the stores cannot alias
   const View<const PairBlock, 1> blocks = stage.blocks;
-  const View<T, 2> cross = stage.cross_spectra;
   const Index start = vector * first.vector_stride() + chunk * first.chunk_stride();
   const T* const factors[2] = {first.data + start, stage.b.data + start};
   const Index windows = first.windows_in(chunk);
   const Index stride = first.channel_stride();
-  const Index column = 2 * (first.vectors.first_bin + vector * kLanes<T>);
+  const bool last = chunk + 1 == first.chunks();
+  T* const column = &stage.cross_spectra(0, 2 * (first.vectors.first_bin + vector * kLanes<T>));
+  const Index pitch = stage.cross_spectra.stride(0);
   // The next chunk follows this one in memory, and each block asks for its share of it.
   const Index chunk_bytes = first.chunk_stride() * sizeof(T);
   const Index share =
@@ -298,28 +311,19 @@ HWY_NOINLINE void multiply_chunk(const Multiply<T>& stage, Index vector, Index c
 
     for_each_pair([&](int i, int j) LAGWISE_INLINE_LAMBDA {
       T* total = totals + (i * kBlockB + j) * kCx<T>;
-      if (chunk > 0) sums[i][j] = sums[i][j] + load_cx(total);
-      if constexpr (!Last) {
-        store_cx(sums[i][j], total);
-      } else if (block.rows[i][j] >= 0) {
-        HWY_ALIGN T bins[kCx<T>];
-        store_interleaved(kLanes<T>, sums[i][j], bins);
-        const Cx<T> halves = load_cx(bins);
-        stream_pair<T>(halves.re, halves.im, &cross(block.rows[i][j], column));
-      }
+      store_cx(chunk > 0 ? sums[i][j] + load_cx(total) : sums[i][j], total);
     });
+    if (last) write_block(block, totals, column, pitch);
   }
 }
 
 template <class T>
 void multiply_vectors(const Multiply<T>& stage, IndexRange vectors) {
   const Scratch totals(stage.blocks.size() * kBlockA * kBlockB * kCx<T> * sizeof(T));
-  const Index last = stage.a.chunks() - 1;
   for (Index vector = vectors.begin; vector < vectors.end; ++vector) {
-    for (Index chunk = 0; chunk < last; ++chunk) {
-      multiply_chunk<T, false>(stage, vector, chunk, totals.as<T>());
+    for (Index chunk = 0; chunk < stage.a.chunks(); ++chunk) {
+      multiply_chunk(stage, vector, chunk, totals.as<T>());
     }
-    multiply_chunk<T, true>(stage, vector, last, totals.as<T>());
   }
   hwy::FlushStream();
 }
