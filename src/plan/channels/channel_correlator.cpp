@@ -165,10 +165,12 @@ void ChannelCorrelator<T>::run(const Device& device, const Operand& traces,
                                const Operand& results) const {
   check_call(traces.view, results.view);
   if (byte_count(results.view) == 0) return;
-  run_batch(device, {&traces, 1}, {&results, 1}, [&](const Chunk& chunk) {
-    kernel_->run(chunk.device,
-                 {with_channels<const T>(chunk.inputs[0]), with_channels<T>(chunk.outputs[0])});
-  });
+  run_batch(device, {&traces, 1}, {&results, 1},
+            [&](const Chunk& chunk) {
+              kernel_->run(chunk.device, {with_channels<const T>(chunk.inputs[0]),
+                                          with_channels<T>(chunk.outputs[0])});
+            },
+            {.in_tiles = true});
 }
 
 template <class T>

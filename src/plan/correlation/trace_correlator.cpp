@@ -75,11 +75,14 @@ void TraceCorrelator<T>::run(const Device& device, Operand traces, const Operand
     traces.view.strides[0] = 0;
     rows_per_filter = 1;
   }
-  run_batch(device, {&traces, 1}, {&results, 1}, [&](const Chunk& chunk) {
-    compiled_.kernel->run(chunk.device, CorrelationBatch<T>{chunk.inputs[0].as<const T, 2>(),
-                                                            chunk.outputs[0].as<T, 2>(),
-                                                            chunk.first_item, rows_per_filter});
-  });
+  run_batch(device, {&traces, 1}, {&results, 1},
+            [&](const Chunk& chunk) {
+              compiled_.kernel->run(
+                  chunk.device,
+                  CorrelationBatch<T>{chunk.inputs[0].as<const T, 2>(), chunk.outputs[0].as<T, 2>(),
+                                      chunk.first_item, rows_per_filter});
+            },
+            {.in_tiles = true});
 }
 
 template <class T>

@@ -50,7 +50,7 @@ void Deconvolver<T>::operator()(const Input<T, 2>& traces, const Output<T, 2>& r
   };
   const Operand inputs[] = {traces};
   run_batch(device_, inputs, std::span(outputs).first(extras.operators ? 3 : 2), work,
-            {.in_place = true});
+            {.in_place = true, .in_tiles = true});
   if (!extras.status) raise_failures(own_status.read().span());
 }
 

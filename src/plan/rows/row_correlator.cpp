@@ -69,12 +69,14 @@ void RowCorrelator<T>::operator()(const Input<T, 2>& traces, const Input<T, 2>& 
   const auto inputs = paired(traces, plan_->plan().samples, filters, plan_->filter_samples());
   check_output(traces, filters, result_shape(inputs[0].view.shape[0]).extents, results);
   const Operand output = results;
-  run_batch(device_, inputs, {&output, 1}, [&](const Chunk& chunk) {
-    plan_->kernel().run(chunk.device,
-                        RowBatch<PartOf<T>>{real_parts(chunk.inputs[0].as<const T, 2>()),
-                                            real_parts(chunk.inputs[1].as<const T, 2>()),
-                                            real_parts(chunk.outputs[0].as<T, 2>())});
-  });
+  run_batch(device_, inputs, {&output, 1},
+            [&](const Chunk& chunk) {
+              plan_->kernel().run(chunk.device,
+                                  RowBatch<PartOf<T>>{real_parts(chunk.inputs[0].as<const T, 2>()),
+                                                      real_parts(chunk.inputs[1].as<const T, 2>()),
+                                                      real_parts(chunk.outputs[0].as<T, 2>())});
+            },
+            {.in_tiles = true});
 }
 
 template <class T>
@@ -131,13 +133,15 @@ void DelayEstimator<T>::operator()(const Input<T, 2>& traces, const Input<T, 2>&
     check_output(traces, filters, {inputs[0].view.shape, 1}, output);
   }
   const bool endless = plan_->plan().periodic && window_.count() >= plan_->plan().samples;
-  run_batch(device_, inputs, outputs, [&](const Chunk& chunk) {
-    plan_->kernel().run(
-        chunk.device,
-        DelayBatch<T>{chunk.inputs[0].as<const T, 2>(), chunk.inputs[1].as<const T, 2>(),
-                      chunk.outputs[0].as<double, 1>(), chunk.outputs[1].as<T, 1>(), window_,
-                      absolute_, endless});
-  });
+  run_batch(device_, inputs, outputs,
+            [&](const Chunk& chunk) {
+              plan_->kernel().run(
+                  chunk.device,
+                  DelayBatch<T>{chunk.inputs[0].as<const T, 2>(), chunk.inputs[1].as<const T, 2>(),
+                                chunk.outputs[0].as<double, 1>(), chunk.outputs[1].as<T, 1>(),
+                                window_, absolute_, endless});
+            },
+            {.in_tiles = true});
 }
 
 template <class T>

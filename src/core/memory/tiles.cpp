@@ -1,0 +1,132 @@
+#include "core/memory/tiles.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "core/backend.hpp"
+#include "core/memory/device_scratch.hpp"
+#include "core/threads/parallel.hpp"
+#include "core/views/layout.hpp"
+
+namespace lagwise::detail {
+namespace {
+
+constexpr Index kLineBytes = 64;
+// A tile should stay in the second-level cache, but take whole lines however long its items are.
+constexpr Index kUsualTileBytes = 256 << 10;
+constexpr Index kMostTileBytes = 64 << 20;
+constexpr Index kFewestItems = 4;
+
+using Views = std::array<AnyView, kMostOperands>;
+
+Index length_of(const AnyView& view) { return view.shape[view.rank - 1]; }
+
+bool lies_across(const AnyView& view) {
+  const bool has_usual_size =
+      view.element_bytes == 4 || view.element_bytes == 8 || view.element_bytes == 16;
+  return view.rank == 2 && has_usual_size && view.strides[0] == 1 && length_of(view) > 1 &&
+         std::abs(view.strides[1]) * view.element_bytes >= kLineBytes / 2;
+}
+
+// An odd number of lines spreads the items over all of the cache's sets.
+Index pitch_bytes(const AnyView& view) {
+  return (divide_up(length_of(view) * view.element_bytes, kLineBytes) | 1) * kLineBytes;
+}
+
+void prefetch([[maybe_unused]] const std::byte* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address);
+#endif
+}
+
+// No prefetcher follows strides this long, so the lines of later samples are asked for.
+template <Index kBytes, bool kGathers>
+void transpose(const AnyView& across, const AnyView& tile) {
+  constexpr Index kAhead = 32;
+  const Index items = across.shape[0], length = length_of(across);
+  const Index step = across.strides[1] * kBytes, pitch = tile.strides[0] * kBytes;
+  const auto move = [=, outside = bytes_of(across), inside = bytes_of(tile)](Index item, Index t) {
+    std::byte *spread = outside + item * kBytes + t * step,
+              *packed = inside + item * pitch + t * kBytes;
+    std::memcpy(kGathers ? packed : spread, kGathers ? spread : packed, kBytes);
+  };
+  // Lines a power of two apart share one set, which must hold all that are in use.
+  constexpr Index kAtOnce = 4;
+  Index first = 0;
+  for (; first + kAtOnce <= length; first += kAtOnce) {
+    for (Index t = first + kAhead; t < std::min(first + kAhead + kAtOnce, length); ++t) {
+      const std::byte* row = bytes_of(across) + t * step;
+      for (Index byte = 0; byte < items * kBytes; byte += kLineBytes) prefetch(row + byte);
+      prefetch(row + items * kBytes - 1);
+    }
+    for (Index item = 0; item < items; ++item) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < kAtOnce; ++i) move(item, first + i);
+    }
+  }
+  for (; first < length; ++first) {
+    for (Index item = 0; item < items; ++item) move(item, first);
+  }
+}
+
+template <bool kGathers>
+void transpose(const AnyView& across, const AnyView& tile) {
+  const Index bytes = across.element_bytes;
+  (bytes == 4   ? transpose<4, kGathers>
+   : bytes == 8 ? transpose<8, kGathers>
+                : transpose<16, kGathers>)(across, tile);
+}
+
+}  // namespace
+
+bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::size_t input_count,
+                  FunctionRef<void(const Chunk&)> work) {
+  const Index count = views.back().shape[0];
+  Index item_bytes = 0, items_in_line = 1;
+  for (const AnyView& view : views) {
+    if (!lies_across(view)) continue;
+    item_bytes += pitch_bytes(view);
+    items_in_line = std::max(items_in_line, kLineBytes / view.element_bytes);
+  }
+  if (item_bytes == 0) return false;
+  const Index lines = std::clamp<Index>(kUsualTileBytes / item_bytes / items_in_line, 2, 16);
+  const Index items = std::min({lines * items_in_line, kMostTileBytes / item_bytes, count});
+  if (items < kFewestItems) return false;
+
+  // With too few tiles to go round, the threads share each one's work.
+  const Index tiles = divide_up(count, items);
+  const bool is_shared = tiles < device.threads();
+  const Device own = with_threads(device, is_shared ? device.threads() : 1);
+  RangeQueue queue(is_shared ? 1 : device.threads(), tiles, 1);
+  const auto take_tiles = [&] {
+    const auto memory = std::make_unique_for_overwrite<std::byte[]>(items * item_bytes);
+    while (const std::optional<IndexRange> range = queue.take()) {
+      for (Index first = range->begin * items; first < std::min(range->end * items, count);
+           first += items) {
+        Views given, seen;
+        std::byte* unused = memory.get();
+        for (std::size_t i = 0; i < views.size(); ++i) {
+          seen[i] = given[i] = items_of(views[i], first, items);
+          if (!lies_across(views[i])) continue;
+          seen[i].data = std::exchange(unused, unused + items * pitch_bytes(views[i]));
+          seen[i].strides[0] = pitch_bytes(views[i]) / views[i].element_bytes;
+          seen[i].strides[1] = 1;
+          if (i < input_count) transpose<true>(given[i], seen[i]);
+        }
+        const auto all = std::span<const AnyView>(seen).first(views.size());
+        work({own, all.first(input_count), all.subspan(input_count), first});
+        for (std::size_t i = input_count; i < views.size(); ++i) {
+          if (lies_across(views[i])) transpose<false>(given[i], seen[i]);
+        }
+      }
+    }
+  };
+  run_workers(queue.threads(), std::cref(take_tiles));
+  return true;
+}
+
+}  // namespace lagwise::detail

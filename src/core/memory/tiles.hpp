@@ -1,0 +1,14 @@
+// Runs a batch whose items lie side by side, as with time on axis 0, a tile of items at a time.
+#pragma once
+
+#include "core/memory/run_batch.hpp"
+
+namespace lagwise::detail {
+
+/// The part of `run_batch` for host memory in which an item's samples lie far apart, and its
+/// neighbours' next to them. The first `input_count` views are the inputs. Returns false, having
+/// done nothing, if tiles would not help.
+bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::size_t input_count,
+                  FunctionRef<void(const Chunk&)> work);
+
+}  // namespace lagwise::detail
