@@ -73,7 +73,7 @@ def first_and_last(name: str, ends: object) -> tuple[int, int]:
 
 
 def integer_pair(name: str, pair: object) -> tuple[int, int]:
-    if isinstance(pair, Set | Mapping):
+    if type(pair) is not tuple and isinstance(pair, Set | Mapping):
         raise ArgumentError(f"expected {name} as two integers in order, but got {pair!r}")
     try:
         first, last = map(operator.index, pair)  # type: ignore[call-overload]

@@ -25,7 +25,7 @@ from ._plans import (
     spectrum_bytes,
 )
 from ._ragged import as_ragged, is_ragged
-from ._rows import Alignment, correlate_rows, start_call
+from ._rows import Alignment, align, correlate_rows, start_call
 
 # Many filters are planned in groups of this size, so that memory does not grow with their number.
 _GROUP_BYTES = 64 << 20
@@ -162,7 +162,7 @@ def _filter(
         return restore(correlator(traces, out=out))
 
     x, h = as_array(x), as_array(h)
-    aligned = Alignment(x, h, axes)
+    aligned = align(x, h, axes)
     dtype = working_type(dtype_of(x), dtype_of(h))
     if out is not None:
         if working_type(out_type(out)).kind != dtype.kind:
@@ -209,13 +209,13 @@ def _filter_complex(x: Array, h: NDArray[Any], real: Callable[[Array, Any], Arra
 def _filter_planned(
     call: Call, x: Array, h: NDArray[Any], axes: Alignment, request: Request, out: Array | None
 ) -> Array:
-    filters = h.reshape(axes.padded(h)).transpose(axes.order_of(h))
+    filters = h.reshape(axes.h.padded).transpose(axes.h.order)
     first = filters[(0,) * len(axes.leading)] if h.size else np.ones(axes.taps, h.dtype)
     plan = plan_for(call, first, request)
     shape = axes.leading + plan.extents
     items = call.read(x, h.dtype)
     result, results = call.result(out, shape, h.dtype, [items, _native.borrow(h)], axes.order)
-    items = axes.moved(x, items)
+    items = axes.x.moved(items)
 
     if not axes.varying:
         plan.native.run(call.device, items, results)

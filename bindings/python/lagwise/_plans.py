@@ -93,6 +93,8 @@ def make_request(
 
 
 def lag_ranges(lags: Any, rank: int) -> tuple[Lags, ...]:
+    if rank == 1 and type(lags) is tuple:
+        return (first_and_last("each axis's lags", lags),)
     if not isinstance(lags, Iterable):
         if isinstance(lags, bool) or not hasattr(lags, "__index__") or lags < 0:
             raise ArgumentError(

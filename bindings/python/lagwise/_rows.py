@@ -1,5 +1,7 @@
 """Correlation where both operands are data: nothing is planned for a filter."""
 
+import functools
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,37 +16,53 @@ from ._native import Tensor
 from ._plans import Mode, Pairing, Request, TraceLags, fastest_device, make_request, spectrum_bytes
 
 
+class Operand(NamedTuple):
+    """The shape of x or h with all the result's axes, and the order that puts an item's last."""
+
+    padded: Shape
+    order: list[int]
+    is_in_order: bool
+
+    def moved(self, tensor: Tensor) -> Tensor:
+        if self.is_in_order:
+            return tensor
+        return tensor.broadcast(self.padded).transposed(self.order)
+
+
 class Alignment:
     """How the axes of x and h meet, once the axes of an item have been moved to the end."""
 
-    def __init__(self, x: Array, h: Array, axes: Sequence[int]) -> None:
-        self._rank = rank = len(axes)
-        if min(x.ndim, h.ndim) < rank:
+    def __init__(self, x: Shape, h: Shape, axes: Sequence[int]) -> None:
+        rank = len(axes)
+        if min(len(x), len(h)) < rank:
             raise ArgumentError(
-                f"expected at least {rank} axes in both x and h, "
-                f"but got the shapes {tuple(x.shape)} and {tuple(h.shape)}"
+                f"expected at least {rank} axes in both x and h, but got the shapes {x} and {h}"
             )
-        ndim = max(x.ndim, h.ndim)
-        self.order = ending_with(normalized_axes(axes, ndim), ndim)
-        self.x_shape, self.h_shape = self._moved_shape(x), self._moved_shape(h)
-        self.item, self.taps = self.x_shape[-rank:], self.h_shape[-rank:]
-        self.leading = _broadcast(self.x_shape[:-rank], self.h_shape[:-rank])
-        self.varying = [axis for axis in range(ndim - rank) if self.h_shape[axis] != 1]
-        self.is_bank = all(self.x_shape[axis] == 1 for axis in self.varying)
+        ndim = max(len(x), len(h))
+        order, usual = ending_with(normalized_axes(axes, ndim), ndim), list(range(ndim))
+        self.order = None if order == usual else order
 
-    def padded(self, array: Array) -> Shape:
-        return (*[1] * (len(self.order) - array.ndim), *array.shape)
+        def operand(shape: Shape) -> Operand:
+            # A lone item lies along the chosen axes, wherever they are.
+            own = usual if len(shape) == rank < ndim else order
+            return Operand(
+                (1,) * (ndim - len(shape)) + shape, own, own == usual and len(shape) == ndim
+            )
 
-    def order_of(self, array: Array) -> list[int]:
-        """A lone item lies along the chosen axes, wherever they are."""
-        return sorted(self.order) if array.ndim == self._rank < len(self.order) else self.order
+        self.x, self.h = operand(x), operand(h)
+        x, h = (tuple(each.padded[axis] for axis in each.order) for each in (self.x, self.h))
+        self.item, self.taps = x[-rank:], h[-rank:]
+        self.leading = _broadcast(x[:-rank], h[:-rank])
+        self.varying = [axis for axis in range(ndim - rank) if h[axis] != 1]
+        self.is_bank = all(x[axis] == 1 for axis in self.varying)
 
-    def moved(self, array: Array, tensor: Tensor) -> Tensor:
-        return tensor.broadcast(self.padded(array)).transposed(self.order_of(array))
 
-    def _moved_shape(self, array: Array) -> Shape:
-        padded = self.padded(array)
-        return tuple(padded[axis] for axis in self.order_of(array))
+# Working it out takes longer than a short correlation.
+_recent_alignments = functools.lru_cache(1024)(Alignment)
+
+
+def align(x: Array, h: Array, axes: Sequence[int]) -> Alignment:
+    return _recent_alignments(tuple(x.shape), tuple(h.shape), tuple(map(operator.index, axes)))
 
 
 def _broadcast(first: Shape, second: Shape) -> Shape:
@@ -65,6 +83,7 @@ def start_call(
     return Call(x, device, threads)
 
 
+@functools.lru_cache(1024)
 def _table_bytes(request: Request, taps: Shape, dtype: Dtype) -> int:
     """A few lags of a long filter take only a short transform."""
     reach = min([taps[0], *(abs(last - first) + 1 for first, last in request.ranges)])
@@ -75,7 +94,7 @@ def correlate_rows(
     call: Call, x: Array, h: Array, axes: Alignment, request: Request, dtype: Dtype, out: Any
 ) -> Array:
     inputs = call.read(x, dtype), call.read(h, dtype)
-    traces, filters = axes.moved(x, inputs[0]), axes.moved(h, inputs[1])
+    traces, filters = axes.x.moved(inputs[0]), axes.h.moved(inputs[1])
     plan = cached(
         ("rows", request, call.place, dtype, axes.taps),
         _table_bytes(request, axes.taps, dtype),
@@ -120,7 +139,7 @@ def delay(
     """
     x, h = as_array(x), as_array(h)
     dtype = library_of(x).supported(real_working_type(dtype_of(x), dtype_of(h)))
-    axes = Alignment(x, h, [axis])
+    axes = align(x, h, [axis])
     request = make_request(Pairing.SHARED, axes.item, mode, lags=lags, circular=circular)
     call = start_call(x, axes.taps, dtype, request, device, threads)
     kind = _native.Delays32 if dtype == FLOAT32 else _native.Delays64
@@ -132,7 +151,7 @@ def delay(
     (lag, lag_tensor), (score, score_tensor) = (
         call.empty(axes.leading, each) for each in (FLOAT64, dtype)
     )
-    traces, filters = (axes.moved(each, call.read(each, dtype)) for each in (x, h))
+    traces, filters = axes.x.moved(call.read(x, dtype)), axes.h.moved(call.read(h, dtype))
     plan.run(call.device, traces, filters, lag_tensor, score_tensor)
     call.finish()
     return Delay(lag[()], score[()]) if isinstance(lag, np.ndarray) else Delay(lag, score)

@@ -9,10 +9,11 @@ Inputs are never changed, whatever `overwrite_x` says. By default `workers` is e
 `device` is where `x` lives.
 """
 
+import functools
 import operator
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,8 +21,7 @@ from . import _native
 from ._cache import cached
 from ._call import FLOAT32, Call, ending_with, normalized_axes, working_type
 from ._errors import ArgumentError, choice
-from ._libraries import Array, Dtype, as_array, dtype_of
-from ._native import Tensor
+from ._libraries import Array, Dtype, Shape, as_array, dtype_of
 
 __all__ = [
     "fft",
@@ -204,6 +204,59 @@ def _threads(workers: int | None) -> int | None:
     return cores + 1 + workers
 
 
+class _Pass(NamedTuple):
+    """A transform of one or two axes."""
+
+    size: list[int]
+    # Each axis that is cropped, with what is read of it.
+    crops: list[tuple[int, int]]
+    # None if the axes are the last already.
+    order: list[int] | None
+    shape: Shape
+    dtype: Dtype
+    key: tuple[object, ...]
+
+
+class _Route(NamedTuple):
+    source_type: Dtype
+    forward: bool
+    is_double: bool
+    passes: list[_Pass]
+
+
+@functools.lru_cache(1024)
+def _route(
+    name: str, shape: Shape, given: Dtype, s: Integers, axes: Integers, scaling: int
+) -> _Route:
+    """Working this out takes longer than a short transform."""
+    forward, real = not name.startswith("i"), "rfft" in name
+    if real and forward and given.kind == "c":
+        raise TypeError(f"{name} needs a real signal, but got {given}; use {name[1:]}")
+    chosen, lengths = _axes_and_lengths(shape, s, axes, name)
+    if real and not chosen:
+        raise ArgumentError("at least 1 axis must be transformed")
+    spectral: Dtype = np.result_type(given, np.complex64)
+    precision = np.finfo(spectral).dtype
+
+    # Two axes at a time. The real pass has the last axis, and meets the real array.
+    passes, extents, ends = [], list(shape), range(len(chosen), 0, -2)
+    for end in ends if forward else reversed(ends):
+        own, size = chosen[max(0, end - 2) : end], lengths[max(0, end - 2) : end]
+        is_real = real and end == len(chosen)
+        bins = [*size[:-1], size[-1] // 2 + 1] if is_real else size
+        most_read, written = (size, bins) if forward else (bins, size)
+        crops = [(a, most) for a, most in zip(own, most_read, strict=True) if most < extents[a]]
+        for axis, extent in zip(own, written, strict=True):
+            extents[axis] = extent
+        order = ending_with(own, len(shape))
+        moved = None if order == sorted(order) else order
+        dtype = precision if is_real and not forward else spectral
+        key = ("fft", spectral.char, scaling, *size)
+        passes.append(_Pass(size, crops, moved, tuple(extents), dtype, key))
+    source_type = given if real and forward else spectral
+    return _Route(source_type, forward, precision != FLOAT32, passes)
+
+
 def _transform(
     name: str,
     x: Array,
@@ -216,55 +269,30 @@ def _transform(
 ) -> Array:
     if plan is not None:
         raise NotImplementedError("expected no plan; recent plans are cached without one")
-    forward, real = not name.startswith("i"), "rfft" in name
     scaling = 0 if norm is None else choice("norm", norm, ("backward", "ortho", "forward"))
-    x = as_array(x)
-    call = Call(x, device, _threads(workers))
-    given = call.library.supported(working_type(dtype_of(x)))
-    if real and forward and given.kind == "c":
-        raise TypeError(f"{name} needs a real signal, but got {given}; use {name[1:]}")
-    chosen, lengths = _axes_and_lengths(x.shape, s, axes, name)
-    if not chosen:
-        if real:
-            raise ArgumentError("at least 1 axis must be transformed")
-        return x
-
-    # Two axes at a time. The real pass has the last axis, and meets the real array.
-    passes = [
-        (chosen[max(0, end - 2) : end], lengths[max(0, end - 2) : end], real and end == len(chosen))
-        for end in range(len(chosen), 0, -2)
-    ]
-    spectral: Dtype = np.result_type(given, np.complex64)
-    tensor = call.read(x, given if real and forward else spectral)
-    for pass_axes, size, is_real in passes if forward else reversed(passes):
-        result, tensor = _pass(call, tensor, spectral, pass_axes, size, scaling, forward, is_real)
+    if s is not None and type(s) is not int:
+        s = tuple(_integers("the lengths", s))
+    if axes is not None and type(axes) is not int:
+        axes = tuple(_integers("the axes", axes))
+    result = as_array(x)
+    call = Call(result, device, _threads(workers))
+    given = call.library.supported(working_type(call.library.dtype(result)))
+    route = _route(name, tuple(result.shape), given, s, axes, scaling)
+    if not route.passes:
+        return result
+    target = call.read(result, route.source_type)
+    for size, crops, order, shape, dtype, key in route.passes:
+        source = target
+        for axis, most in crops:
+            source = source.sliced(axis, 0, most)
+        result, target = call.empty(shape, dtype)
+        build = functools.partial(_native.plan_fft, call.device, route.is_double, size, scaling)
+        native = cached((key, call.place), _TABLE_BYTES_PER_POINT * sum(size), build)
+        if order is None:
+            native.run(call.device, route.forward, source, target)
+        else:
+            native.run(
+                call.device, route.forward, source.transposed(order), target.transposed(order)
+            )
     call.finish()
     return result
-
-
-def _pass(
-    call: Call,
-    source: Tensor,
-    spectral: Dtype,
-    axes: list[int],
-    size: list[int],
-    scaling: int,
-    forward: bool,
-    real: bool,
-) -> tuple[Array, Tensor]:
-    bins = [*size[:-1], size[-1] // 2 + 1] if real else size
-    most_read, written = (size, bins) if forward else (bins, size)
-    shape = list(source.shape)
-    for axis, most, extent in zip(axes, most_read, written, strict=True):
-        source = source.sliced(axis, 0, min(most, shape[axis]))
-        shape[axis] = extent
-    precision = np.finfo(spectral).dtype
-    result, target = call.empty(tuple(shape), precision if real and not forward else spectral)
-    plan = cached(
-        ("fft", call.place, spectral, scaling, *size),
-        _TABLE_BYTES_PER_POINT * sum(size),
-        lambda: _native.plan_fft(call.device, precision != FLOAT32, size, scaling),
-    )
-    order = ending_with(axes, len(shape))
-    plan.run(call.device, forward, source.transposed(order), target.transposed(order))
-    return result, target
