@@ -64,6 +64,11 @@ GROUPS = {
     ],
     "decon": [case(contests.deconvolution, 8, samples=2501, length=80)],
     "templates": [case(contests.templates, 20, samples=8_640_000, taps=400, count=8)],
+    "pairs": [
+        case(contests.pairs, 4, 2.5, channels=100, windows=47, samples=72_000, reach=4000),
+        case(contests.pairs, 4, 2.5, channels=256, windows=120, samples=15_000, reach=1000),
+    ],
+    "network": [case(contests.network, 2, channels=12, samples=10**6, taps=400, count=64)],
     "gradients": [case(contests.gradients, 3, 2, batch=4, channels=128, samples=8192)],
 }
 

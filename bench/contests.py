@@ -274,3 +274,73 @@ def gradients(bench: Bench, batch: int, channels: int, samples: int) -> Contest:
 
     ours = partial(step, partial(convolve, lags=(0, samples - 1)))
     return Contest((x, h, g), ours, [("PyTorch", partial(step, with_fft))])
+
+
+def pairs(bench: Bench, channels: int, windows: int, samples: int, reach: int) -> Contest:
+    """All pairs. The rivals multiply a matrix for each bin, and BLAS computes only one triangle."""
+    x = bench.noise((windows, channels, samples))
+    correlator = lagwise.PairCorrelator(samples, lags=reach, threads=bench.threads)
+    length = correlator.transform_length
+    a, b = np.triu_indices(channels)
+    bins = length // 2 + 1
+
+    def lags_of(irfft: Any, cross: Any, out: Any) -> Any:
+        step = len(out) if bench.on_gpu else 64
+        for first in range(0, len(out), step):
+            part = slice(first, first + step)
+            crop(irfft(cross[:, part].T, length), (-reach, reach), out[part])
+        return out
+
+    def with_blas() -> Any:
+        spectra = np.empty((bins, channels, windows), np.complex64)
+        for channel in range(channels):
+            spectra[:, channel] = scipy.fft.rfft(x[:, channel], length).T
+        upper, cross = b * channels + a, np.empty((bins, len(a)), np.complex64)
+        products = np.zeros((channels, channels), np.complex64, order="F")
+        for matrix, row in zip(spectra, cross, strict=True):
+            scipy.linalg.blas.cherk(1, matrix.T, trans=2, c=products, overwrite_c=True)
+            products.ravel("K").take(upper, out=row, mode="clip")
+        return lags_of(scipy.fft.irfft, cross, np.empty((len(a), 2 * reach + 1), np.float32))
+
+    def with_torch() -> Any:
+        torch = bench.torch
+        tensor = torch.as_tensor(x)
+        spectra = tensor.new_empty((bins, channels, windows), dtype=torch.complex64)
+        for channel in range(channels):
+            spectra[:, channel] = torch.fft.rfft(tensor[:, channel], length).T
+        upper = torch.as_tensor(a * channels + b, device=tensor.device)
+        cross, step = spectra.new_empty((bins, len(a))), bins if bench.on_gpu else 16
+        for some, rows in zip(spectra.split(step), cross.split(step), strict=True):
+            torch.index_select(torch.bmm(some.conj(), some.mT).flatten(1), 1, upper, out=rows)
+        return lags_of(torch.fft.irfft, cross, tensor.new_empty((len(a), 2 * reach + 1)))
+
+    rivals = [("SciPy", with_blas)] * (not bench.on_gpu) + [("PyTorch", with_torch)] * bool(
+        bench.torch
+    )
+    return Contest((x,), partial(correlator, x), rivals)
+
+
+def network(bench: Bench, channels: int, samples: int, taps: int, count: int) -> Contest:
+    """The lags of detections, against a loop over `TemplateMatcher` with NumPy's medians."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((channels, samples), np.float32)
+    moveouts = rng.integers(0, 4 * taps, (count, channels))
+    starts = moveouts + samples // (count + 2) * np.arange(1, count + 1)[:, None]
+    shapes = x[np.arange(channels)[:, None], starts[..., None] + np.arange(taps)]
+    matcher = lagwise.NetworkMatcher(shapes, moveouts, threads=bench.threads)
+    singles = [lagwise.TemplateMatcher(s, threads=bench.threads) for s in shapes.swapaxes(0, 1)]
+
+    def loop() -> Any:
+        sums, scores = np.zeros((2, count, samples - taps + 1), np.float32)
+        for single, record, shifts in zip(singles, x, moveouts.T, strict=True):
+            single(record, out=scores)
+            for total, row, shift in zip(sums, scores, shifts, strict=True):
+                total[: len(row) - shift] += row[shift:]
+        found = []
+        for total in sums:
+            median = np.median(total)
+            height = median + 10 * np.median(abs(total - median))
+            found += list(scipy.signal.find_peaks(total, height)[0])
+        return np.array(found)
+
+    return Contest((x,), lambda: matcher.peaks(x, 10)["lag"], [("NumPy", loop)])

@@ -1,7 +1,7 @@
 // bench_image_cpu [standard | methods]
 //
 // One core against FFTW on full 2-D correlation, or the planner's choice against each method.
-// Exits with 1 if a result is wrong or a target is missed. image_rivals.py adds OpenCV and SciPy.
+// Exits with 1 if a result is wrong or a target is missed.
 #include <fftw3.h>
 #include <fmt/format.h>
 

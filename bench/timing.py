@@ -72,15 +72,15 @@ class Bench:
         """The best of several. One thread is timed by its own clock, which others do not move."""
         clock = time.thread_time if self.threads == 1 and not self.on_gpu else time.perf_counter
         best, calls = math.inf, 1
-        for _ in range(5):
+        for repeat in range(5):
             start = clock()
             for _ in range(calls):
                 run()
             if self.on_gpu:
                 self.torch.cuda.synchronize()
-            best = min(best, (clock() - start) / calls)
+            best = min(best, max(clock() - start, 1e-9) / calls)
             calls = math.ceil(2e-3 / best)
-            if best > too_slow:
+            if best > too_slow or best * repeat > 0.5:
                 break
         return best
 
