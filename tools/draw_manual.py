@@ -63,11 +63,17 @@ def draw_field_job(folder: Path) -> None:
     save(figure, "field-records.png")
 
     figure = Figure((10, 2.4), layout="constrained")
-    titles = ("first.sgy: zero phase, with hum", "final.sgy: edited, stacked, minimum phase")
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, traces, title in zip(panels, (first, final), titles, strict=True):
-        axes.plot(np.linspace(0, 2, traces.shape[1]), traces[166], "k", linewidth=1)
-        axes.set(title=title, xlabel="Time (s)", xlim=(0.9, 1.3), ylim=(-0.9, 0.9))
+    curves = {
+        "first.sgy, channel 167: hum": first[166],
+        "first.sgy, channel 166: zero phase": first[165],
+        "final.sgy, channel 167: minimum phase": final[166],
+    }
+    for axes, (title, trace) in zip(
+        figure.subplots(1, 3, sharey=True), curves.items(), strict=True
+    ):
+        axes.plot(np.linspace(0, 2, trace.size), trace, "k", linewidth=1)
+        axes.set(xlabel="Time (s)", xlim=(0.98, 1.17))
+        axes.set_title(title, fontsize=11)
     save(figure, "field-trace.png")
 
 

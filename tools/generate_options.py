@@ -4,7 +4,6 @@ BUILD has LAGWISE_PYTHON on. Its module is brought up to date first, and is aske
 """
 
 import importlib
-import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +26,8 @@ PAGE_START = f"""\
 | [C](c.md#whole-files) | `{{{{"sweep_window", "1:9"}}, {{"drop_aux", "true"}}}}` |
 | [.NET](dotnet.md#whole-files) | `new() {{ ["sweep_window"] = (1, 9), ["drop_aux"] = true }}` |
 
-A time may carry its unit, as `4s` or `500ms`. A part in brackets may be left out.
+A time may carry its unit, as `4s` or `500ms`. A part in brackets may be left out. An option
+is for all three commands, unless some are named.
 """
 
 STUB_START = f"""\
@@ -41,16 +41,18 @@ from typing_extensions import Required
 """
 
 
-def table_row(option: Any, commands: list[str]) -> str:
+def table_row(option: Any, commands: str) -> str:
+    """`commands` is empty where the group's own line names them."""
     flag = f"--{option.name.replace('_', '-')} {option.value or option.words}".strip()
-    default = "Required" if option.is_required else option.default_value
-    cells = [
-        f"`{flag}`",
-        option.help,
-        default,
-        "all" if len(commands) == 3 else ", ".join(commands),
-    ]
+    default = option.default_value and f"Default: {option.default_value}"
+    notes = [option.help, "Required" if option.is_required else default, commands]
+    cells = [f"`{flag}`", ". ".join(filter(None, notes))]
     return "| " + " | ".join(cell.replace("|", r"\|").replace("<", "&lt;") for cell in cells) + " |"
+
+
+def only_for(commands: list[str]) -> str:
+    names = " and ".join(f"`{command}`" for command in commands)
+    return f"For {names}" if len(commands) < len(COMMANDS) else ""
 
 
 def page(options: dict[str, list[Any]]) -> str:
@@ -62,13 +64,13 @@ def page(options: dict[str, list[Any]]) -> str:
             rows.setdefault((option.name, option.help), (option, []))[1].append(command)
     lines = [PAGE_START]
     for title, rows in groups.items():
-        lines += [
-            f"## {title}",
-            "",
-            "| Option | Meaning | Default | Commands |",
-            "|---|---|---|---|",
-        ]
-        lines += [*itertools.starmap(table_row, rows.values()), ""]
+        scopes = {only_for(commands) for _, commands in rows.values()}
+        shared = scopes.pop() if len(scopes) == 1 else ""
+        lines += [f"## {title}", "", *([f"{shared}.", ""] if shared else [])]
+        lines += ["| Option | Meaning |", "|---|---|"]
+        for option, commands in rows.values():
+            lines.append(table_row(option, "" if shared else only_for(commands)))
+        lines.append("")
     return "\n".join(lines)
 
 

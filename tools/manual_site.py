@@ -27,11 +27,11 @@ STYLE = """
 
 
 class FenceExamples(griffe.Extension):
-    """Makes code blocks of the docstrings' examples, which Markdown would take for quotations."""
+    """Makes code blocks of the docstrings' examples and tables, which are not Markdown."""
 
     def on_instance(self, *, obj: griffe.Object, **kwargs: Any) -> None:
         if obj.docstring:
-            example = re.compile(r"^>>> .*(\n.+)*", re.M)
+            example = re.compile(r"^(>>> |===).*(\n.+)*", re.M)
             obj.docstring.value = example.sub(r"```pycon\n\g<0>\n```", obj.docstring.value)
 
 
@@ -68,7 +68,9 @@ def c_api() -> str:
 
 def dotnet_api() -> str:
     """Each public type's declarations with their comments, and without their bodies."""
-    declaration = re.compile(r"^((?: *///.*\n)*)(?: *\[.*\n)*( *public (?:[^({;\n]|\([^)]*\))*)", re.M)
+    declaration = re.compile(
+        r"^((?: *///.*\n)*)(?: *\[.*\n)*( *public (?:[^({;\n]|\([^)]*\))*)", re.M
+    )
     page = ""
     for path in sorted((ROOT / "bindings" / "dotnet").glob("*.cs")):
         code = ""
