@@ -4,6 +4,7 @@ The pages are written to be read in a checkout, so they link to examples and hea
 Each of those becomes a page of the site. Nothing here needs a build.
 """
 
+import ast
 import posixpath
 import re
 from pathlib import Path
@@ -29,7 +30,13 @@ STYLE = """
 class FenceExamples(griffe.Extension):
     """Makes code blocks of the docstrings' examples and tables, which are not Markdown."""
 
-    def on_instance(self, *, obj: griffe.Object, **kwargs: Any) -> None:
+    def on_instance(self, *, node: Any, obj: griffe.Object, **kwargs: Any) -> None:
+        # lagwise.fft makes its functions with a call whose last argument is the docstring.
+        is_fft = obj.path.startswith("lagwise.fft.")
+        if is_fft and isinstance(obj, griffe.Attribute) and isinstance(node.value, ast.Call):
+            last = node.value.args[-1] if node.value.args else None
+            if isinstance(last, ast.Constant) and isinstance(last.value, str):
+                obj.docstring, obj.value = griffe.Docstring(last.value, parent=obj), None
         if obj.docstring:
             example = re.compile(r"^(>>> |===).*(\n.+)*", re.M)
             obj.docstring.value = example.sub(r"```pycon\n\g<0>\n```", obj.docstring.value)
@@ -41,7 +48,7 @@ def section(title: str, language: str, code: str) -> str:
 
 
 def python_api() -> str:
-    modules = ("lagwise", "lagwise.torch")
+    modules = ("lagwise", "lagwise.io", "lagwise.fft", "lagwise.torch")
     return "The file jobs' keywords are [the options](../options.md).\n\n" + "".join(
         f"::: {module}\n\n" for module in modules
     )
@@ -80,7 +87,9 @@ def dotnet_api() -> str:
             elif re.search(r"^public ", item, re.M):
                 for comment, signature in declaration.findall(item):
                     code += comment + re.split(r"\s*=>", signature)[0] + "\n\n"
-        page += section(path.stem, "csharp", re.sub(r"</?summary>", "", code))
+        page += section(
+            path.stem, "csharp", re.sub(r"(?m)^ */// </?summary>\n|</?summary>", "", code)
+        )
     return page
 
 
