@@ -36,7 +36,8 @@ class LongLineFft final : public LineFft<T> {
   void run(const Lines<const T>& input, const Lines<T>& output, detail::FftDirection direction,
            T scale, int threads) const override {
     const bool together = too_few_to_share(threads, input.count, points_);
-    const Index stage_size = detail::round_up(2 * points_ + 2, kernels_.point());
+    const Index stage_size =
+        detail::round_up((is_mirrored() ? 4 : 2) * points_ + 2, kernels_.point());
     share(together ? 1 : threads, input.count, points_, [&](Index begin, Index end) {
       const Scratch scratch((stage_size + transform_.work_size()) * sizeof(T));
       for (Index i = begin; i < end; ++i) {
@@ -55,10 +56,13 @@ class LongLineFft final : public LineFft<T> {
  private:
   using Complex = std::complex<T>;
 
+  bool is_mirrored() const { return signal_ == Signal::real_odd && transform_.takes_real(); }
+
   /// A contiguous line of `count` complex numbers, as a line of such elements would fill it.
   Lines<T> staged_like(int parts, Complex* stage, Index count) const {
     T* data = reinterpret_cast<T*>(stage);
     if (parts == 1 && signal_ == Signal::real_even) return {data, 1, 0, 2 * count, 1, 1};
+    if (is_mirrored()) return {data, 1, 0, parts == 1 ? count : count / 2 + 1, parts, parts};
     return {data, 1, 0, count, 2, 2};
   }
 
@@ -75,7 +79,7 @@ class LongLineFft final : public LineFft<T> {
     };
 
     const auto* from = reinterpret_cast<const Complex*>(input.data);
-    if (!fits(input, staged_input) || signal_ == Signal::real_odd) {
+    if (!fits(input, staged_input) || (signal_ == Signal::real_odd && !is_mirrored())) {
       const Index copied = input.parts == staged_input.parts ? input.values() : 0;
       std::fill(staged_input.data + copied, staged_input.data + staged_input.values(), T{0});
       copy_line(input, staged_input);
@@ -86,6 +90,10 @@ class LongLineFft final : public LineFft<T> {
 
     if (signal_ == Signal::complex) {
       transform_.run(from, to, scale, call);
+    } else if (is_mirrored() && call.inverse) {
+      transform_.inverse_real(from, reinterpret_cast<T*>(to), stage + points_, scale, call);
+    } else if (is_mirrored()) {
+      transform_.forward_real(reinterpret_cast<const T*>(from), to, stage + points_, scale, call);
     } else if (call.inverse) {
       prepare_spectrum(from, stage);
       transform_.run(stage, to, halved ? scale : 2 * scale, call);

@@ -73,6 +73,10 @@ void gather_lines(const Lines<const T>& source, std::span<const Slot> all_slots,
         hn::Store(point.im, tag, buffer + slots[2 * i + 1]);
       }
     });
+  } else if (lines.side_by_side()) {
+    for (Index i = 0; i < values; ++i) {
+      hn::Store(load_up_to(lines.count, lines.data + i * lines.step), tag, buffer + slots[i]);
+    }
   } else if (lines.contiguous()) {
     for_each_square<T>(
         values, lines.count, [&](Index first, Index width, Index count) LAGWISE_INLINE_LAMBDA {
@@ -109,6 +113,9 @@ void scatter_lines(const T* buffer, const Slot* slots, T scale, const Lines<T>& 
         store_interleaved<T>(count, {value(2 * i), value(2 * i + 1)}, lines.data + i * lines.step);
       }
     });
+  } else if (lines.side_by_side()) {
+    for (Index i = 0; i < values; ++i)
+      store_up_to(lines.count, value(i), lines.data + i * lines.step);
   } else if (lines.contiguous()) {
     for_each_square<T>(
         values, lines.count, [&](Index first, Index width, Index count) LAGWISE_INLINE_LAMBDA {

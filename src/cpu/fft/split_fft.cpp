@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/integers.hpp"
 #include "core/unit_roots.hpp"
 #include "cpu/fft/share.hpp"
@@ -23,6 +25,10 @@ SplitFft<T>::SplitFft(const Kernels<T>& kernels, Planner& planner, const SplitRe
     input_slots_[inverse] = part_slots(even_slots(recipe.rows, kernels.point()), lanes, inverse);
     output_slots_[inverse] = part_slots(second_.bins(), lanes, inverse);
   }
+  real_input_slots_ = input_slots_[0];
+  std::ranges::stable_partition(real_input_slots_,
+                                [&](Slot slot) { return slot % kernels.point() == 0; });
+  for (const Slot bin : second_.bins()) real_output_slots_.push_back(bin + lanes);
   const Index whole_rows = row_groups_ * lanes;
   turn_slots_.resize(whole_rows);  // spare lanes repeat bin 0, and are never written out
 
@@ -56,40 +62,82 @@ Index SplitFft<T>::visits() const {
 template <class T>
 void SplitFft<T>::run_matrix(const Complex* input, Complex* output, T scale,
                              const Call& call) const {
-  const Index lanes = kernels_.lanes;
-  const Index rows = first_.length();
-  const Index columns = second_.length();
-  const Lines<const T> source{reinterpret_cast<const T*>(input), columns, 2, rows, 2 * columns};
-  const Lines<T> target{reinterpret_cast<T*>(output), rows, 2, columns, 2 * rows};
+  const Index rows = first_.length(), columns = second_.length();
+  run_matrix({reinterpret_cast<const T*>(input), columns, 2, rows, 2 * columns},
+             {reinterpret_cast<T*>(output), rows, 2, columns, 2 * rows}, scale, call);
+}
+
+template <class T>
+void SplitFft<T>::forward_real(const T* samples, Complex* bins, Complex* stage, T scale,
+                               const Call& call) const {
+  const Index rows = first_.length(), columns = second_.length(), length = rows * columns;
+  run_matrix({samples, columns, 1, rows, columns, 1},
+             {reinterpret_cast<T*>(stage), rows / 2 + 1, 2, columns, 2 * rows}, scale, call);
+  for (Index first = 0; first <= length / 2; first += rows) {
+    std::copy_n(stage + first, rows / 2 + 1, bins + first);
+    for (Index k = first + rows / 2 + 1; k < std::min(first + rows, length / 2 + 1); ++k) {
+      bins[k] = std::conj(stage[length - k]);
+    }
+  }
+  bins[0].imag(0);
+}
+
+// The signal is twice the real part of the sum over half the columns, with half of the first.
+template <class T>
+void SplitFft<T>::inverse_real(const Complex* bins, T* samples, Complex* stage, T scale,
+                               const Call& call) const {
+  const Index rows = first_.length(), columns = second_.length(), length = rows * columns;
+  for (Index first = 0; first < length; first += columns) {
+    if (first <= length / 2) {
+      std::copy_n(bins + first, columns / 2 + 1, stage + first);
+    } else {
+      for (Index k = first; k <= first + columns / 2; ++k) stage[k] = std::conj(bins[length - k]);
+    }
+    stage[first] /= 2;
+  }
+  stage[0].imag(0);
+  run_matrix({reinterpret_cast<const T*>(stage), columns / 2 + 1, 2, rows, 2 * columns},
+             {samples, rows, 1, columns, rows, 1}, 2 * scale, call);
+}
+
+template <class T>
+void SplitFft<T>::run_matrix(const Lines<const T>& source, const Lines<T>& target, T scale,
+                             const Call& call) const {
+  const Index lanes = kernels_.lanes, point = kernels_.point();
+  const Index column_groups = detail::divide_up(source.count, lanes);
+  const Index row_groups = detail::divide_up(target.count, lanes);
+  const auto& input_slots = source.parts == 1 ? real_input_slots_ : input_slots_[call.inverse];
+  const auto& output_slots = target.parts == 1 ? real_output_slots_ : output_slots_[call.inverse];
 
   const auto first_half = [&](Index begin, Index end, T* buffer, Prefetch& prefetch) {
     for (Index group = begin; group < end; ++group) {
-      kernels_.gather(source.group(group * lanes, lanes), input_slots_[call.inverse], buffer);
+      kernels_.gather(source.group(group * lanes, lanes), input_slots, buffer);
       first_.run(buffer, prefetch);
-      kernels_.turn(buffer, turn_slots_, lane_twiddles_.data(),
+      kernels_.turn(buffer, std::span(turn_slots_).first(row_groups * lanes), lane_twiddles_.data(),
                     group_twiddles_.data() + group * std::ssize(turn_slots_),
-                    call.work + group * lanes * kernels_.point(), pitch_);
+                    call.work + group * lanes * point, pitch_);
     }
   };
   const auto second_half = [&](Index begin, Index end, Prefetch& prefetch) {
     for (Index group = begin; group < end; ++group) {
       T* buffer = call.work + group * pitch_;
+      std::fill(buffer + column_groups * lanes * point, buffer + column_groups_ * lanes * point,
+                T{0});
       second_.run(buffer, prefetch);
-      kernels_.scatter(buffer, output_slots_[call.inverse].data(), scale,
-                       target.group(group * lanes, lanes));
+      kernels_.scatter(buffer, output_slots.data(), scale, target.group(group * lanes, lanes));
     }
   };
 
   if (call.threads == 1) {
-    first_half(0, column_groups_, call.work + row_groups_ * pitch_, call.prefetch);
-    return second_half(0, row_groups_, call.prefetch);
+    first_half(0, column_groups, call.work + row_groups_ * pitch_, call.prefetch);
+    return second_half(0, row_groups, call.prefetch);
   }
-  share(call.threads, column_groups_, lanes * rows, [&](Index begin, Index end) {
+  share(call.threads, column_groups, lanes * source.length, [&](Index begin, Index end) {
     const Scratch buffer(first_.buffer_size() * sizeof(T));
     Prefetch nothing;
     first_half(begin, end, buffer.as<T>(), nothing);
   });
-  share(call.threads, row_groups_, lanes * columns, [&](Index begin, Index end) {
+  share(call.threads, row_groups, lanes * target.length, [&](Index begin, Index end) {
     Prefetch nothing;
     second_half(begin, end, nothing);
   });
