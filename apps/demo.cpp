@@ -137,7 +137,7 @@ void run(const CommandLine& line, const options::Settings& settings, Console& co
                                            settings.has(kOverwrite) || is_from_demo(nodes));
 
   print(fmt::format(
-      "Synthesising {} shots of {} channels: a {:g}-{:g} Hz, {:g} s sweep off {} strong "
+      "Synthesising {} shots of {} channels: a sweep of {:g}-{:g} Hz in {:g} s, off {} strong "
       "reflectors,\n"
       "with weaker ones, first breaks, ground roll, noise and two bad channels\n",
       kShots, kChannels, kSweep.from_hz, kSweep.to_hz, kSweep.seconds, kReflectors.size()));

@@ -17,6 +17,7 @@ namespace {
 
 using formats::SweepFields;
 using options::Option;
+using survey::kRecorrelate;
 using survey::Pilot;
 
 // The groups for each one whose folded steps are checked.
@@ -28,7 +29,6 @@ constexpr Option kScale{
     .type = options::Type::word,
     .default_value = "none",
     .words = "none|norm|energy|coefficient"};
-constexpr Option kRecorrelate{.name = "recorrelate", .help = "Accept traces marked as correlated"};
 
 constexpr survey::CountKind kDead{"dead", "Dead, and written as zeros: {0}"};
 constexpr survey::CountKind kOverflowed{
@@ -73,7 +73,7 @@ void check_lags_overlap(const CorrelationSettings& settings, const Setup& setup)
       lags.count() - std::max<Index>(overlapping, 0), lags.count(), 1 - settings.taps, samples - 1);
   if (setup.settings.has(survey::kLags)) return setup.warn(evidence);
   fail(ErrorCode::invalid_argument,
-       "{}; give `listen` in seconds, or with its unit, as 4000ms. The traces are {:g} s long",
+       "{}; give `listen` in seconds, or with its unit, such as 500ms. The traces are {:g} s long",
        evidence, samples * setup.interval_us(survey::kListen.name) / 1e6);
 }
 

@@ -284,6 +284,11 @@ std::vector<Index> Misfires::mute(StackWeights& weights, const Row& row) {
     if (std::ranges::count(evidence, Evidence::lacks) == 0) continue;
     spare_shared_event(weights, evidence);
     if (std::ranges::count(evidence, Evidence::lacks) == 0) continue;
+    // The window in which the sweep stops is quiet for the same reason.
+    for (Index index = 0; index + 1 < windows; ++index) {
+      const bool is_weak = level(record, index) < kQuiet * level(*loud, index);
+      if (is_weak && evidence[index + 1] == Evidence::lacks) evidence[index] = Evidence::lacks;
+    }
     // Later arrivals are too faint to judge, but a sweep that stopped has none of them either.
     Evidence last = *std::ranges::find_if(evidence, [](Evidence x) { return x != Evidence::none; });
     for (Index index = 0; index < windows; ++index) {

@@ -84,7 +84,10 @@ void SensorCount::add(const TraceInfo& trace) {
   varies_ |= trace.channel != first_channel_;
   receivers_.push_back(hash_of_receiver(trace));
   // Many blank channels among numbered ones may be a record of their own.
-  sensors_.push_back(is_blank ? 0 : receivers_.back() * kHashFactor + trace.channel);
+  // Only a record's number can hold together lines that are numbered on their own.
+  const std::size_t receiver =
+      trace.record != 0 ? receivers_.back() : hash_of_receiver({.code = trace.code});
+  sensors_.push_back(is_blank ? 0 : receiver * kHashFactor + trace.channel);
 }
 
 bool SensorCount::has_receiver(const TraceInfo& trace) const {

@@ -36,10 +36,16 @@ bool share_most(const Hashes& one, const Hashes& other) {
 
 }  // namespace
 
-void doubt_copies(const Shots& shots, Inputs& inputs) {
-  std::set<std::int32_t> numbers;
-  for (const std::shared_ptr<Shot>& shot : shots) numbers.insert(shot->number);
-  if (shots.size() < 3 || (numbers.size() == shots.size() && !numbers.contains(0))) return;
+void doubt_copies(const Shots& shots, Inputs& inputs, bool numbers_each) {
+  std::map<std::int32_t, const Shot*> numbered;
+  for (const std::shared_ptr<Shot>& shot : shots) {
+    const Shot& first = *numbered.emplace(shot->number, shot.get()).first->second;
+    if (!numbers_each || 2 * shot->traces >= first.traces) continue;
+    doubt(*shot, fmt::format("{} is a fragment with the number of {}; sort the traces by shot",
+                             shot->name, first.name));
+  }
+  const std::size_t most_copies = shots.size() - (numbers_each ? 0 : 1);
+  if (most_copies < 2 || (numbered.size() == shots.size() && !numbered.contains(0))) return;
 
   // A few traces find the suspects, and only those are read whole.
   std::map<std::size_t, Shots> suspects;
@@ -59,7 +65,7 @@ void doubt_copies(const Shots& shots, Inputs& inputs) {
     return found->second;
   };
   for (const auto& [hash, alike] : suspects) {
-    for (std::size_t i = 1; i < alike.size() && alike.size() < shots.size(); ++i) {
+    for (std::size_t i = 1; i < alike.size() && alike.size() <= most_copies; ++i) {
       if (!share_most(all_of(*alike[0]), all_of(*alike[i]))) continue;
       doubt(*alike[i],
             fmt::format("{} is a copy of {}, and would count twice in a stack; remove it, or pass "

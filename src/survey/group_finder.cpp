@@ -228,7 +228,7 @@ std::shared_ptr<Group> GroupFinder::next() {
     if (is_own(traces_before) || is_own(shots.back()->end())) {
       Shots compared = shots;
       if (const auto next = next_at_point(*shots.back())) compared.push_back(next);
-      doubt_copies(compared, inputs_);
+      doubt_copies(compared, inputs_, number_step_.value_or(0) != 0);
     }
     if (!is_own(traces_before)) continue;
 

@@ -25,7 +25,8 @@ struct Pilot {
   double delay_ms = 0;
   /// By its own headers.
   formats::SweepFields sweep;
-  /// The trace identification code and the channel that it came with.
+  /// The trace identification code and the channel that it came with. A channel of -1 says nothing
+  /// of its place in its shot.
   int code = 0;
   int channel = 0;
 

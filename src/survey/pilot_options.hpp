@@ -81,6 +81,8 @@ inline constexpr options::Option kListen{.name = "listen",
                                          .type = options::Type::real,
                                          .unit = options::Unit::seconds,
                                          .range = options::kNotNegative};
+inline constexpr options::Option kRecorrelate{.name = "recorrelate",
+                                              .help = "Accept traces marked as correlated"};
 inline constexpr options::Option kCircular{.name = "circular",
                                            .help = "Wrap round the end of the trace"};
 

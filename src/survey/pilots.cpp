@@ -96,7 +96,9 @@ Index Pilots::record_samples(double interval_us) {
 void Pilots::open(Inputs& inputs, Interval& interval) {
   inputs_ = &inputs;
   interval_ = &interval;
-  listens_after_pilot_ = !settings_.has(kLags) && !settings_.has(kListen) &&
+  // Correlated traces are short, but are refused for what they are.
+  const bool is_raw = inputs.correlated_file().empty() || settings_.has(kRecorrelate);
+  listens_after_pilot_ = is_raw && !settings_.has(kLags) && !settings_.has(kListen) &&
                          !settings_.has(kCircular) && !inputs.description().is_empty;
   open_file(interval.known_us());
   if (!file_) return;

@@ -217,14 +217,19 @@ bool ShotScanner::ends_before(Shot& shot, const TraceInfo& next) {
       (shot.number == 0 || shares_number || next.channel <= run_.last.channel)) {
     return true;
   }
-  // A record that lost its leading auxiliary traces must not take the next one's.
-  if (shares_number && last_run_.first.is_auxiliary() && !last_run_.last.is_auxiliary() &&
-      !run_.last.is_auxiliary() && !run_.last.is_dead() && next.code == last_run_.first.code &&
-      next.channel == last_run_.first.channel) {
-    return true;
-  }
+  // A record that lost its leading traces must not take the next one's.
+  const auto is_like = [](const TraceInfo& one, const TraceInfo& other) {
+    return one.code == other.code && one.channel == other.channel;
+  };
+  const bool ends_like_last = shares_number && !is_like(run_.first, last_run_.first) &&
+                              last_run_.last.is_auxiliary() && is_like(run_.last, last_run_.last);
+  const bool lacks_auxiliary = shares_number && last_run_.first.is_auxiliary() &&
+                               !last_run_.last.is_auxiliary() && !run_.last.is_auxiliary() &&
+                               !run_.last.is_dead();
+  if ((ends_like_last || lacks_auxiliary) && is_like(next, last_run_.first)) return true;
   // Another line of the shot has other receivers, but a spread that has rolled shares most.
-  if (next.channel == run_.first.channel && run_.last.channel != next.channel &&
+  if (next.channel == run_.first.channel &&
+      (run_.last.channel != next.channel || run_.last.is_auxiliary()) &&
       is_other_sensor_of_shot(run_.first, next) && sensors_.has_receiver(next)) {
     return true;
   }

@@ -188,6 +188,9 @@ def misfire(rng, survey):
     if not survey.diversity or "misfire" in survey.damage:
         return False
     data = [trace for trace in pick(rng, *survey.records) if trace.sensor and trace.samples.any()]
+    tags = [trace.header["tag"] for trace in survey.traces()]
+    if data and tags.count(data[0].header["tag"]) > 1:
+        return False  # the record would be no copy any more
     start, level = pick(rng, (0, 0.05), (0, 1e-3), (rng.integers(100, 200), 0.05))
     for trace in data[:1] if level < 0.01 else data:
         trace.samples = np.r_[trace.samples[:start], level * rng.standard_normal(SAMPLES - start)]

@@ -119,6 +119,8 @@ def test_su_has_no_scalar_for_the_delay(pilot):
 def test_correlated_data_is_refused(pilot):
     save("in.sgy", segy_bytes(noise(2, 300), binary={3249: 2}))
     refused(JOB, "already correlated", "--recorrelate")
+    save("in.sgy", segy_bytes(noise(2, len(pilot)), binary={3249: 2}))
+    refused(JOB, "already correlated", "--recorrelate")
     save("in.sgy", segy_bytes(noise(900, 300), fields=[{}] * 500 + [{125: 2}] * 400))
     refused(JOB, "trace 501", "--recorrelate")
     lagwise(JOB + "--recorrelate")
