@@ -90,8 +90,9 @@ void GroupFinder::check_in_step(const Shots& shots) const {
     refuse(fmt::format("the last stack has only {} of {} records, starting with {}", shots.size(),
                        grouping.records, first.name));
   }
-  if (first.number > last_numbers_.first && first.number < last_numbers_.second) {
-    refuse(fmt::format("the number of {} lies among those of the stack before it", first.name));
+  for (const std::shared_ptr<Shot>& shot : shots) {
+    if (shot->number <= last_numbers_.first || shot->number >= last_numbers_.second) continue;
+    refuse(fmt::format("the number of {} lies among those of the stack before it", shot->name));
   }
   for (std::size_t i = 1; i < shots.size(); ++i) {
     if (Index{shots[i]->number} - shots[i - 1]->number == number_step_) continue;

@@ -123,6 +123,7 @@ Index PilotFile::take(const Shot& shot) {
            shot.name, name);
     }
     source = own;
+    ++taken;
     return pilots[0];
   }
   if (taken++ < std::ssize(pilots)) return pilots[taken - 1];
@@ -132,12 +133,14 @@ Index PilotFile::take(const Shot& shot) {
 }
 
 void PilotFile::check_all_taken() const {
+  // Where other numbers have a pilot for each record, a lone one has lost its fellows.
+  const bool each_is_alone = std::ssize(turns_) == count();
   for (const auto& [number, turns] : turns_) {
-    if (turns.taken == 0 || turns.taken == std::ssize(turns.pilots)) continue;
+    if (each_is_alone || turns.taken == 0 || turns.taken == std::ssize(turns.pilots)) continue;
     fail(ErrorCode::bad_data,
-         "{} holds {} traces{}, but the input has {} shot{} for them, so their order cannot match "
+         "{} holds {} trace{}{}, but the input has {} shot{} for them, so their order cannot match "
          "them; give one pilot for each shot, or choose one for all with `sweep-trace N`",
-         description().name, turns.pilots.size(),
+         description().name, turns.pilots.size(), turns.pilots.size() == 1 ? "" : "s",
          by_number_ ? fmt::format(" of shot {}", number) : "", turns.taken,
          turns.taken == 1 ? "" : "s");
   }
