@@ -21,7 +21,7 @@ std::vector<std::int32_t> Connections::inputs_read() const {
   return inputs;
 }
 
-Wiring::Wiring(Connections connections)
+CompactTable::CompactTable(Connections connections)
     : inputs(connections.inputs_read()), table(std::move(connections)) {
   for (Link& link : table.links) {
     link.input = std::ranges::lower_bound(inputs, link.input) - inputs.begin();

@@ -26,8 +26,8 @@ struct Connections {
 };
 
 /// A table whose links name their input by its place in `inputs`, the channels that are read.
-struct Wiring {
-  explicit Wiring(Connections connections);
+struct CompactTable {
+  explicit CompactTable(Connections connections);
 
   std::vector<std::int32_t> inputs;
   Connections table;

@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kThreads)
     pad_words(const __grid_constant__ PadGrid<Integer> grid, const Word* __restrict__ from,
               Word* __restrict__ to, const Filler<Word> filler) {
   const Integer first = static_cast<Integer>(blockIdx.x) * (kThreads * Places) + threadIdx.x;
-  typename PadGrid<Integer>::Place places[Places];
+  typename PadGrid<Integer>::Offsets places[Places];
   grid.template locate<Repeats>(first, kThreads, places);
 
   Word words[Places][Folds];

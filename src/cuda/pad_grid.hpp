@@ -82,7 +82,7 @@ struct PadGrid {
   };
 
   /// Offsets in words. What is not `inside` is filled with zeros or the constant.
-  struct Place {
+  struct Offsets {
     Integer from;
     Integer to;
     bool inside;
@@ -122,7 +122,7 @@ struct PadGrid {
   /// The places of the words `first`, `first + spacing` and so on, each at most the last word.
   /// Several are found together so that each axis is fetched once for all of them.
   template <bool Repeats, int Count>
-  LAGWISE_HOST_DEVICE void locate(Integer first, Integer spacing, Place (&places)[Count]) const {
+  LAGWISE_HOST_DEVICE void locate(Integer first, Integer spacing, Offsets (&places)[Count]) const {
     Integer rest[Count];
     for (int i = 0; i < Count; ++i) {
       rest[i] = first + i * spacing < words ? first + i * spacing : words - 1;
@@ -141,7 +141,7 @@ struct PadGrid {
   }
 
   template <bool Repeats>
-  LAGWISE_HOST_DEVICE void advance(Place& place, const Axis& axis, Integer position) const {
+  LAGWISE_HOST_DEVICE void advance(Offsets& place, const Axis& axis, Integer position) const {
     using Unsigned = std::make_unsigned_t<Integer>;
     place.to += position * axis.to_step;
     position -= axis.before;

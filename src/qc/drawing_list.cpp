@@ -17,7 +17,7 @@ DrawingList::DrawingList(Digest& whole, const survey::Group* group, bool is_inpu
       column_bar_(whole.columns.bar()),
       strip_bar_(whole.strips.bar()) {
   for (const Reason reason : kReasons) {
-    Place& place = places_.emplace_back(Place{reason});
+    Panel& place = places_.emplace_back(Panel{reason});
     for (const auto& [claim, shot] : whole.further[reason].entries()) {
       place.held = claim;
       place.bar = shot.columns.bar();
@@ -33,7 +33,7 @@ DrawingList::DrawingList(Digest& whole, const survey::Group* group, bool is_inpu
 }
 
 // Of a stack's records only one is drawn, beside all that the stack gave.
-std::optional<Digest::Claim> DrawingList::claim_for(const Place& place,
+std::optional<Digest::Claim> DrawingList::claim_for(const Panel& place,
                                                     const TraceName& name) const {
   if (place.reason >= Reason::chance) {
     const std::int32_t shot = group_ != nullptr ? group_->shots[0]->number : name.shot;
@@ -65,7 +65,7 @@ void DrawingList::offer(const Column& head, const ShotRank& rank, std::span<cons
   if (rank.auxiliary && strip_bar_.admits({rank, name.number})) {
     part.strips.add({rank, name.number}, strip_of(head, trace));
   }
-  for (const Place& place : places_) {
+  for (const Panel& place : places_) {
     const std::optional<Digest::Claim> claim = claim_for(place, name);
     if (!claim || (place.held && *place.held < *claim)) continue;
     FurtherShot shot{.traces = rank.auxiliary ? 0 : 1};

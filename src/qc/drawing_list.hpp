@@ -22,7 +22,7 @@ class DrawingList {
              Digest& part) const;
 
  private:
-  struct Place {
+  struct Panel {
     Reason reason;
     /// The best so far, and what that shot's picture would still take.
     std::optional<Digest::Claim> held;
@@ -32,13 +32,13 @@ class DrawingList {
     const survey::Shot* shot = nullptr;
   };
 
-  std::optional<Digest::Claim> claim_for(const Place& place, const TraceName& name) const;
+  std::optional<Digest::Claim> claim_for(const Panel& place, const TraceName& name) const;
 
   const survey::Group* group_;
   bool is_input_;
   decltype(Digest::columns)::Bar column_bar_;
   decltype(Digest::strips)::Bar strip_bar_;
-  std::vector<Place> places_;
+  std::vector<Panel> places_;
 };
 
 }  // namespace lagwise::qc

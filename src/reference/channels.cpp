@@ -27,16 +27,17 @@ Filter widened(const View<const T, 1>& signal) {
 template <class T>
 class Kernel final : public ChannelKernel<T> {
  public:
-  Kernel(const ChannelPlan& plan, Wiring wiring, std::span<const Filter> filters)
-      : plan_(plan), wiring_(std::move(wiring)), filters_(filters.begin(), filters.end()) {}
+  Kernel(const ChannelPlan& plan, CompactTable compact, std::span<const Filter> filters)
+      : plan_(plan), compact_(std::move(compact)), filters_(filters.begin(), filters.end()) {}
 
   void run(const Device&, const ChannelBatch<T>& batch) const override {
     for (Index item = 0; item < batch.traces.shape(0); ++item) {
       std::vector<Filter> inputs;
-      inputs.reserve(wiring_.inputs.size());
-      for (const Index input : wiring_.inputs) inputs.push_back(widened(batch.traces[item][input]));
-      for (Index output = 0; output < wiring_.table.outputs(); ++output) {
-        correlate(inputs, wiring_.table.links_of(output), batch.results[item][output]);
+      inputs.reserve(compact_.inputs.size());
+      for (const Index input : compact_.inputs)
+        inputs.push_back(widened(batch.traces[item][input]));
+      for (Index output = 0; output < compact_.table.outputs(); ++output) {
+        correlate(inputs, compact_.table.links_of(output), batch.results[item][output]);
       }
     }
   }
@@ -78,20 +79,20 @@ class Kernel final : public ChannelKernel<T> {
   }
 
   ChannelPlan plan_;
-  Wiring wiring_;
+  CompactTable compact_;
   std::vector<Filter> filters_;
 };
 
 template <class T>
 class Engine final : public ChannelEngine<T> {
  public:
-  Tariff tariff() const override { return {.tap_nanoseconds = 1}; }
-  std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan& plan, const Wiring& wiring,
+  PriceList price_list() const override { return {.tap_nanoseconds = 1}; }
+  std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan& plan, const CompactTable& compact,
                                             std::span<const Filter> filters) const override {
-    return std::make_unique<Kernel<T>>(plan, wiring, filters);
+    return std::make_unique<Kernel<T>>(plan, compact, filters);
   }
 
-  Tariff matching_tariff() const override { return tariff(); }
+  PriceList matching_price_list() const override { return price_list(); }
   std::unique_ptr<TemplateKernel<T>> compile_matcher(
       const CorrelationPlan&, std::span<const Filter> templates) const override {
     return make_template_kernel<T>(templates);

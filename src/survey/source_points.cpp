@@ -44,9 +44,9 @@ std::string describe(const Station& source) {
   return text.empty() ? "no stated point" : text;
 }
 
-using Place = std::pair<double, double>;
+using Coordinates = std::pair<double, double>;
 
-Place place_of(const std::shared_ptr<Shot>& shot) {
+Coordinates place_of(const std::shared_ptr<Shot>& shot) {
   return {source_of(*shot).x, source_of(*shot).y};
 }
 
@@ -54,10 +54,10 @@ Place place_of(const std::shared_ptr<Shot>& shot) {
 // for it: the offsets, or a run of as many records as every other point has.
 bool is_at_origin(const Shots& shots, const std::vector<Shots>& points) {
   constexpr double kLongestStep = 10'000;
-  std::map<double, Place> by_distance;
+  std::map<double, Coordinates> by_distance;
   for (const Shots& other : points) {
     const auto [x, y] = place_of(other[0]);
-    if (&other != &shots) by_distance.emplace(std::hypot(x, y), Place(x, y));
+    if (&other != &shots) by_distance.emplace(std::hypot(x, y), Coordinates(x, y));
   }
   if (by_distance.empty()) return false;
   const auto nearest = by_distance.begin(), next = std::next(nearest);
@@ -86,7 +86,7 @@ bool is_at_origin(const Shots& shots, const std::vector<Shots>& points) {
 void doubt_strays(const std::vector<Shots>& points) {
   const auto is_numbered = [](const Shots& shots) { return source_of(*shots[0]).has_number(); };
   const bool has_numbers = std::ranges::any_of(points, is_numbered);
-  std::map<Place, const Shot*> still_points;  // those with no move-up
+  std::map<Coordinates, const Shot*> still_points;  // those with no move-up
   for (const Shots& shots : points) {
     if (source_of(*shots[0]).has_coordinates() &&
         std::ranges::count(shots, place_of(shots[0]), place_of) == std::ssize(shots)) {
@@ -106,7 +106,7 @@ void doubt_strays(const std::vector<Shots>& points) {
                         first.has_coordinates() ? "no number, and no other record is at its place"
                                                 : "neither a number nor coordinates"));
     }
-    std::set<Place> places;
+    std::set<Coordinates> places;
     for (const std::shared_ptr<Shot>& shot : shots) {
       if (source_of(*shot).has_coordinates()) places.insert(place_of(shot));
     }
@@ -135,7 +135,7 @@ void check_places_are_points(const std::vector<Shots>& points) {
   for (std::size_t i = 1; i < points.size(); ++i) {
     auto& nearest = steps.emplace_back(std::numeric_limits<double>::infinity(), 0);
     for (std::size_t k = i - std::min(i, kMostFleets); k < i; ++k) {
-      const Place from = place_of(points[k][0]), to = place_of(points[i][0]);
+      const Coordinates from = place_of(points[k][0]), to = place_of(points[i][0]);
       nearest = std::min(nearest, {std::hypot(to.first - from.first, to.second - from.second), k});
     }
   }
@@ -194,11 +194,11 @@ void check_one_point(const Shots& shots) {
 
 std::vector<Shots> sort_by_point(const Shots& shots) {
   std::map<decltype(number_of({})), std::size_t> by_number;
-  std::map<Place, std::size_t> by_place;
+  std::map<Coordinates, std::size_t> by_place;
   std::vector<Shots> points;
   for (const std::shared_ptr<Shot>& shot : shots) {
     const Station& source = source_of(*shot);
-    const Place place = place_of(shot);
+    const Coordinates place = place_of(shot);
     std::size_t point = points.size();
     // A record whose number is blank goes with those at its place, whichever comes first.
     const bool is_placed = source.has_coordinates() || !source.has_number();

@@ -136,7 +136,7 @@ void pad_as_the_gpu_does(const detail::Padding& padding) {
   const cuda::PadGrid<Integer> grid(layout, word, padding.fill, folds);
   const Bytes zeros(word);
   for (Integer i = 0; i < grid.words; ++i) {
-    typename cuda::PadGrid<Integer>::Place places[1];
+    typename cuda::PadGrid<Integer>::Offsets places[1];
     if (detail::repeats_source(padding.fill)) {
       grid.template locate<true>(i, 1, places);
     } else {

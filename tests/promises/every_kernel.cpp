@@ -153,7 +153,7 @@ void channels(const Device& device) {
   };
   run(100, 5, {.lags = {-9, 110}, .method = Method::direct});
   const auto& engine = *device.backend().engines<T>().channels;
-  for (const auto& transform : engine.tariff().transforms) {
+  for (const auto& transform : engine.price_list().transforms) {
     const Index length = transform.length;
     run(length - 9, 9, {.method = Method::one_transform, .longest_transform = length});
   }
@@ -178,7 +178,7 @@ void templates(const Device& device) {
   run(100, 4, {Method::direct});
   run(900, 600, {Method::partitioned, 512});
   for (const auto& transform :
-       device.backend().engines<T>().channels->matching_tariff().transforms) {
+       device.backend().engines<T>().channels->matching_price_list().transforms) {
     run(transform.length, 30, {Method::one_transform, transform.length});
   }
 }

@@ -1,6 +1,6 @@
 // Failed allocations, missing vendor libraries and sizes past the limits.
 #include "arrays/helpers.hpp"
-#include "core/memory/lane.hpp"
+#include "core/memory/stager.hpp"
 #include "cpu/aligned_buffer.hpp"
 #include "lagwise/lagwise.h"
 #include "lagwise/lagwise.hpp"
@@ -34,11 +34,11 @@ class Faults : public DeviceTest {
           if (Shortage::refused_bytes() < 0) break;
         }
       }
-      drop_lanes();
+      drop_stagers();
       return live_blocks() - before;
     };
 
-    drop_lanes();
+    drop_stagers();
     const Index scratch = live_aligned_blocks();
     const Index kept = every_round();
     EXPECT_LE(live_aligned_blocks(), scratch + device().threads());
@@ -96,14 +96,14 @@ class Faults : public DeviceTest {
   }
 
  private:
-  void drop_lanes() const {
-    if (detail::Accelerator* gpu = device().backend().accelerator()) gpu->lanes().clear();
+  void drop_stagers() const {
+    if (detail::Accelerator* gpu = device().backend().accelerator()) gpu->stagers().clear();
   }
 
   bool attempt(Resource resource, Index number, bool lasting, const Action& action) const {
     // Memory that is kept between calls would hide its allocation.
     const cpu::Scratch kept(1);
-    drop_lanes();
+    drop_stagers();
     try {
       const Shortage shortage(resource, number, lasting);
       action();

@@ -117,12 +117,12 @@ class DeferredMatcher final : public TemplateKernel<T> {
 template <class T>
 class DeferredChannels final : public ChannelEngine<T> {
  public:
-  Tariff tariff() const override { return engine_.tariff(); }
-  std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan&, const Wiring&,
+  PriceList price_list() const override { return engine_.price_list(); }
+  std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan&, const CompactTable&,
                                             std::span<const Filter>) const override {
     throw std::logic_error("the simulated GPU has no banks or tables");
   }
-  Tariff matching_tariff() const override { return engine_.matching_tariff(); }
+  PriceList matching_price_list() const override { return engine_.matching_price_list(); }
   std::unique_ptr<TemplateKernel<T>> compile_matcher(
       const CorrelationPlan& plan, std::span<const Filter> templates) const override {
     return std::make_unique<DeferredMatcher<T>>(engine_.compile_matcher(plan, templates));

@@ -55,7 +55,7 @@ class ChannelKernel {
 };
 
 /// What a back end charges for one input through one filter, as `CorrelationEngine` does.
-struct Tariff {
+struct PriceList {
   /// In order of length. The time is for both directions and one product.
   std::span<const Transform> transforms;
   /// For each point of each product that is added to a sum.
@@ -70,11 +70,12 @@ class ChannelEngine {
  public:
   virtual ~ChannelEngine() = default;
 
-  virtual Tariff tariff() const = 0;
-  virtual std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan& plan, const Wiring& wiring,
+  virtual PriceList price_list() const = 0;
+  virtual std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan& plan,
+                                                    const CompactTable& compact,
                                                     std::span<const Filter> filters) const = 0;
 
-  virtual Tariff matching_tariff() const = 0;
+  virtual PriceList matching_price_list() const = 0;
   /// The plan has valid lags. Each template has mean 0 and norm 1, or is all zeros.
   virtual std::unique_ptr<TemplateKernel<T>> compile_matcher(
       const CorrelationPlan& plan, std::span<const Filter> templates) const = 0;

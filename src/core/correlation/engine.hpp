@@ -31,6 +31,8 @@ struct CorrelationProblem {
 
   /// One past the last index of X that a wanted lag reads.
   LAGWISE_HOST_DEVICE Index sample_end() const { return first_lag + lags + taps - 1; }
+  /// Whether the wanted lags read enough of a trace to pay for a copy of it all.
+  bool reads_much() const { return 4 * (lags + taps) >= samples; }
 };
 
 /// A real transform of `length` points, and the time to filter one window with it.

@@ -7,7 +7,7 @@
 
 #include "core/backend.hpp"
 #include "core/fail.hpp"
-#include "core/memory/lane.hpp"
+#include "core/memory/stager.hpp"
 #include "core/system/host_memory.hpp"
 #include "core/views/layout.hpp"
 
@@ -26,7 +26,8 @@ Registry& registry() {
 
 }  // namespace
 
-Accelerator::Accelerator(Memory memory) : memory_(memory), lanes_(std::make_unique<LanePool>()) {}
+Accelerator::Accelerator(Memory memory)
+    : memory_(memory), stagers_(std::make_unique<StagerPool>()) {}
 
 Accelerator::~Accelerator() = default;
 

@@ -10,7 +10,7 @@
 
 namespace lagwise::detail {
 
-class LanePool;
+class StagerPool;
 
 /// Uninitialised bytes, freed with their last owner.
 using Block = std::shared_ptr<std::byte>;
@@ -68,14 +68,14 @@ class Accelerator : public std::enable_shared_from_this<Accelerator> {
   /// Throws if a view that claims to be in this memory starts elsewhere.
   virtual void check_resident(const void* data) = 0;
 
-  LanePool& lanes() { return *lanes_; }
+  StagerPool& stagers() { return *stagers_; }
 
   void count_moved(Crossing crossing, Index bytes);
   Traffic bytes_moved() const { return {to_device_, to_host_}; }
 
  private:
   Memory memory_;
-  std::unique_ptr<LanePool> lanes_;
+  std::unique_ptr<StagerPool> stagers_;
   std::atomic<Index> to_device_{0};
   std::atomic<Index> to_host_{0};
 };

@@ -5,7 +5,7 @@
 
 #include "core/backend.hpp"
 #include "core/integers.hpp"
-#include "core/memory/lane.hpp"
+#include "core/memory/stager.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/views/layout.hpp"
 #include "lagwise/error.hpp"
@@ -145,29 +145,29 @@ void finishing_on_error(const Device& device, FunctionRef<void()> steps) {
 // downloads, while this thread and its helpers fill and empty the pinned buffers.
 void run_overlapped(const Device& device, Schedule& schedule,
                     FunctionRef<void(const Chunk&)> work) {
-  const BorrowedLane lane(*device.backend().accelerator());
+  const BorrowedStager stager(*device.backend().accelerator());
   const int threads = device.threads();
-  schedule.allocate([&](Index bytes) { return lane->workspace(bytes); });
+  schedule.allocate([&](Index bytes) { return stager->workspace(bytes); });
   finishing_on_error(device, [&] {
     for (Index chunk = 0; chunk < schedule.chunks(); ++chunk) {
-      const Lane::SlotEvents& slot = lane->events(schedule.slot_of(chunk));
-      slot.downloaded->hold(lane->upload_stream());
+      const Stager::SlotEvents& slot = stager->events(schedule.slot_of(chunk));
+      slot.downloaded->hold(stager->upload_stream());
       schedule.bring_in(chunk, [&](const AnyView& from, const AnyView& to) {
-        lane->upload(from, bytes_of(to), threads);
+        stager->upload(from, bytes_of(to), threads);
       });
-      slot.uploaded->record(lane->upload_stream());
+      slot.uploaded->record(stager->upload_stream());
 
       slot.uploaded->hold(device.stream());
       schedule.run(chunk, work);
       slot.computed->record(device.stream());
 
-      slot.computed->hold(lane->download_stream());
+      slot.computed->hold(stager->download_stream());
       schedule.take_out(chunk, [&](const AnyView& from, const AnyView& to) {
-        lane->download(bytes_of(from), to, threads);
+        stager->download(bytes_of(from), to, threads);
       });
-      slot.downloaded->record(lane->download_stream());
+      slot.downloaded->record(stager->download_stream());
     }
-    lane->finish(threads);
+    stager->finish(threads);
   });
 }
 
@@ -201,7 +201,7 @@ void run_staged(const Device& device, std::span<const AnyView> views, std::size_
   const bool overlapped = std::ranges::all_of(views, [&](const AnyView& view) {
     return view.memory.is_host() || view.memory == device.memory();
   });
-  Schedule schedule(device, views, input_count, reads_outputs, overlapped ? Lane::kSlots : 1);
+  Schedule schedule(device, views, input_count, reads_outputs, overlapped ? Stager::kSlots : 1);
   (overlapped ? run_overlapped : run_in_turns)(device, schedule, work);
 }
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "core/fail.hpp"
-#include "core/memory/lane.hpp"
+#include "core/memory/stager.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/system/cores.hpp"
 #include "core/views/host_copy.hpp"

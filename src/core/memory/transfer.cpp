@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/memory/lane.hpp"
+#include "core/memory/stager.hpp"
 #include "core/views/host_copy.hpp"
 #include "core/views/layout.hpp"
 
@@ -23,35 +23,35 @@ struct Step {
 };
 
 void upload(Accelerator& gpu, const AnyView& from, const AnyView& to, int threads) {
-  const BorrowedLane lane(gpu);
+  const BorrowedStager stager(gpu);
   if (is_packed(to)) {
-    lane->upload(from, bytes_of(to), threads);
+    stager->upload(from, bytes_of(to), threads);
   } else {
     const Step step(to);
-    std::byte* packed = lane->workspace(step.bytes);
+    std::byte* packed = stager->workspace(step.bytes);
     for (Index first = 0; first < to.shape[0]; first += step.items) {
       const AnyView part = items_of(to, first, step.items);
-      lane->upload(items_of(from, first, step.items), packed, threads);
-      gpu.rearrange(packed_like(part, packed, part.memory), part, lane->upload_stream());
+      stager->upload(items_of(from, first, step.items), packed, threads);
+      gpu.rearrange(packed_like(part, packed, part.memory), part, stager->upload_stream());
     }
   }
-  lane->finish(threads);
+  stager->finish(threads);
 }
 
 void download(Accelerator& gpu, const AnyView& from, const AnyView& to, int threads) {
-  const BorrowedLane lane(gpu);
+  const BorrowedStager stager(gpu);
   if (is_packed(from)) {
-    lane->download(bytes_of(from), to, threads);
+    stager->download(bytes_of(from), to, threads);
   } else {
     const Step step(from);
-    std::byte* packed = lane->workspace(step.bytes);
+    std::byte* packed = stager->workspace(step.bytes);
     for (Index first = 0; first < from.shape[0]; first += step.items) {
       const AnyView part = items_of(from, first, step.items);
-      gpu.rearrange(part, packed_like(part, packed, part.memory), lane->download_stream());
-      lane->download(packed, items_of(to, first, step.items), threads);
+      gpu.rearrange(part, packed_like(part, packed, part.memory), stager->download_stream());
+      stager->download(packed, items_of(to, first, step.items), threads);
     }
   }
-  lane->finish(threads);
+  stager->finish(threads);
 }
 
 }  // namespace

@@ -15,9 +15,9 @@ using namespace detail;
 // What all workers share. It has either a transform or a direct sum.
 template <class T>
 struct Program {
-  Program(const TransformKit<T>& kit, const ChannelPlan& chosen, Wiring connections,
+  Program(const TransformKit<T>& kit, const ChannelPlan& chosen, CompactTable connections,
           std::span<const Filter> filters)
-      : code(kit.code.rows), plan(chosen), wiring(std::move(connections)) {
+      : code(kit.code.rows), plan(chosen), compact(std::move(connections)) {
     for (const Filter& filter : filters) exponents.push_back(filter.exponent);
     if (plan.method != Method::direct) {
       transform.emplace(kit, plan, filters);
@@ -32,7 +32,7 @@ struct Program {
 
   const RowRoutines<T>& code;
   ChannelPlan plan;
-  Wiring wiring;
+  CompactTable compact;
   std::vector<int> exponents;
   std::optional<TransformFilter<T>> transform;
   std::optional<DirectSum<T>> direct;
@@ -50,7 +50,7 @@ struct Layout {
     };
     take(program.transform ? program.transform->inverse_work() : program.needs().work);
     for (Index& offset : results) offset = take(window);
-    gathered = take(std::max(window, TraceReader<T>::kPiece));
+    gathered = take(std::max(window, WindowReader<T>::kPiece));
     if (program.direct) {
       terms = take(window);
       errors = take(window);
@@ -59,7 +59,7 @@ struct Layout {
     // One line more, or every spectrum of a sum would fall in the same cache sets.
     slot_size = round_up(program.needs().work, kLine<T>) + kLine<T>;
     partitions = plan.most_live_partitions();
-    slots = take(std::ssize(program.wiring.inputs) * partitions * slot_size);
+    slots = take(std::ssize(program.compact.inputs) * partitions * slot_size);
   }
 
   Index end = 0;
@@ -77,8 +77,8 @@ class Worker {
         layout_(program),
         scratch_(layout_.end * sizeof(T)),
         writer_(program.code, batch.results.size() * Index{sizeof(T)} > kStreamingBytes,
-                divide_up(plan_.hop / kLine<T>, std::max<Index>(1, program.needs().drain_slots))),
-        levels_(program.wiring.inputs.size()) {}
+                divide_up(plan_.hop / kLine<T>, std::max<Index>(1, program.needs().store_slots))),
+        levels_(program.compact.inputs.size()) {}
 
   /// Some outputs of one segment of one item.
   void run(Index item, Index segment, IndexRange outputs) {
@@ -91,7 +91,7 @@ class Worker {
         fill_zeros(row, 0, plan_.leading_zeros);
         fill_zeros(row, plan_.leading_zeros + plan_.lags, plan_.outputs);
       }
-      const std::span<const Link> links = program_.wiring.table.links_of(output);
+      const std::span<const Link> links = program_.compact.table.links_of(output);
       if (links.empty() || count == 0) {
         fill_zeros(row, begin, begin + count);
       } else {
@@ -103,8 +103,8 @@ class Worker {
  private:
   T* at(Index offset) const { return scratch_.as<T>() + offset; }
 
-  TraceReader<T> reader(Index input) const {
-    return {program_.code, batch_.traces[item_][program_.wiring.inputs[input]], plan_.periodic,
+  WindowReader<T> reader(Index input) const {
+    return {program_.code, batch_.traces[item_][program_.compact.inputs[input]], plan_.periodic,
             at(layout_.gathered)};
   }
 
@@ -151,8 +151,8 @@ class Worker {
                         std::max<Index>(plan_.window_start(last ? 0 : segment_ + 1, 0), 0);
     const Index bytes = std::min(plan_.transform.length, plan_.samples) * sizeof(T);
     const Index prefetches =
-        program_.needs().prefetches * (program_.wiring.table.outputs() + 1) / 2;
-    const T* trace = batch_.traces[item_][program_.wiring.inputs[0]].data();
+        program_.needs().prefetches * (program_.compact.table.outputs() + 1) / 2;
+    const T* trace = batch_.traces[item_][program_.compact.inputs[0]].data();
     writer_.background().prefetcher = {
         reinterpret_cast<std::uintptr_t>(trace) + ahead * sizeof(T),
         static_cast<std::uintptr_t>(std::min(bytes / (prefetches + 1) + 1, kCacheLineBytes))};
@@ -226,7 +226,7 @@ class Worker {
   Layout<T> layout_;
   Scratch scratch_;
   BlockWriter<T> writer_;
-  int turn_ = 0;  // one result buffer fills while the other drains
+  int turn_ = 0;  // one result buffer fills while the other is stored
   std::vector<Product<T>> products_;
 
   Index item_ = -1;
@@ -245,7 +245,7 @@ class Kernel final : public ChannelKernel<T> {
   // The outputs of a segment are shared out too, so that one trace can keep every core busy.
   void run(const Device& device, const ChannelBatch<T>& batch) const override {
     const Index segments = std::max<Index>(1, program_.plan.segments);
-    const Index outputs = program_.wiring.table.outputs();
+    const Index outputs = program_.compact.table.outputs();
     const Index items = batch.traces.shape(0);
     const Index unit = items * segments >= 4 * device.threads() ? outputs : 1;
     const Index units = segments * outputs / unit;
@@ -277,9 +277,10 @@ class Kernel final : public ChannelKernel<T> {
 
 template <class T>
 std::unique_ptr<ChannelKernel<T>> make_channel_kernel(const TransformKit<T>& kit,
-                                                      const ChannelPlan& plan, const Wiring& wiring,
+                                                      const ChannelPlan& plan,
+                                                      const CompactTable& compact,
                                                       std::span<const Filter> filters) {
-  return std::make_unique<Kernel<T>>(Program<T>(kit, plan, wiring, filters));
+  return std::make_unique<Kernel<T>>(Program<T>(kit, plan, compact, filters));
 }
 
 template decltype(make_channel_kernel<float>) make_channel_kernel<float>;

@@ -8,7 +8,7 @@ namespace lagwise::cpu {
 
 template <class T>
 std::unique_ptr<detail::ChannelKernel<T>> make_channel_kernel(
-    const TransformKit<T>& kit, const detail::ChannelPlan& plan, const detail::Wiring& wiring,
-    std::span<const detail::Filter> filters);
+    const TransformKit<T>& kit, const detail::ChannelPlan& plan,
+    const detail::CompactTable& compact, std::span<const detail::Filter> filters);
 
 }  // namespace lagwise::cpu

@@ -13,19 +13,19 @@ class Engine final : public ChannelEngine<T> {
  public:
   explicit Engine(InstructionSet set) : set_(set) {}
 
-  Tariff tariff() const override {
+  PriceList price_list() const override {
     const TransformKit<T>& kit = TransformKit<T>::of(set_);
     const double lanes = kit.code.rows.lanes;
     return {kit.catalogue.transforms(), 0.8 / lanes, 1.5 / lanes, 0.33 / lanes};
   }
 
-  std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan& plan, const Wiring& wiring,
+  std::unique_ptr<ChannelKernel<T>> compile(const ChannelPlan& plan, const CompactTable& compact,
                                             std::span<const Filter> filters) const override {
-    return make_channel_kernel(TransformKit<T>::of(set_), plan, wiring, filters);
+    return make_channel_kernel(TransformKit<T>::of(set_), plan, compact, filters);
   }
 
-  Tariff matching_tariff() const override {
-    Tariff prices = tariff();
+  PriceList matching_price_list() const override {
+    PriceList prices = price_list();
     prices.lag_nanoseconds = kLoneLagNanoseconds;
     prices.tap_nanoseconds = kLoneTapNanoseconds;
     return prices;

@@ -68,7 +68,7 @@ class Worker {
         products_(plan_.partitions),
         writer_(program.rows, streaming,
                 program.transform
-                    ? divide_up(plan_.hop / kLine<T>, program.transform->needs().drain_slots)
+                    ? divide_up(plan_.hop / kLine<T>, program.transform->needs().store_slots)
                     : 0) {}
 
   BlockWriter<T>& writer() { return writer_; }
@@ -145,7 +145,7 @@ class Worker {
   Scratch scratch_;
   std::vector<Product<T>> products_;
   BlockWriter<T> writer_;
-  int turn_ = 0;  // one result buffer fills while the other drains
+  int turn_ = 0;  // one result buffer fills while the other is stored
 };
 
 template <class T>

@@ -31,7 +31,7 @@ class BlockWriter {
   /// With `streaming`, results bypass the caches. They are all in memory when the writer is gone.
   BlockWriter(const RowRoutines<T>& code, bool streaming, Index lines_per_leaf)
       : code_(code), streaming_(streaming) {
-    background_.drain.lines_per_leaf = lines_per_leaf;
+    background_.pending.lines_per_leaf = lines_per_leaf;
     // Prefetches are issued even with nothing to fetch, and an unmapped address makes them slow.
     background_.prefetcher.address = reinterpret_cast<std::uintptr_t>(this);
   }
@@ -39,7 +39,7 @@ class BlockWriter {
   BlockWriter& operator=(const BlockWriter&) = delete;
   ~BlockWriter() {
     if (!streaming_) return;
-    code_.finish(background_.drain);
+    code_.finish(background_.pending);
     code_.fence();
   }
 
@@ -49,7 +49,7 @@ class BlockWriter {
   void expect(const View<T, 1>& to) const {
     if (streaming_ && to.stride(0) == 1 && !streams(to)) {
       for (Index i = kLine<T>; i < to.size(); i += kLine<T>) LAGWISE_PREFETCH_TO_L2(&to[i]);
-    } else if (to.data() == background_.drain.end) {
+    } else if (to.data() == background_.pending.end) {
       return;
     }
     LAGWISE_PREFETCH_TO_L2(&to[0]);
@@ -65,9 +65,9 @@ class BlockWriter {
         code_.scale(block, count, gain, block);
         factor = 1;
       }
-      code_.stream(block, count, factor, to.data(), background_.drain);
+      code_.stream(block, count, factor, to.data(), background_.pending);
     } else {
-      if (streaming_) code_.finish(background_.drain);
+      if (streaming_) code_.finish(background_.pending);
       code_.scale(block, count, gain, to.stride(0) == 1 ? to.data() : block);
       if (to.stride(0) != 1) {
         for (Index i = 0; i < count; ++i) to[i] = block[i];

@@ -156,7 +156,7 @@ struct LeafCursor {
   const T* lane_twiddles;
   const T* shared_twiddles;
   Prefetcher prefetcher;
-  Drain<T>& drain;
+  PendingStores<T>& pending;
 };
 
 // Shorter passes run faster through one loop than through two.
@@ -172,7 +172,7 @@ enum class Half { forward, inverse, both };
 template <int Leaves, Half Part, class T>
 HWY_INLINE void filter_leaves(LeafCursor<T>& at) {
   constexpr int kPrefetches = Leaves * leaf_prefetches(HWY_MAX_BYTES);
-  const Index lines = Leaves * at.drain.lines_per_leaf;
+  const Index lines = Leaves * at.pending.lines_per_leaf;
   const Index early_lines = kRegisters == 32 && lines > kLongestBurst ? lines / 2 : 0;
   Cx<T> x[Leaves][4];
   const auto lanes = [&](int leaf) LAGWISE_INLINE_LAMBDA {
@@ -200,7 +200,7 @@ HWY_INLINE void filter_leaves(LeafCursor<T>& at) {
                        LAGWISE_INLINE_LAMBDA { within_blocks<false>(x[leaf], lanes(leaf)); });
   }
 
-  if (early_lines > 0) advance(at.drain, early_lines);
+  if (early_lines > 0) advance(at.pending, early_lines);
 
   if constexpr (Part == Half::forward) {
     unroll<Leaves>(store);
@@ -227,7 +227,7 @@ HWY_INLINE void filter_leaves(LeafCursor<T>& at) {
   at.data += Leaves * kLeaf<T>;
   at.lane_twiddles += Leaves * kLaneTwiddles<T>;
   at.shared_twiddles += Leaves * 4;
-  advance(at.drain, lines - early_lines);
+  advance(at.pending, lines - early_lines);
 }
 
 template <class T, Half Part>
@@ -238,7 +238,7 @@ void leaf_pass(const Pass<T>& pass, const PassOperands<T>& operands) {
                    pass.table,
                    pass.table + pass.blocks * kLaneTwiddles<T>,
                    operands.background.prefetcher,
-                   operands.background.drain};
+                   operands.background.pending};
   Index left = pass.blocks;
   // With 16 registers a third leaf hides more latency than its spills cost.
   if constexpr (Part == Half::both && kRegisters == 16) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/channels/engine.hpp"
-#include "cpu/correlation/trace_reader.hpp"
+#include "cpu/correlation/window_reader.hpp"
 
 namespace lagwise::cpu {
 
@@ -13,7 +13,7 @@ struct Level {
   template <class T>
   static Level of(T peak) {
     if (peak == 0) return {detail::kSilentExponent, detail::kSilentExponent};
-    return {std::isfinite(peak) ? std::ilogb(peak) : 0, TraceReader<T>::safe_exponent(peak)};
+    return {std::isfinite(peak) ? std::ilogb(peak) : 0, WindowReader<T>::safe_exponent(peak)};
   }
   int rescaling() const { return removed == detail::kSilentExponent ? 0 : removed; }
 };

@@ -37,41 +37,41 @@ void scale(const T* from, Index count, Gain<T> gain, T* to) {
 }
 
 template <class T>
-HWY_INLINE void finish_whole_lines(Drain<T>& drain) {
-  if (drain.seam_to) stream_line(drain.seam + drain.seam_start, splat<T>(1), drain.seam_to);
-  drain.seam_to = nullptr;
-  advance(drain, drain.lines);
+HWY_INLINE void finish_whole_lines(PendingStores<T>& pending) {
+  if (pending.seam_to) stream_line(pending.seam + pending.seam_start, splat<T>(1), pending.seam_to);
+  pending.seam_to = nullptr;
+  advance(pending, pending.lines);
 }
 
 template <class T>
-void finish(Drain<T>& drain) {
-  finish_whole_lines(drain);
-  scale<T>(drain.from, drain.end - drain.to, {drain.gain}, drain.to);
-  drain.to = drain.end = nullptr;
+void finish(PendingStores<T>& pending) {
+  finish_whole_lines(pending);
+  scale<T>(pending.from, pending.end - pending.to, {pending.gain}, pending.to);
+  pending.to = pending.end = nullptr;
 }
 
 template <class T>
-void stream(const T* from, Index count, T gain, T* to, Drain<T>& drain) {
+void stream(const T* from, Index count, T gain, T* to, PendingStores<T>& pending) {
   const Index head = (kLine<T> - misalignment<kLine<T>>(to)) % kLine<T>;
-  if (drain.end == to && head > 0) {
-    finish_whole_lines(drain);
+  if (pending.end == to && head > 0) {
+    finish_whole_lines(pending);
     constexpr Tag<T> d;
-    const T* last_line = drain.from - head;  // ends where the previous result does
+    const T* last_line = pending.from - head;  // ends where the previous result does
     for (Index i = 0; i < kLine<T>; i += kLanes<T>) {
-      hn::Store(hn::Mul(hn::LoadU(d, last_line + i), splat(drain.gain)), d, drain.seam + i);
-      hn::Store(hn::Mul(hn::LoadU(d, from + i), splat(gain)), d, drain.seam + kLine<T> + i);
+      hn::Store(hn::Mul(hn::LoadU(d, last_line + i), splat(pending.gain)), d, pending.seam + i);
+      hn::Store(hn::Mul(hn::LoadU(d, from + i), splat(gain)), d, pending.seam + kLine<T> + i);
     }
-    drain.seam_to = drain.to;
-    drain.seam_start = head;
+    pending.seam_to = pending.to;
+    pending.seam_start = head;
   } else {
-    finish(drain);
+    finish(pending);
     scale<T>(from, head, {gain}, to);
   }
-  drain.from = from + head;
-  drain.to = to + head;
-  drain.end = to + count;
-  drain.lines = (count - head) / kLine<T>;
-  drain.gain = gain;
+  pending.from = from + head;
+  pending.to = to + head;
+  pending.end = to + count;
+  pending.lines = (count - head) / kLine<T>;
+  pending.gain = gain;
 }
 
 void fence() { hwy::FlushStream(); }
@@ -166,7 +166,7 @@ void slide(const T* samples, const T* taps, Index tap_count, Index lags, T* resu
   for (; k + (kVectors - 1) * kLanes<T> < lags; k += kVectors * kLanes<T>) {
     slide_vectors<kVectors>(samples + k, taps, tap_count, result + k);
     prefetch<kLines>(prefetcher);
-    advance(background.drain, kLines);
+    advance(background.pending, kLines);
   }
   for (; k < lags; k += kLanes<T>) slide_vectors<1>(samples + k, taps, tap_count, result + k);
   background.prefetcher = prefetcher;

@@ -36,8 +36,8 @@ RowProgram<T>::RowProgram(const RowRoutines<T>& routines, const CorrelationPlan&
   const Index prefetches = std::max<Index>(1, needs.prefetches * windows_in_block);
   prefetch_step =
       bytes > kMostPrefetchedBytes ? 0 : std::min(bytes / prefetches + 1, kCacheLineBytes);
-  drain_lines_per_leaf =
-      divide_up(block_lags / kLine<T>, std::max<Index>(1, needs.drain_slots * windows_in_block));
+  stores_per_leaf =
+      divide_up(block_lags / kLine<T>, std::max<Index>(1, needs.store_slots * windows_in_block));
 
   Index used = round_up(needs.work, kLine<T>);
   const auto take = [&](Index size) {
@@ -45,7 +45,7 @@ RowProgram<T>::RowProgram(const RowRoutines<T>& routines, const CorrelationPlan&
   };
   const Index length = plan.transform.length;
   for (Index& offset : scratch.results) offset = take(block_lags - plan.hop + length + code.lanes);
-  scratch.gathered = take(std::max(length, TraceReader<T>::kPiece));
+  scratch.gathered = take(std::max(length, WindowReader<T>::kPiece));
   scratch.terms = take(plan.partitions > 1 ? length : 0);
   scratch.errors = take(plan.partitions > 1 ? plan.hop : 0);
   scratch.end = used;
@@ -55,10 +55,10 @@ template <class T>
 RowWorker<T>::RowWorker(const RowProgram<T>& program, bool streaming)
     : program_(program),
       scratch_(program.scratch.end * sizeof(T)),
-      writer_(program.code, streaming, program.drain_lines_per_leaf) {}
+      writer_(program.code, streaming, program.stores_per_leaf) {}
 
 template <class T>
-TraceReader<T> RowWorker<T>::reader_of(const Row<T>& row) const {
+WindowReader<T> RowWorker<T>::reader_of(const Row<T>& row) const {
   return {program_.code, row.trace, program_.plan.periodic,
           scratch_.as<T>() + program_.scratch.gathered};
 }
@@ -99,11 +99,11 @@ void RowWorker<T>::run(const Row<T>& row, IndexRange blocks, WideNumber trace_ga
     T* result = scratch_.as<T>() + program_.scratch.results[turn_];
     const T witness = filter_block(row, block, 0, result);
     int exponent = 0;
-    if (!(witness > TraceReader<T>::kQuiet && std::isfinite(witness))) {
+    if (!(witness > WindowReader<T>::kQuiet && std::isfinite(witness))) {
       const Index start = plan.window_start(first / plan.hop, 0);
       const Index end = plan.window_start((block.end - 1) / plan.hop, plan.partitions - 1) +
                         plan.transform.length;
-      exponent = TraceReader<T>::safe_exponent(reader_of(row).peak(start, end));
+      exponent = WindowReader<T>::safe_exponent(reader_of(row).peak(start, end));
       if (exponent != 0) filter_block(row, block, exponent, result);
     }
 
@@ -120,7 +120,7 @@ void RowWorker<T>::run(const Row<T>& row, IndexRange blocks, WideNumber trace_ga
 template <class T>
 T RowWorker<T>::filter_block(const Row<T>& row, IndexRange lags, int exponent, T* result) {
   const CorrelationPlan& plan = program_.plan;
-  const TraceReader<T> reader = reader_of(row);
+  const WindowReader<T> reader = reader_of(row);
   T* work = scratch_.as<T>();
   T* terms = work + program_.scratch.terms;
   T* errors = work + program_.scratch.errors;

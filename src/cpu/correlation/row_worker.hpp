@@ -7,8 +7,8 @@
 #include "core/correlation/engine.hpp"
 #include "cpu/aligned_buffer.hpp"
 #include "cpu/correlation/block_writer.hpp"
-#include "cpu/correlation/trace_reader.hpp"
 #include "cpu/correlation/window_filter.hpp"
+#include "cpu/correlation/window_reader.hpp"
 
 namespace lagwise::cpu {
 
@@ -30,7 +30,7 @@ struct RowProgram {
   Index block_segments;
   Index blocks;  // in the longest row
   Index prefetch_step;
-  Index drain_lines_per_leaf;
+  Index stores_per_leaf;
   /// Offsets in a worker's scratch memory, after the filter's own work area.
   struct {
     Index results[2], gathered, terms, errors, end;
@@ -58,13 +58,13 @@ class RowWorker {
   void run(const Row<T>& row, detail::IndexRange blocks, WideNumber trace_gain, const T* next);
 
  private:
-  TraceReader<T> reader_of(const Row<T>& row) const;
+  WindowReader<T> reader_of(const Row<T>& row) const;
   T filter_block(const Row<T>& row, detail::IndexRange lags, int exponent, T* result);
 
   const RowProgram<T>& program_;
   Scratch scratch_;
   BlockWriter<T> writer_;
-  int turn_ = 0;  // one result buffer fills while the other drains
+  int turn_ = 0;  // one result buffer fills while the other is stored
 };
 
 }  // namespace lagwise::cpu

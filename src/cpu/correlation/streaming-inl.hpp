@@ -50,18 +50,18 @@ HWY_INLINE void stream_line(const T* from, Vec<T> gain, T* to) {
 
 /// Writes up to `lines` more lines, past the caches.
 template <class T>
-HWY_INLINE void advance(Drain<T>& drain, Index lines) {
-  lines = std::min(lines, drain.lines);
+HWY_INLINE void advance(PendingStores<T>& pending, Index lines) {
+  lines = std::min(lines, pending.lines);
   if (lines == 0) return;
-  const Vec<T> gain = splat(drain.gain);
-  const T* from = drain.from;
-  T* to = drain.to;
+  const Vec<T> gain = splat(pending.gain);
+  const T* from = pending.from;
+  T* to = pending.to;
   for (Index line = 0; line < lines; ++line, from += kLine<T>, to += kLine<T>) {
     stream_line(from, gain, to);
   }
-  drain.from = from;
-  drain.to = to;
-  drain.lines -= lines;
+  pending.from = from;
+  pending.to = to;
+  pending.lines -= lines;
 }
 
 /// Zeros go first and in whole vectors, so that the samples can overwrite their ragged ends.

@@ -44,7 +44,7 @@ struct Prefetcher {
 
 /// The previous result on its way to memory, a few whole cache lines at a time.
 template <class T>
-struct Drain {
+struct PendingStores {
   const T* from = nullptr;
   T* to = nullptr;
   Index lines = 0;
@@ -62,7 +62,7 @@ struct Drain {
 template <class T>
 struct Background {
   Prefetcher prefetcher;
-  Drain<T> drain;
+  PendingStores<T> pending;
 };
 
 /// What changes from one window to the next.
@@ -85,7 +85,7 @@ struct Product {
   T weight = 1;
 };
 
-/// One sweep over part of the work area. A transform is a list of these.
+/// One pass over part of the work area. A transform is a list of these.
 template <class T>
 struct Pass {
   using Function = void (*)(const Pass&, const PassOperands<T>&);
@@ -134,10 +134,10 @@ struct RowRoutines {
   void (*pad)(const Window<T>& window, Index length, T* to);
   /// to = from x gain. The two may be the same.
   void (*scale)(const T* from, Index count, Gain<T> gain, T* to);
-  /// Starts to drain at least a line of values to `to`, and finishes the result before them.
-  void (*stream)(const T* from, Index count, T gain, T* to, Drain<T>& drain);
-  void (*finish)(Drain<T>& drain);
-  /// Makes this thread's drained lines visible to other threads.
+  /// Starts to store at least a line of values to `to`, and finishes the result before them.
+  void (*stream)(const T* from, Index count, T gain, T* to, PendingStores<T>& pending);
+  void (*finish)(PendingStores<T>& pending);
+  /// Makes this thread's streamed lines visible to other threads.
   void (*fence)();
   /// The largest absolute value. NaN is passed over.
   T (*peak)(const T* values, Index count);

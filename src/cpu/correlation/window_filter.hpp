@@ -13,7 +13,7 @@ class WindowFilter {
   struct Needs {
     Index work = 0;         // elements of scratch memory
     Index prefetches = 0;   // issued for each window
-    Index drain_slots = 0;  // leaves in each window
+    Index store_slots = 0;  // leaves in each window
   };
 
   virtual ~WindowFilter() = default;

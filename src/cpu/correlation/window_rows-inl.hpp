@@ -59,7 +59,7 @@ class WindowRows {
   HWY_NOINLINE Index update(Index column, std::uintptr_t* rows) const {
     Index stop = length_;
     unroll<2>([&](int side) LAGWISE_INLINE_LAMBDA {
-      const Place& end = side == 0 ? head_ : tail_;
+      const RowAndColumn& end = side == 0 ? head_ : tail_;
       if (end.column == 0) return;
       const Index point = end.row * length_ + column;
       if (point >= window_.begin && point + kLanes<T> <= window_.end) {
@@ -79,11 +79,11 @@ class WindowRows {
   }
 
  private:
-  struct Place {
+  struct RowAndColumn {
     Index row, column;
   };
 
-  HWY_INLINE Place divide(Index point) const {
+  HWY_INLINE RowAndColumn divide(Index point) const {
     const auto narrow = static_cast<std::uint32_t>(point);  // much faster to divide
     const auto length = static_cast<std::uint32_t>(length_);
     return {narrow / length, narrow % length};
@@ -97,7 +97,7 @@ class WindowRows {
   Index length_;
   std::uintptr_t zeros_;
   T* edges_;
-  Place head_, tail_;
+  RowAndColumn head_, tail_;
 };
 
 }  // namespace lagwise::cpu::HWY_NAMESPACE

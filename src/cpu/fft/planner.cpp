@@ -95,7 +95,7 @@ const LaneRecipe& Planner::in_lanes(Index length) {
 }
 
 SplitRecipe Planner::exact_split(Index length) {
-  const auto sweep = [&](Index points, Index transforms, double cycles) {
+  const auto stage_cost = [&](Index points, Index transforms, double cycles) {
     return detail::divide_up(transforms, lanes_) *
            (in_lanes(points).cost + cycles * cache_penalty(points) + kCallCycles);
   };
@@ -106,8 +106,8 @@ SplitRecipe Planner::exact_split(Index length) {
     for (const Index rows : {small, length / small}) {
       const Index columns = length / rows;
       const double turning = detail::round_up(rows, lanes_) * (kTransposeCycles + kProductCycles);
-      const double cost = sweep(rows, columns, rows * kMoveCycles + turning) +
-                          sweep(columns, rows, columns * kMoveCycles);
+      const double cost = stage_cost(rows, columns, rows * kMoveCycles + turning) +
+                          stage_cost(columns, rows, columns * kMoveCycles);
       if (cost < best.cost) best = {length, rows, columns, cost};
     }
   }

@@ -23,7 +23,7 @@ class Kernel final : public ImageKernel<T> {
   void run(const Device& device, const ImageBatch<T>& batch) const override {
     const Index tiles = program_.tiles.size();
     const Index all_tiles = batch.images.shape(0) * tiles;
-    const Index outputs = program_.wiring.table.outputs();
+    const Index outputs = program_.compact.table.outputs();
     // Threads that would have no tile share out the output channels, and each loads its own inputs.
     const Index group = divide_up(outputs, divide_up(device.threads(), all_tiles));
     const Index groups = divide_up(outputs, group);

@@ -41,7 +41,7 @@ T ImageReader<T>::load(const Rectangle& window, int exponent, const Tile<T>& to,
   T peak = 0;
   Index source = modulo(window[0].begin + rows.begin, image_.shape(0));
   for (Index row = rows.begin; row < rows.end; ++row) {
-    const TraceReader<T> reader(code_.rows, image_[source], periodic_, row_buffer_);
+    const WindowReader<T> reader(code_.rows, image_[source], periodic_, row_buffer_);
     const T* pixels = reader.window(window[1].begin, window[1].end).samples;
     const IndexRange one{row, row + 1};
     peak = std::max(peak, load_rows({pixels, 0, one, columns}, gain, to, one, vectors));

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "cpu/correlation/trace_reader.hpp"
+#include "cpu/correlation/window_reader.hpp"
 #include "cpu/image/vector_code.hpp"
 
 namespace lagwise::cpu {
@@ -21,7 +21,8 @@ int exponent_of(T peak) {
 /// The same, or 0 if pixels up to `peak` are safe as they are.
 template <class T>
 int safe_exponent(T peak) {
-  return peak < TraceReader<T>::kQuiet || peak > 1 / TraceReader<T>::kQuiet ? exponent_of(peak) : 0;
+  return peak < WindowReader<T>::kQuiet || peak > 1 / WindowReader<T>::kQuiet ? exponent_of(peak)
+                                                                              : 0;
 }
 
 template <class T>

@@ -37,7 +37,7 @@ HWY_INLINE void butterfly(T* data, Index leg, const T* twiddles) {
 }
 
 template <class T, int R, bool TwiddleFirst>
-void sweep(const LinePass<T>& shared_pass, T* line, Walk& shared_walk) {
+void run_line_pass(const LinePass<T>& shared_pass, T* line, Walk& shared_walk) {
   const LinePass<T> pass = shared_pass;
   Walk walk = shared_walk;
   for (Index i = 0; i < pass.outer.count; ++i) {
@@ -144,8 +144,8 @@ LineRoutines<T> list_line_routines() {
   LineRoutines<T> routines{.transpose = transpose<T>, .sum_products = sum_products<T>};
   unroll<kLargestLineRadix + 1>([&]<int R>(Int<R>) LAGWISE_INLINE_LAMBDA {
     if constexpr ((R <= kLargestRadix || R == 16) && has_radix<T>(R)) {
-      routines.twiddle_first[R] = sweep<T, R, true>;
-      routines.twiddle_last[R] = sweep<T, R, false>;
+      routines.twiddle_first[R] = run_line_pass<T, R, true>;
+      routines.twiddle_last[R] = run_line_pass<T, R, false>;
       routines.filter[R] = filter_runs<T, R>;
     }
   });

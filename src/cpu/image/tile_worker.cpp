@@ -30,7 +30,7 @@ TileProgram<T>::TileProgram(const ImageCode<T>& routines, const ImagePlan& image
                             std::span<const Filter> taps)
     : code(routines),
       plan(image_plan),
-      wiring(std::move(connections)),
+      compact(std::move(connections)),
       method(std::move(tile_filter)),
       needs(method->needs()),
       tiles(std::max<Index>(1, divide_up(plan.axes[0].lags, needs.hop[0])),
@@ -40,7 +40,7 @@ TileProgram<T>::TileProgram(const ImageCode<T>& routines, const ImagePlan& image
   const auto take = [&](Index size) {
     return std::exchange(used, used + round_up(size, kCacheLineBytes / sizeof(T)));
   };
-  scratch.inputs = take(std::ssize(wiring.inputs) * needs.input);
+  scratch.inputs = take(std::ssize(compact.inputs) * needs.input);
   scratch.row = take(std::max(needs.window[1], ImageReader<T>::kNormColumns));
   scratch.block = take(ImageReader<T>::kNormRows * ImageReader<T>::kNormColumns);
   scratch.own_filter = take(plan.autocorrelation ? needs.filter : 0);
@@ -65,12 +65,12 @@ TileWorker<T>::TileWorker(const TileProgram<T>& program, const ImageBatch<T>& ba
       batch_(batch),
       scratch_(program.scratch.end * sizeof(T)),
       space_{scratch_.as<T>()},
-      slots_(program.wiring.inputs.size()) {}
+      slots_(program.compact.inputs.size()) {}
 
 template <class T>
-auto TileWorker<T>::place_of(Index tile) const -> Place {
+auto TileWorker<T>::place_of(Index tile) const -> TilePosition {
   const Shape<2> position(tile / program_.tiles[1], tile % program_.tiles[1]);
-  Place place;
+  TilePosition place;
   for (const int axis : {0, 1}) {
     const CorrelationProblem& problem = program_.plan.axes[axis];
     const Index first = position[axis] * program_.needs.hop[axis];
@@ -111,9 +111,9 @@ void TileWorker<T>::study(Index item) {
 
 // Without an exponent, takes the one that this window needs.
 template <class T>
-void TileWorker<T>::fill_slot(Index item, const Place& place, Index input,
+void TileWorker<T>::fill_slot(Index item, const TilePosition& place, Index input,
                               std::optional<int> exponent) {
-  const ImageReader<T> reader = reader_of(item, program_.wiring.inputs[input]);
+  const ImageReader<T> reader = reader_of(item, program_.compact.inputs[input]);
   T* memory = space_.work + program_.scratch.inputs + input * program_.needs.input;
   const auto [tile, extent] = program_.method->landing(place.lags, memory, space_.work);
   const T peak = reader.load(place.window, exponent.value_or(0), tile, extent);
@@ -126,7 +126,7 @@ void TileWorker<T>::fill_slot(Index item, const Place& place, Index input,
 }
 
 template <class T>
-void TileWorker<T>::compute(Index item, const Place& place, std::span<const Link> links,
+void TileWorker<T>::compute(Index item, const TilePosition& place, std::span<const Link> links,
                             const View<T, 2>& to) {
   // The terms share the exponent of the loudest, so channels that are not linked have no say.
   T peak = 0;
@@ -189,12 +189,12 @@ void TileWorker<T>::clear_margins(const View<T, 2>& result) const {
 template <class T>
 void TileWorker<T>::run(const TileJob& job, const TileJob& next) {
   const auto& [y, x] = program_.plan.axes;
-  const Place place = place_of(job.tile);
+  const TilePosition place = place_of(job.tile);
   study(job.item);
   std::ranges::fill(slots_, Slot{});
   if (slots_.size() == 1) {
     space_.source =
-        reader_of(next.item, program_.wiring.inputs[0]).walk(place_of(next.tile).window);
+        reader_of(next.item, program_.compact.inputs[0]).walk(place_of(next.tile).window);
   }
   for (Index output = job.outputs.begin; output < job.outputs.end; ++output) {
     const View<T, 2> result = batch_.results[job.item][output];
@@ -203,7 +203,7 @@ void TileWorker<T>::run(const TileJob& job, const TileJob& next) {
     const View<T, 2> to = part_of(
         result, {y.leading_zeros + place.first_lag[0], x.leading_zeros + place.first_lag[1]},
         place.lags);
-    const std::span<const Link> links = program_.wiring.table.links_of(output);
+    const std::span<const Link> links = program_.compact.table.links_of(output);
     if (links.empty()) {
       clear(to, {0, place.lags[0]}, {0, place.lags[1]});
     } else {

@@ -19,7 +19,7 @@ struct TileProgram {
 
   ImageCode<T> code;
   detail::ImagePlan plan;
-  detail::Wiring wiring;
+  detail::CompactTable compact;
   std::unique_ptr<TileFilter<T>> method;
   typename TileFilter<T>::Needs needs;
   Shape<2> tiles;
@@ -49,7 +49,7 @@ class TileWorker {
 
  private:
   /// A tile's lags, and the part of the extended image that they depend on.
-  struct Place {
+  struct TilePosition {
     Shape<2> first_lag;
     Shape<2> lags;
     Rectangle window;
@@ -61,11 +61,12 @@ class TileWorker {
     int exponent = 0;
   };
 
-  Place place_of(Index tile) const;
+  TilePosition place_of(Index tile) const;
   ImageReader<T> reader_of(Index item, Index channel) const;
   void study(Index item);
-  void fill_slot(Index item, const Place& place, Index input, std::optional<int> exponent);
-  void compute(Index item, const Place& place, std::span<const Link> links, const View<T, 2>& to);
+  void fill_slot(Index item, const TilePosition& place, Index input, std::optional<int> exponent);
+  void compute(Index item, const TilePosition& place, std::span<const Link> links,
+               const View<T, 2>& to);
   void store(const Tile<T>& tile, Gain<T> gain, const View<T, 2>& to) const;
   void clear_margins(const View<T, 2>& result) const;
 

@@ -66,7 +66,7 @@ PairWorker<T>::PairWorker(const PairProgram<T>& program, const RowBatch<T>& batc
       scratch_(program.scratch.end * sizeof(T)),
       writer_(program.code, batch.results.size() * plan_.parts * Index{sizeof(T)} > kStreamingBytes,
               divide_up(plan_.hop * plan_.parts / kLine<T>,
-                        std::max<Index>(1, program.needs().drain_slots))) {}
+                        std::max<Index>(1, program.needs().store_slots))) {}
 
 template <class T>
 T* PairWorker<T>::slot(Index index) const {
@@ -292,7 +292,7 @@ int PairWorker<T>::filter_window(Index partition, T* result) {
   prefetch_trace(partition);
   apply_taps(window, partition, result);
   const T witness = std::abs(result[0]);
-  if (witness > TraceReader<T>::kQuiet && std::isfinite(witness)) return exponent;
+  if (witness > WindowReader<T>::kQuiet && std::isfinite(witness)) return exponent;
   const Level level = reader.level_of(window);
   if (level.rescaling() != 0) {
     apply_taps(reader.window(start, end, level.rescaling()), partition, result);

@@ -106,7 +106,7 @@ class PairWorker {
   const WideNumber* gains_;
   Scratch scratch_;
   BlockWriter<T> writer_;
-  int turn_ = 0;  // one result buffer fills while the other drains
+  int turn_ = 0;  // one result buffer fills while the other is stored
 
   Index row_ = -1;
   detail::RowPair<T> pair_{};

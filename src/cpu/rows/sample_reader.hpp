@@ -9,7 +9,7 @@ namespace lagwise::cpu {
 
 template <class T>
 struct SampleReader {
-  static constexpr Index kPiece = TraceReader<T>::kPiece;
+  static constexpr Index kPiece = WindowReader<T>::kPiece;
 
   const RowRoutines<T>& code;
   const ComplexMoves<T>& moves;
@@ -23,7 +23,8 @@ struct SampleReader {
 
   /// Samples [start, end) of the extended row, divided by 2^exponent. Valid until the next call.
   Window<T> window(Index start, Index end, int exponent = 0) const {
-    if (parts == 1) return TraceReader<T>(code, row, periodic, buffer).window(start, end, exponent);
+    if (parts == 1)
+      return WindowReader<T>(code, row, periodic, buffer).window(start, end, exponent);
     const Index begin = periodic ? 0 : std::clamp<Index>(-start, 0, plane);
     const Index stop = std::max(begin, (periodic ? end : std::min(end, row.size())) - start);
     for (T* part : {buffer, buffer + plane}) {
@@ -54,7 +55,7 @@ struct SampleReader {
 
   /// Of the samples [start, end), which are inside the row.
   Energy energy(Index start, Index end) const {
-    constexpr T kLeast = TraceReader<T>::kQuiet * TraceReader<T>::kQuiet;
+    constexpr T kLeast = WindowReader<T>::kQuiet * WindowReader<T>::kQuiet;
     const auto squares_of = [&](const Window<T>& points) {
       return code.dot(points.samples, points.samples, points.end);
     };

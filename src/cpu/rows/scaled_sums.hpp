@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/channels/engine.hpp"
-#include "cpu/correlation/trace_reader.hpp"
+#include "cpu/correlation/window_reader.hpp"
 
 namespace lagwise::cpu {
 

@@ -15,20 +15,20 @@ using detail::Filter;
 template <class T>
 class TableKernel : public detail::ChannelKernel<T> {
  public:
-  TableKernel(const Workspace& workspace, const ChannelPlan& plan, const detail::Wiring& wiring,
-              std::span<const Filter> filters)
+  TableKernel(const Workspace& workspace, const ChannelPlan& plan,
+              const detail::CompactTable& compact, std::span<const Filter> filters)
       : workspace_(workspace),
         plan_(plan),
-        input_count_(std::ssize(wiring.inputs)),
-        offsets_(workspace.upload(wiring.table.offsets)) {
-    if (wiring.table.links.empty()) return;
+        input_count_(std::ssize(compact.inputs)),
+        offsets_(workspace.upload(compact.table.offsets)) {
+    if (compact.table.links.empty()) return;
     std::vector<Term> terms;
-    terms.reserve(wiring.table.links.size());
-    for (const Link link : wiring.table.links) {
+    terms.reserve(compact.table.links.size());
+    for (const Link link : compact.table.links) {
       terms.push_back({link.input, link.filter, filters[link.filter].exponent});
     }
     terms_ = workspace.upload(terms);
-    inputs_ = workspace.upload(wiring.inputs);
+    inputs_ = workspace.upload(compact.inputs);
   }
 
   void run(const Device& device, const detail::ChannelBatch<T>& batch) const final {
@@ -64,9 +64,9 @@ class TableKernel : public detail::ChannelKernel<T> {
 template <class T>
 class DirectKernel final : public TableKernel<T> {
  public:
-  DirectKernel(const Workspace& workspace, const ChannelPlan& plan, const detail::Wiring& wiring,
-               std::span<const Filter> filters)
-      : TableKernel<T>(workspace, plan, wiring, filters),
+  DirectKernel(const Workspace& workspace, const ChannelPlan& plan,
+               const detail::CompactTable& compact, std::span<const Filter> filters)
+      : TableKernel<T>(workspace, plan, compact, filters),
         taps_(workspace.upload(detail::taps_in_rows<double>(filters))) {}
 
   std::string describe() const override { return "summed in float64"; }
@@ -83,9 +83,9 @@ template <class T>
 class SpectralKernel final : public TableKernel<T> {
  public:
   SpectralKernel(const Workspace& workspace, const ChannelClass<T>& size_class,
-                 const ChannelPlan& plan, const detail::Wiring& wiring,
+                 const ChannelPlan& plan, const detail::CompactTable& compact,
                  std::span<const Filter> filters)
-      : TableKernel<T>(workspace, plan, wiring, filters),
+      : TableKernel<T>(workspace, plan, compact, filters),
         class_(size_class),
         tables_(workspace, class_.size, plan, filters),
         forward_(workspace.card(), class_.transform_windows, class_.size),
@@ -138,12 +138,12 @@ template <class T>
 std::unique_ptr<detail::ChannelKernel<T>> make_channel_kernel(const Workspace& workspace,
                                                               const ChannelClass<T>* size_class,
                                                               const ChannelPlan& plan,
-                                                              const detail::Wiring& wiring,
+                                                              const detail::CompactTable& compact,
                                                               std::span<const Filter> filters) {
   if (size_class == nullptr) {
-    return std::make_unique<DirectKernel<T>>(workspace, plan, wiring, filters);
+    return std::make_unique<DirectKernel<T>>(workspace, plan, compact, filters);
   }
-  return std::make_unique<SpectralKernel<T>>(workspace, *size_class, plan, wiring, filters);
+  return std::make_unique<SpectralKernel<T>>(workspace, *size_class, plan, compact, filters);
 }
 
 template decltype(make_channel_kernel<float>) make_channel_kernel<float>;

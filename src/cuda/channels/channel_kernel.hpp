@@ -10,6 +10,6 @@ namespace lagwise::cuda {
 template <class T>
 std::unique_ptr<detail::ChannelKernel<T>> make_channel_kernel(
     const Workspace& workspace, const ChannelClass<T>* size_class, const detail::ChannelPlan& plan,
-    const detail::Wiring& wiring, std::span<const detail::Filter> filters);
+    const detail::CompactTable& compact, std::span<const detail::Filter> filters);
 
 }  // namespace lagwise::cuda

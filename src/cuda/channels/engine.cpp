@@ -9,7 +9,7 @@ namespace lagwise::cuda {
 namespace {
 
 using detail::Filter;
-using detail::Tariff;
+using detail::PriceList;
 
 /// Size classes, and what the planner sees of them. Times are a Hopper card's: they only have to
 /// rank the methods.
@@ -41,18 +41,18 @@ class Engine final : public detail::ChannelEngine<T> {
  public:
   explicit Engine(const Card& card) : workspace_(card) {}
 
-  Tariff tariff() const override { return {channels_.transforms(), kProduct, 0.01, 0.001}; }
+  PriceList price_list() const override { return {channels_.transforms(), kProduct, 0.01, 0.001}; }
 
   std::unique_ptr<detail::ChannelKernel<T>> compile(
-      const detail::ChannelPlan& plan, const detail::Wiring& wiring,
+      const detail::ChannelPlan& plan, const detail::CompactTable& compact,
       std::span<const Filter> filters) const override {
     const CurrentDevice current(workspace_.card().ordinal);
-    return make_channel_kernel(workspace_, channels_.class_of(plan), plan, wiring, filters);
+    return make_channel_kernel(workspace_, channels_.class_of(plan), plan, compact, filters);
   }
 
   // The direct sum is priced to take templates of under about 10 samples. Their windows are often
   // nearly flat, and each such one would cost a transform.
-  Tariff matching_tariff() const override {
+  PriceList matching_price_list() const override {
     return {matchers_.transforms(), kProduct, 0, 0.00005 * sizeof(T)};
   }
 

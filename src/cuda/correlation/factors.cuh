@@ -71,22 +71,23 @@ LAGWISE_DEVICE auto centred_power(int j, Pair pair) -> decltype(pair(0).first) {
   return j < R / 2 ? conj(factor) : factor;
 }
 
-/// Centred powers in registers, but for `Parked` pairs that wait in shared memory.
-template <class T, int R, int Rows, int Threads, int Parked>
+/// Centred powers in registers, but for `InShared` pairs that wait in shared memory.
+template <class T, int R, int Rows, int Threads, int InShared>
 struct CentredPowers {
-  static constexpr int kSharedPairs = std::max(Parked * Threads, 1), kOne = R / 2;
+  static constexpr int kSharedPairs = std::max(InShared * Threads, 1), kOne = R / 2;
   ComplexPair<T> held[R / 4];
-  ComplexPair<T>* parked;
+  ComplexPair<T>* in_shared;
 
   LAGWISE_DEVICE void load(const ComplexPair<T>* row, ComplexPair<T>* shared) {
-    parked = shared + threadIdx.x;
+    in_shared = shared + threadIdx.x;
 #pragma unroll
     for (int p = 0; p < R / 4; ++p) {
-      (p < Parked ? parked[p * Threads] : held[p]) = centred_pair<R>(row, p, Rows);
+      (p < InShared ? in_shared[p * Threads] : held[p]) = centred_pair<R>(row, p, Rows);
     }
   }
   LAGWISE_DEVICE Complex<T> operator()(int j) const {
-    return centred_power<R>(j, [&](int p) { return p < Parked ? parked[p * Threads] : held[p]; });
+    return centred_power<R>(j,
+                            [&](int p) { return p < InShared ? in_shared[p * Threads] : held[p]; });
   }
 };
 

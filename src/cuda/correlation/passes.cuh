@@ -25,11 +25,11 @@ enum PassOptions {
   kCentredTwiddles = 32,  // which put a factor on the bins between the two halves of `filter_tile`
   kSpareWarps = 64,   // for columns alone, so that each of the four schedulers has as many warps
   kFeederWarp = 128,  // which does nothing but fetch windows
-  kParkedPair = 256,
+  kSharedPair = 256,
 };
 
 /// Centred twiddles, of which this many pairs wait in shared memory.
-constexpr int parking(int pairs) { return kCentredTwiddles | pairs * kParkedPair; }
+constexpr int in_shared_memory(int pairs) { return kCentredTwiddles | pairs * kSharedPair; }
 
 /// One thread's part. Blocks is the number of blocks that should share a multiprocessor.
 template <class T, int Outer, int R, int Blocks, int Options>
@@ -56,7 +56,7 @@ class Passes {
 
   using Held = HeldFactors<T, R, kRows>;
   using Twiddles =
-      std::conditional_t<kCentred, CentredPowers<T, R, kRows, kOwnRows, Options / kParkedPair>,
+      std::conditional_t<kCentred, CentredPowers<T, R, kRows, kOwnRows, Options / kSharedPair>,
                          std::conditional_t<(Options & kRebuiltTwiddles) != 0,
                                             RebuiltPowers<T, R, kRows, kOwnRows>, Held>>;
   using Spectrum =

@@ -88,12 +88,12 @@ class Kernel final : public detail::ImageKernel<T> {
   Grid grid(Index warps) const { return grid_for(workspace_.card(), warps, kWarp); }
 
   void upload_table(const detail::Connections& table) {
-    const detail::Wiring wiring(table);
-    const std::vector<std::int32_t>& channels = wiring.inputs;
+    const detail::CompactTable compact(table);
+    const std::vector<std::int32_t>& channels = compact.inputs;
     task_.inputs = static_cast<int>(channels.size());
     if (channels.back() > 0) task_.channels = (channels_ = workspace_.upload(channels)).data();
     task_.offsets = (offsets_ = workspace_.upload(table.offsets)).data();
-    task_.links = (links_ = workspace_.upload(wiring.table.links)).data();
+    task_.links = (links_ = workspace_.upload(compact.table.links)).data();
   }
 
   void upload_filters(std::span<const detail::Filter> filters) {

@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(kThreads) outer_pass(const __grid_constant__ P
 
   Complex<T> z[R], out[R];
   if (work.outermost && !work.inverse) {
-    const Place place = task.place_of(work.first_unit + tile / channels);
+    const TilePosition place = task.place_of(work.first_unit + tile / channels);
     Patch<T> patch = task.patch(place, channel, 2 * work.rows, work.columns);
     const T* column = patch.column(line.column);
     if (column == nullptr) patch.rows.end = patch.rows.begin;
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(kThreads) outer_pass(const __grid_constant__ P
   for (int k = 0; k < R; ++k) out[k] = times(out[k], after[k * after_step]);
 
   if (work.outermost && work.inverse) {
-    const Place place = task.place_of(work.first_unit + tile / channels);
+    const TilePosition place = task.place_of(work.first_unit + tile / channels);
     const Target<T> target = task.target(place, channel);
     if (line.column >= target.columns) return;
     const Gain<T> gain =

@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kWholeThreads)
   constexpr int kLoadsInFlight = 9;
   T* tile = &shared_memory<T>();
   const int thread = static_cast<int>(threadIdx.x);
-  const Place place{blockIdx.x / task.outputs, 0, 0};
+  const TilePosition place{blockIdx.x / task.outputs, 0, 0};
   const int output = static_cast<int>(blockIdx.x % task.outputs);
   const Link link = task.links[output];
   const int rows = static_cast<int>(task.y.lags), columns = static_cast<int>(task.x.lags);
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(kThreads)
   const Index channel = bands == 1 ? line : line / bands;
   const Index item = task.outputs == 1 ? channel : channel / task.outputs;
   const int output = static_cast<int>(channel - item * task.outputs);
-  const Place place{item, (line - channel * bands) * band, thread - line * task.x.lags};
+  const TilePosition place{item, (line - channel * bands) * band, thread - line * task.x.lags};
 
   const Link link = task.links[output];
   const int shift = task.input_shift(item, link.input);

@@ -77,7 +77,7 @@ LAGWISE_DEVICE void load_pixels(const T* column, const Span& rows, Index stride,
 
 /// Adds one link, Depth rows of taps at a time.
 template <int Depth, class T>
-LAGWISE_DEVICE void add_link(const Task<T>& task, const Place& place, const T* image,
+LAGWISE_DEVICE void add_link(const Task<T>& task, const TilePosition& place, const T* image,
                              const T* filter, T scale, StripSums<T>& sums) {
   const Axis &y = task.y, &x = task.x;
   const detail::IndexRange down = live_taps(y, place.row, kStrip);
@@ -112,7 +112,7 @@ __global__ void __launch_bounds__(kThreads)
   const Index channel = strip / strips;
   const Index item = task.outputs == 1 ? channel : channel / task.outputs;
   const int output = static_cast<int>(channel - item * task.outputs);
-  const Place place{item, (strip - channel * strips) * kStrip, thread - strip * task.x.lags};
+  const TilePosition place{item, (strip - channel * strips) * kStrip, thread - strip * task.x.lags};
 
   // Levels come only with norms and autocorrelations, where every link reads input 0.
   const int shift = task.input_shift(item, 0);

@@ -93,7 +93,7 @@ LAGWISE_HOST_DEVICE inline int shift_for(Loudness loudness) {
 }
 
 /// One tile of one item.
-struct Place {
+struct TilePosition {
   Index item;
   Index row;  // its first lags
   Index column;
@@ -119,7 +119,7 @@ struct Task {
   LAGWISE_HOST_DEVICE Index items() const { return batch.images.shape(0); }
   LAGWISE_HOST_DEVICE Index tiles() const { return y.segments * x.segments; }
 
-  LAGWISE_HOST_DEVICE Place place_of(Index unit) const {
+  LAGWISE_HOST_DEVICE TilePosition place_of(Index unit) const {
     if (tiles() == 1) return {unit, 0, 0};
     const Index item = unit / tiles();
     const Index tile = unit - item * tiles();
@@ -131,17 +131,18 @@ struct Task {
     return &batch.images(item, channels != nullptr ? channels[input] : 0, 0, 0);
   }
 
-  LAGWISE_HOST_DEVICE Patch<T> patch(const Place& place, int input, int rows, int columns) const {
+  LAGWISE_HOST_DEVICE Patch<T> patch(const TilePosition& place, int input, int rows,
+                                     int columns) const {
     return {pixels(place.item, input), batch.images.stride(2), batch.images.stride(3),
             y.span(place.row, rows), x.span(place.column, columns)};
   }
 
-  LAGWISE_HOST_DEVICE T* lag_address(const Place& place, int output) const {
+  LAGWISE_HOST_DEVICE T* lag_address(const TilePosition& place, int output) const {
     return &batch.results(place.item, output, y.leading_zeros + place.row,
                           x.leading_zeros + place.column);
   }
 
-  LAGWISE_HOST_DEVICE Target<T> target(const Place& place, int output) const {
+  LAGWISE_HOST_DEVICE Target<T> target(const TilePosition& place, int output) const {
     return {lag_address(place, output), batch.results.stride(2), batch.results.stride(3),
             y.lags_from(place.row), x.lags_from(place.column)};
   }

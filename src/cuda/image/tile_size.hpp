@@ -100,7 +100,7 @@ struct TileWork {
     const Index plane = index % planes.count(), tile = index / planes.count();
     const Index unit = tile / channels;
     const int channel = static_cast<int>(tile % channels);
-    const Place place = task.place_of(first_unit + unit);
+    const TilePosition place = task.place_of(first_unit + unit);
 
     Job<T> job{.gain = {1, 1}, .output = channel, .item = place.item};
     job.spectrum =

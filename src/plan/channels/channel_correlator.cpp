@@ -83,18 +83,19 @@ void ChannelCorrelator<T>::compile(const Device& device, const CorrelationProble
   requires std::is_floating_point_v<T>
 {
   const ChannelEngine<T>& engine = *device.backend().engines<T>().channels;
-  const Wiring wiring(table_);
-  const ChannelLoad load{std::ssize(wiring.inputs), std::ssize(table_.links), table_.outputs()};
+  const CompactTable compact(table_);
+  const ChannelLoad load{std::ssize(compact.inputs), std::ssize(table_.links), table_.outputs()};
   CorrelationProblem live = problem;
   if (table_.links.empty()) live.lags = 0;
-  static_cast<CorrelationPlan&>(plan_) = choose_channel_plan(live, engine.tariff(), load, options);
+  static_cast<CorrelationPlan&>(plan_) =
+      choose_channel_plan(live, engine.price_list(), load, options);
   plan_.threads = device.threads();
   if (kind_ == Kind::bank && compile_plain_if_faster(device, filters, options)) return;
   for (Filter& filter : filters) {
     const bool silent = std::ranges::all_of(filter.taps, [](double tap) { return tap == 0; });
     if (silent) filter.exponent = kSilentExponent;
   }
-  kernel_ = engine.compile(plan_, wiring, filters);
+  kernel_ = engine.compile(plan_, compact, filters);
 }
 
 template <class T>

@@ -4,21 +4,21 @@
 
 namespace lagwise::detail {
 
-CorrelationPlan choose_channel_plan(const CorrelationProblem& problem, const Tariff& tariff,
+CorrelationPlan choose_channel_plan(const CorrelationProblem& problem, const PriceList& price_list,
                                     ChannelLoad load, const CorrelatorOptions& options) {
   const auto links = static_cast<double>(load.links);
   const double halves = static_cast<double>(load.forward_transforms + load.outputs) / 2;
   const double summed_products = load.links > load.outputs ? links : 0;
-  std::vector<Transform> transforms(tariff.transforms.begin(), tariff.transforms.end());
+  std::vector<Transform> transforms(price_list.transforms.begin(), price_list.transforms.end());
   for (Transform& transform : transforms) {
     transform.nanoseconds = transform.nanoseconds * halves +
-                            summed_products * tariff.product_nanoseconds * transform.length;
+                            summed_products * price_list.product_nanoseconds * transform.length;
   }
   const auto direct = [&](Index taps, Index lags) {
-    return links * lags * (tariff.lag_nanoseconds + taps * tariff.tap_nanoseconds);
+    return links * lags * (price_list.lag_nanoseconds + taps * price_list.tap_nanoseconds);
   };
   // The model charges a partition for about twice its points.
-  return choose_plan(problem, {transforms, direct, links * tariff.product_nanoseconds / 2},
+  return choose_plan(problem, {transforms, direct, links * price_list.product_nanoseconds / 2},
                      options);
 }
 

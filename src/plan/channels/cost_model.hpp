@@ -13,7 +13,7 @@ struct ChannelLoad {
 };
 
 /// Its time is that of a whole item.
-CorrelationPlan choose_channel_plan(const CorrelationProblem& problem, const Tariff& tariff,
+CorrelationPlan choose_channel_plan(const CorrelationProblem& problem, const PriceList& price_list,
                                     ChannelLoad load, const CorrelatorOptions& options);
 
 }  // namespace lagwise::detail

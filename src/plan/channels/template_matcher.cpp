@@ -68,15 +68,15 @@ struct MatcherPlan {
     for (Index row = 0; row < templates; ++row) shapes[row] = checked_template(rows[row], row);
 
     const ChannelEngine<T>& engine = *device.backend().engines<T>().channels;
-    Tariff tariff = engine.matching_tariff();
+    PriceList price_list = engine.matching_price_list();
     if (options.method == Method::automatic) {
       // In longer transforms, too many windows of ordinary noise would hold less than their share.
       const Index longest = std::max<Index>(64 * taps, 512);
-      tariff.transforms = {
-          tariff.transforms.begin(),
-          std::ranges::upper_bound(tariff.transforms, longest, {}, &Transform::length)};
+      price_list.transforms = {
+          price_list.transforms.begin(),
+          std::ranges::upper_bound(price_list.transforms, longest, {}, &Transform::length)};
     }
-    plan = choose_channel_plan(reduce(samples, taps, options).problem, tariff,
+    plan = choose_channel_plan(reduce(samples, taps, options).problem, price_list,
                                {1, templates, templates}, options);
     plan.threads = device.threads();
     kernel = engine.compile_matcher(plan, shapes);

@@ -82,12 +82,12 @@ void TraceCorrelator<T>::run(const Device& device, Operand traces, const Operand
                   CorrelationBatch<T>{chunk.inputs[0].as<const T, 2>(), chunk.outputs[0].as<T, 2>(),
                                       chunk.first_item, rows_per_filter});
             },
-            {.in_tiles = true});
+            {.in_tiles = plan().reads_much()});
 }
 
 template <class T>
-std::shared_ptr<const RaggedSurvey> TraceCorrelator<T>::survey(const Device& device,
-                                                               const Ragged<T, 2>& traces) const {
+std::shared_ptr<const RaggedLengths> TraceCorrelator<T>::lengths(const Device& device,
+                                                                 const Ragged<T, 2>& traces) const {
   if (filters_.count() != 1) {
     fail(ErrorCode::shape_mismatch,
          "a ragged batch takes one filter, but this correlator has {}; build one for each filter",
@@ -98,7 +98,7 @@ std::shared_ptr<const RaggedSurvey> TraceCorrelator<T>::survey(const Device& dev
   // A method that was asked for may not suit shorter traces, and a given window of a periodic trace
   // costs the same for any length.
   if (options_.method != Method::automatic || (options_.circular && !named)) reach = 0;
-  return survey_of(device, *traces.layout(), {samples_, plan().outputs, named, reach});
+  return lengths_of(device, *traces.layout(), {samples_, plan().outputs, named, reach});
 }
 
 template <class T>
@@ -116,7 +116,7 @@ const CorrelationKernel<T>& TraceCorrelator<T>::kernel_for(const Device& device,
 template <class T>
 Ragged<T, 2> TraceCorrelator<T>::make_results(const Device& device,
                                               const Ragged<T, 2>& traces) const {
-  return Ragged<T, 2>::with_layout(survey(device, traces)->result_layout());
+  return Ragged<T, 2>::with_layout(lengths(device, traces)->result_layout());
 }
 
 template <class T>
@@ -125,7 +125,7 @@ void TraceCorrelator<T>::run(const Device& device, const Ragged<T, 2>& traces,
   if (&traces == &results) {
     fail(ErrorCode::access_conflict, "the results are the traces; write to a separate array");
   }
-  const std::shared_ptr<const RaggedSurvey> rows = survey(device, traces);
+  const std::shared_ptr<const RaggedLengths> rows = lengths(device, traces);
   rows->check_results(device, results.layout());
   // Compiling may throw, which must leave the results as they were.
   std::vector<const CorrelationKernel<T>*> kernels;

@@ -9,7 +9,7 @@
 #include "core/correlation/engine.hpp"
 #include "lagwise/ragged.hpp"
 #include "plan/correlation/filter_rows.hpp"
-#include "plan/correlation/ragged_survey.hpp"
+#include "plan/correlation/ragged_lengths.hpp"
 
 namespace lagwise::detail {
 
@@ -37,8 +37,8 @@ class TraceCorrelator {
   };
 
   Compiled compile(const Device& device, Index samples, bool shorter_traces) const;
-  std::shared_ptr<const RaggedSurvey> survey(const Device& device,
-                                             const Ragged<T, 2>& traces) const;
+  std::shared_ptr<const RaggedLengths> lengths(const Device& device,
+                                               const Ragged<T, 2>& traces) const;
   const CorrelationKernel<T>& kernel_for(const Device& device, const LengthClass& lengths) const;
 
   CorrelatorOptions options_;

@@ -76,7 +76,7 @@ void RowCorrelator<T>::operator()(const Input<T, 2>& traces, const Input<T, 2>& 
                                                       real_parts(chunk.inputs[1].as<const T, 2>()),
                                                       real_parts(chunk.outputs[0].as<T, 2>())});
             },
-            {.in_tiles = true});
+            {.in_tiles = plan_->plan().reads_much()});
 }
 
 template <class T>
@@ -141,7 +141,7 @@ void DelayEstimator<T>::operator()(const Input<T, 2>& traces, const Input<T, 2>&
                                 chunk.outputs[0].as<double, 1>(), chunk.outputs[1].as<T, 1>(),
                                 window_, absolute_, endless});
             },
-            {.in_tiles = true});
+            {.in_tiles = plan_->plan().reads_much()});
 }
 
 template <class T>

@@ -30,10 +30,10 @@ struct RaggedRule {
   Index outputs_for(Index length) const;
 };
 
-class RaggedSurvey {
+class RaggedLengths {
  public:
   /// Throws if a trace is too long.
-  RaggedSurvey(std::span<const Index> trace_offsets, const RaggedRule& rule);
+  RaggedLengths(std::span<const Index> trace_offsets, const RaggedRule& rule);
 
   /// Those that hold a trace with results, longest first.
   const std::vector<LengthClass>& classes() const { return classes_; }
@@ -55,7 +55,7 @@ class RaggedSurvey {
   mutable std::weak_ptr<const RaggedLayout> last_checked_;
 };
 
-std::shared_ptr<const RaggedSurvey> survey_of(const Device& device, const RaggedLayout& traces,
-                                              const RaggedRule& rule);
+std::shared_ptr<const RaggedLengths> lengths_of(const Device& device, const RaggedLayout& traces,
+                                                const RaggedRule& rule);
 
 }  // namespace lagwise::detail

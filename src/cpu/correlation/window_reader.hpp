@@ -29,14 +29,14 @@ Gain<T> gain_of(WideNumber number) {
 }
 
 template <class T>
-class TraceReader {
+class WindowReader {
  public:
   /// The least size of `buffer`, which must also hold the longest window.
   static constexpr Index kPiece = 2048;
   /// Values between this and its inverse can be squared and summed without leaving T's range.
   static constexpr T kQuiet = sizeof(T) == 4 ? 0x1p-40 : 0x1p-400;
 
-  TraceReader(const RowRoutines<T>& code, const View<const T, 1>& trace, bool periodic, T* buffer)
+  WindowReader(const RowRoutines<T>& code, const View<const T, 1>& trace, bool periodic, T* buffer)
       : code_(code), trace_(trace), periodic_(periodic), buffer_(buffer) {}
 
   /// Points [start, end) of the extended trace, divided by 2^exponent. Valid until the next call.

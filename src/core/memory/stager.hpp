@@ -1,4 +1,4 @@
-// The road between host memory and one GPU. Pinning memory is slow, so lanes are kept and reused.
+// Copies between host memory and one GPU. Pinning memory is slow, so stagers are kept and reused.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@ namespace lagwise::detail {
 
 /// A stream for each direction, rings of pinned buffers and a workspace on the GPU. It serves one
 /// thread at a time.
-class Lane {
+class Stager {
  public:
   /// How many chunks of a batch may be on the GPU at once: arriving, in work and leaving.
   static constexpr int kSlots = 3;
@@ -23,7 +23,7 @@ class Lane {
     std::unique_ptr<Event> downloaded;
   };
 
-  explicit Lane(Accelerator& gpu);
+  explicit Stager(Accelerator& gpu);
 
   Stream upload_stream() const { return upload_stream_.get(); }
   Stream download_stream() const { return download_stream_.get(); }
@@ -77,36 +77,36 @@ class Lane {
   Index workspace_bytes_ = 0;
 };
 
-/// The idle lanes of one GPU.
-class LanePool {
+/// The idle stagers of one GPU.
+class StagerPool {
  public:
   /// Frees their memory.
   void clear();
 
  private:
-  friend class BorrowedLane;
+  friend class BorrowedStager;
 
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Lane>> idle_;
+  std::vector<std::unique_ptr<Stager>> idle_;
 };
 
-/// A lane for one scope. However the scope ends, no copy is still running after it.
-class BorrowedLane {
+/// A stager for one scope. However the scope ends, no copy is still running after it.
+class BorrowedStager {
  public:
-  explicit BorrowedLane(Accelerator& gpu);
-  BorrowedLane(const BorrowedLane&) = delete;
-  BorrowedLane& operator=(const BorrowedLane&) = delete;
-  ~BorrowedLane();
+  explicit BorrowedStager(Accelerator& gpu);
+  BorrowedStager(const BorrowedStager&) = delete;
+  BorrowedStager& operator=(const BorrowedStager&) = delete;
+  ~BorrowedStager();
 
-  Lane* operator->() const { return lane_.get(); }
-  Lane& operator*() const { return *lane_; }
+  Stager* operator->() const { return stager_.get(); }
+  Stager& operator*() const { return *stager_; }
 
  private:
-  LanePool& pool_;
-  std::unique_ptr<Lane> lane_;
+  StagerPool& pool_;
+  std::unique_ptr<Stager> stager_;
 };
 
-/// Memory on a GPU. If there is too little, idle lanes give theirs up first.
+/// Memory on a GPU. If there is too little, idle stagers give theirs up first.
 Block allocate_on(Accelerator& gpu, Index bytes);
 
 }  // namespace lagwise::detail

@@ -1,4 +1,4 @@
-#include "plan/correlation/ragged_survey.hpp"
+#include "plan/correlation/ragged_lengths.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -36,7 +36,7 @@ Index RaggedRule::outputs_for(Index length) const {
   return length == 0 ? 0 : std::max<Index>(outputs - (longest - length), 0);
 }
 
-RaggedSurvey::RaggedSurvey(std::span<const Index> trace_offsets, const RaggedRule& rule) {
+RaggedLengths::RaggedLengths(std::span<const Index> trace_offsets, const RaggedRule& rule) {
   const std::vector<LengthClass> classes = all_classes(rule);
   std::vector<bool> used(classes.size());
   std::vector<Index> offsets(trace_offsets.size());
@@ -64,7 +64,7 @@ RaggedSurvey::RaggedSurvey(std::span<const Index> trace_offsets, const RaggedRul
   result_offsets_ = std::move(offsets);
 }
 
-SharedLayout RaggedSurvey::result_layout() const {
+SharedLayout RaggedLengths::result_layout() const {
   const std::scoped_lock lock(mutex_);
   SharedLayout layout = result_layout_.lock();
   if (!layout) layout = layout_from_offsets({&result_offsets_, 1}, result_offsets_.back());
@@ -72,7 +72,7 @@ SharedLayout RaggedSurvey::result_layout() const {
   return layout;
 }
 
-void RaggedSurvey::check_results(const Device& device, const SharedLayout& layout) const {
+void RaggedLengths::check_results(const Device& device, const SharedLayout& layout) const {
   const std::scoped_lock lock(mutex_);
   if (result_layout_.lock() == layout || last_checked_.lock() == layout) return;
   const std::vector<Index>& expected = result_offsets_;
@@ -90,8 +90,8 @@ void RaggedSurvey::check_results(const Device& device, const SharedLayout& layou
   last_checked_ = layout;
 }
 
-void RaggedSurvey::clear_results_of_empty_traces(const Device& device,
-                                                 const AnyView& results) const {
+void RaggedLengths::clear_results_of_empty_traces(const Device& device,
+                                                  const AnyView& results) const {
   Accelerator* gpu = device.backend().accelerator();
   const auto clear = [&](const IndexRange& range) {
     std::byte* start = bytes_of(results) + range.begin * results.element_bytes;
@@ -105,11 +105,11 @@ void RaggedSurvey::clear_results_of_empty_traces(const Device& device,
   std::ranges::for_each(ranges, clear);
 }
 
-std::shared_ptr<const RaggedSurvey> survey_of(const Device& device, const RaggedLayout& traces,
-                                              const RaggedRule& rule) {
+std::shared_ptr<const RaggedLengths> lengths_of(const Device& device, const RaggedLayout& traces,
+                                                const RaggedRule& rule) {
   const RaggedLayout::Key key{rule.longest, rule.outputs, rule.window_follows_length, rule.reach};
-  return std::static_pointer_cast<const RaggedSurvey>(traces.derived(
-      key, [&] { return std::make_shared<RaggedSurvey>(traces.fetch_offsets(device, 0), rule); }));
+  return std::static_pointer_cast<const RaggedLengths>(traces.derived(
+      key, [&] { return std::make_shared<RaggedLengths>(traces.fetch_offsets(device, 0), rule); }));
 }
 
 }  // namespace lagwise::detail

@@ -1,4 +1,4 @@
-#include "core/memory/lane.hpp"
+#include "core/memory/stager.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -18,16 +18,16 @@ constexpr Index kSmallestBufferBytes = Index{1} << 20;
 // The copy engines are slow on rows shorter than this.
 constexpr Index kShortestDirectRow = 1024;
 constexpr Index kMostKeptWorkspace = Index{128} << 20;
-constexpr std::size_t kMostIdleLanes = 8;
+constexpr std::size_t kMostIdleStagers = 8;
 
 }  // namespace
 
-Lane::Lane(Accelerator& gpu)
+Stager::Stager(Accelerator& gpu)
     : gpu_(gpu), upload_stream_(gpu.make_stream()), download_stream_(gpu.make_stream()) {
   for (SlotEvents& slot : slots_) slot = {gpu.make_event(), gpu.make_event(), gpu.make_event()};
 }
 
-std::byte* Lane::workspace(Index bytes) {
+std::byte* Stager::workspace(Index bytes) {
   if (bytes > workspace_bytes_) {
     workspace_.reset();
     workspace_bytes_ = 0;
@@ -37,7 +37,7 @@ std::byte* Lane::workspace(Index bytes) {
   return workspace_.get();
 }
 
-Lane::Buffer& Lane::take(Ring& ring, Index bytes) {
+Stager::Buffer& Stager::take(Ring& ring, Index bytes) {
   Buffer& buffer = ring.buffers[ring.next];
   if (buffer.copied) buffer.copied->wait();
   if (buffer.bytes < bytes) {
@@ -49,7 +49,8 @@ Lane::Buffer& Lane::take(Ring& ring, Index bytes) {
   return buffer;
 }
 
-bool Lane::copy_directly(Crossing crossing, const AnyView& from, const AnyView& to, Stream stream) {
+bool Stager::copy_directly(Crossing crossing, const AnyView& from, const AnyView& to,
+                           Stream stream) {
   const CopyLayout layout(from, to);
   const CopyLayout::Axis& axis = layout.axes[0];
   const RowCopy rows{bytes_of(from), bytes_of(to),   layout.run_bytes,
@@ -59,7 +60,7 @@ bool Lane::copy_directly(Crossing crossing, const AnyView& from, const AnyView& 
   return (layout.rank == 0 || plain_rows) && gpu_.copy_if_pinned(crossing, rows, stream);
 }
 
-void Lane::upload(const AnyView& from, std::byte* to, int threads) {
+void Stager::upload(const AnyView& from, std::byte* to, int threads) {
   const Index bytes = byte_count(from);
   if (bytes == 0) return;
   gpu_.count_moved(Crossing::to_device, bytes);
@@ -74,7 +75,7 @@ void Lane::upload(const AnyView& from, std::byte* to, int threads) {
   }
 }
 
-void Lane::download(const std::byte* from, const AnyView& to, int threads) {
+void Stager::download(const std::byte* from, const AnyView& to, int threads) {
   const Index bytes = byte_count(to);
   if (bytes == 0) return;
   gpu_.count_moved(Crossing::to_host, bytes);
@@ -91,20 +92,20 @@ void Lane::download(const std::byte* from, const AnyView& to, int threads) {
   }
 }
 
-void Lane::deliver_oldest(int threads) {
+void Stager::deliver_oldest(int threads) {
   const Arrival& arrival = arrivals_.front();
   arrival.buffer->copied->wait();
   scatter(arrival.buffer->pinned.get(), arrival.target, arrival.begin, arrival.end, threads);
   arrivals_.pop_front();
 }
 
-void Lane::finish(int threads) {
+void Stager::finish(int threads) {
   while (!arrivals_.empty()) deliver_oldest(threads);
   gpu_.synchronize(upload_stream());
   gpu_.synchronize(download_stream());
 }
 
-void Lane::reset() {
+void Stager::reset() {
   arrivals_.clear();
   finish(1);
   uploads_.next = downloads_.next = 0;  // small calls then need only one buffer each way
@@ -114,26 +115,26 @@ void Lane::reset() {
   }
 }
 
-void LanePool::clear() {
+void StagerPool::clear() {
   const std::scoped_lock lock(mutex_);
   idle_.clear();
 }
 
-BorrowedLane::BorrowedLane(Accelerator& gpu) : pool_(gpu.lanes()) {
+BorrowedStager::BorrowedStager(Accelerator& gpu) : pool_(gpu.stagers()) {
   if (const std::scoped_lock lock(pool_.mutex_); !pool_.idle_.empty()) {
-    lane_ = std::move(pool_.idle_.back());
+    stager_ = std::move(pool_.idle_.back());
     pool_.idle_.pop_back();
   }
-  if (!lane_) lane_ = std::make_unique<Lane>(gpu);
+  if (!stager_) stager_ = std::make_unique<Stager>(gpu);
 }
 
-BorrowedLane::~BorrowedLane() {
+BorrowedStager::~BorrowedStager() {
   try {
-    lane_->reset();
+    stager_->reset();
     const std::scoped_lock lock(pool_.mutex_);
-    if (pool_.idle_.size() < kMostIdleLanes) pool_.idle_.push_back(std::move(lane_));
+    if (pool_.idle_.size() < kMostIdleStagers) pool_.idle_.push_back(std::move(stager_));
   } catch (const std::exception&) {
-    lane_.reset();  // the GPU has failed, which its next use reports
+    stager_.reset();  // the GPU has failed, which its next use reports
   }
 }
 
@@ -143,7 +144,7 @@ Block allocate_on(Accelerator& gpu, Index bytes) {
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory) throw;
   }
-  gpu.lanes().clear();
+  gpu.stagers().clear();
   return gpu.allocate(bytes);
 }
 
