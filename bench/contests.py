@@ -253,7 +253,8 @@ def templates(bench: Bench, samples: int, taps: int, count: int) -> Contest:
     matcher = lagwise.TemplateMatcher(shapes, threads=bench.threads)
     rivals: list[tuple[str, Run]] = []
     if not bench.on_gpu and (obspy := optional("obspy.signal.cross_correlation")):
-        match = partial(obspy.correlate_template, record, method="fft")
+        # In float32 its running sums lose the digits that a long record needs.
+        match = partial(obspy.correlate_template, record.astype(float), method="fft")
         rivals.append(("ObsPy", lambda: np.array([match(shape) for shape in shapes])))
     return Contest((record, shapes), partial(matcher, record), rivals)
 
