@@ -1,7 +1,7 @@
 #include "cuda/memory.hpp"
 
 #include "core/fail.hpp"
-#include "core/memory/lane.hpp"
+#include "core/memory/stager.hpp"
 #include "core/system/host_memory.hpp"
 #include "cuda/pad.hpp"
 #include "cuda/runtime.hpp"

@@ -90,8 +90,10 @@ void GroupFinder::check_in_step(const Shots& shots) const {
     refuse(fmt::format("the last stack has only {} of {} records, starting with {}", shots.size(),
                        grouping.records, first.name));
   }
+  const bool restarts = last_numbers_ == std::pair(first.number, shots.back()->number);
   for (const std::shared_ptr<Shot>& shot : shots) {
-    if (shot->number <= last_numbers_.first || shot->number >= last_numbers_.second) continue;
+    if (restarts || shot->number <= last_numbers_.first || shot->number >= last_numbers_.second)
+      continue;
     refuse(fmt::format("the number of {} lies among those of the stack before it", shot->name));
   }
   for (std::size_t i = 1; i < shots.size(); ++i) {

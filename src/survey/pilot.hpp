@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,9 @@ struct Pilot {
     recorded,  ///< One of its shot's own traces.
   };
 
+  /// For a channel number that says nothing of a place in the shot.
+  static constexpr int kNoChannel = INT_MIN;
+
   /// What messages call it.
   std::string name;
   Origin origin = Origin::file;
@@ -25,8 +29,7 @@ struct Pilot {
   double delay_ms = 0;
   /// By its own headers.
   formats::SweepFields sweep;
-  /// The trace identification code and the channel that it came with. A channel of -1 says nothing
-  /// of its place in its shot.
+  /// The trace identification code and the channel that it came with.
   int code = 0;
   int channel = 0;
 

@@ -46,7 +46,8 @@ PilotEvidence Pilots::gather_evidence(const Shot& shot, bool with_neighbours) co
     Pilot own_pilot =
         read_trace(inputs_->find(*shot.own_pilot, 1), name(inputs_->trace_name(*shot.own_pilot)));
     // Channels that are numbered straight through the file say nothing of a place in the shot.
-    if (own_pilot.channel - (*shot.own_pilot - shot.first) > shot.traces) own_pilot.channel = -1;
+    if (own_pilot.channel - (*shot.own_pilot - shot.first) > shot.traces)
+      own_pilot.channel = Pilot::kNoChannel;
     evidence.pilot = std::make_shared<Pilot>(std::move(own_pilot));
   }
   if (evidence.pilot != only_) {

@@ -134,7 +134,9 @@ Index PilotFile::take(const Shot& shot) {
 
 void PilotFile::check_all_taken() const {
   // Where other numbers have a pilot for each record, a lone one has lost its fellows.
-  const bool each_is_alone = std::ssize(turns_) == count();
+  const bool each_is_alone = std::ranges::none_of(turns_, [](const auto& each) {
+    return each.second.taken > 0 && each.second.pilots.size() > 1;
+  });
   for (const auto& [number, turns] : turns_) {
     if (each_is_alone || turns.taken == 0 || turns.taken == std::ssize(turns.pilots)) continue;
     fail(ErrorCode::bad_data,

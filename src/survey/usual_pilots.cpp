@@ -138,8 +138,8 @@ Verdict UsualPilots::fault_in_place(const Pilot& pilot, Index named_channel) con
         (is_marked(usual) || count(&Pilot::code, usual.code) >= count(&Pilot::code, pilot.code))) {
       seen = fmt::format("has trace identification code {}, but other shots' pilots have {}",
                          pilot.code, usual.code);
-    } else if (usual.channel != pilot.channel && usual.channel >= 0 && pilot.channel >= 0 &&
-               is_usual_channel(usual.channel)) {
+    } else if (usual.channel != pilot.channel && usual.channel != Pilot::kNoChannel &&
+               pilot.channel != Pilot::kNoChannel && is_usual_channel(usual.channel)) {
       seen = fmt::format("is channel {}, but {} is channel {}", pilot.channel, usual.name,
                          usual.channel);
     } else {

@@ -271,6 +271,19 @@ def test_a_copy_has_most_of_a_records_traces_but_may_be_padded_with_zeros():
     refused(FROM_FILE + "--stack source --lags 0:9", "is a copy of")
 
 
+def test_numbers_may_restart_in_each_stack():
+    save_survey([[(1, placed(SWEEP, 100), {9: ("i", n)})] for n in (1, 2, 3, 1, 2, 3)])
+    assert header_fields("--stack 3", 31) == [3, 3]
+
+
+def test_one_pilot_serves_a_number_whatever_the_spare_ones():
+    save_survey([[(6, SWEEP, {9: ("i", n)})] for n in (1, 2, 9, 9)])
+    os.rename("in.sgy", "pilots.sgy")
+    save_survey([[(1, placed(SWEEP, 100 * n), {9: ("i", n)})] * 3 for n in (1, 1, 2, 2)])
+    lagwise(JOB + "--sweep pilots.sgy --stack 2")
+    assert_events([100] * 3 + [200] * 3)
+
+
 def test_large_records_that_share_a_number_while_the_spread_rolls():
     def record(shot, roll):
         shared = {9: ("i", shot), 17: ("i", shot)}

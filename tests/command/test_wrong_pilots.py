@@ -87,6 +87,14 @@ def test_a_lost_trace_moves_the_pilot(codes, short):
     assert list(np.load("out.npy").argmax(1)).count(300) == 9
 
 
+def test_a_lost_pilot_among_auxiliary_channels_with_negative_numbers():
+    auxiliary = [(9, sign * placed(SWEEP), {13: ("i", -k)}) for k, sign in ((1, 1), (2, -1))]
+    records = [[*auxiliary, (1, placed(SWEEP, 300), {13: ("i", 1)})] for _ in range(6)]
+    del records[4][0]
+    save_survey(records)
+    refused(JOB + "--sweep-channel 1", "pilot of shot 5 ", "channel -2")
+
+
 @pytest.mark.parametrize("bad", [0, 1, 11])
 @pytest.mark.parametrize(
     ("code", "samples", "phrase"),
