@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/memory/lane.hpp"
+#include "core/memory/stager.hpp"
 #include "cuda/memory.hpp"
 
 namespace lagwise::cuda {
