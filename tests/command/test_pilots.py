@@ -174,6 +174,7 @@ def test_integer_columns_are_not_decimal_commas(traces):
         ("999\n1,234\n-2,500\n", ["line 2", "thousands"]),
         ("0,5\n1,5\n", ["line 1", "two columns"]),
         ("rows,2\n0.5\n0.1\n", ["line 1", "heading"]),
+        (",\n;5\nx;3\n", ["line 1", "heading"]),
         ("0 1 2\n2 1 2\n4 1 2\n", ["3 numbers"]),
         ("1\n2\n".encode("utf-16"), ["UTF-8"]),
     ],

@@ -146,8 +146,8 @@ void check_title(const TextTable& table, const Columns& columns, Index row) {
   const bool has_word = std::ranges::search_n(small, 2, true, {}, is_letter).size() == 2;
   const bool has_digit = line.find_first_of("0123456789") != kNowhere;
   const bool has_wide_digit = line >= "\uFF0B" && line < "\uFF1A";
-  const bool is_missing =
-      line.starts_with('#') || small == "n/a" || small == "na" || small == "null" || line == "?";
+  const bool is_missing = words.empty() || line.starts_with('#') || small == "n/a" ||
+                          small == "na" || small == "null" || line == "?";
   if (!Row(line, columns.separators).numbers.empty() || is_missing || has_wide_digit ||
       (has_digit && !has_word && !is_letter(small[0])) || is_fraction(words.front()) ||
       is_fraction(words.back())) {
