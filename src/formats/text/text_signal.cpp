@@ -17,8 +17,6 @@ using Cells = std::vector<string_view>;
 constexpr auto kNowhere = string_view::npos;
 constexpr string_view kPadding = " \t;|,\"'";
 
-bool is_number(string_view cell) { return to_number(cell).has_value(); }
-
 // "3,25" is a decimal, unless another comma cannot be one, or the parts before them count upwards.
 bool commas_separate(const TextTable& table) {
   Index pairs = 0;

@@ -61,5 +61,6 @@ std::vector<std::string_view> cells_of(std::string_view line, std::string_view s
 
 /// With a decimal point or comma. It may be infinite or NaN.
 std::optional<double> to_number(std::string_view cell);
+inline bool is_number(std::string_view cell) { return to_number(cell).has_value(); }
 
 }  // namespace lagwise::formats

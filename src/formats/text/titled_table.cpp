@@ -53,7 +53,6 @@ TitledTable::TitledTable(TextTable& text, string_view keys, string_view expected
   }
 
   std::vector<bool> has_values(titles.size());
-  const auto is_number = [](string_view cell) { return to_number(cell).has_value(); };
   std::optional<Index> commented;
   for (Index row = title_row_ + 1; row < text.rows(); ++row) {
     if (trim(without_comment(text.line(row)), " \t;|,\"").empty()) {
