@@ -172,7 +172,7 @@ def test_su_keeps_the_fraction_of_a_second(start):
     lagwise("convert a.mseed -o a.su")
     assert_cut(run(CUT.replace("nodes.sgy", "a.su")), receivers=[3])
     lagwise("convert a.mseed -o a.sgy")
-    assert "drops the fraction" in lagwise("convert a.sgy -o b.su").stderr
+    refused("convert a.sgy -o b.su", "drops the fraction", "write SEG-Y")
 
 
 def test_stations_sort_by_number_and_health_is_left_out():

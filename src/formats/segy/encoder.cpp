@@ -110,7 +110,7 @@ class SegyEncoder final : public Encoder {
       check_su_interval(info.interval_us);
     }
     if (output_.correlated) info.correlated = output_.correlated;
-    if (layout_.is_su && info.correlated != true) keep_fraction(info, warning);
+    if (layout_.is_su && info.correlated != true) keep_fraction(info);
     const auto [fit, what] =
         write_trace_header(info, traces.headers.empty() ? nullptr : &traces.headers[row],
                            traces.number(row), header, layout_);
@@ -142,7 +142,7 @@ class SegyEncoder final : public Encoder {
   }
 
   // SU's clock has whole seconds, and shots are cut by the time of a piece's first sample.
-  void keep_fraction(TraceInfo& info, std::string& warning) const {
+  void keep_fraction(TraceInfo& info) const {
     if (!info.start) return;
     const Time whole = std::chrono::floor<std::chrono::seconds>(*info.start);
     if (is_continuous_) {
@@ -150,7 +150,9 @@ class SegyEncoder final : public Encoder {
       info.start = whole;
     } else if (may_be_continuous_ && whole != *info.start && !info.source.has_number() &&
                !info.source.has_coordinates()) {
-      warning = "SU drops the fraction of a second in the traces' times, so cut no shots from it";
+      fail(ErrorCode::bad_data,
+           "SU drops the fraction of a second in the traces' times, and they name no source, so "
+           "they may be pieces of a continuous record; write SEG-Y");
     }
   }
 
