@@ -147,6 +147,19 @@ TEST_P(Pairs, TilesRoundsAndListsAreRightInLittleMemory) {
   check(Windows<double>(2, 131, 6).all, {.lags = {0, 1}});
 }
 
+TEST_P(Pairs, OnePlanServesCallsOfAnyShape) {
+  const Windows<float> x(21, 70, 12);
+  const PairOptions options{
+      .lags = {-2, 2}, .band = std::array<double, 4>{2, 3, 3, 4}, .interval = 0.1};
+  check(x.all, options);
+  const auto reused = plan_for<float>(device(), 12, options);
+  for (const Shape<2> shape : {Shape<2>(21, 70), {21, 70}, {2, 35}, {9, 3}, {21, 70}}) {
+    const View<float, 3> part = x.all.slice(0, 0, shape[0]).slice(1, 0, shape[1]);
+    EXPECT_TRUE(same_bits(Stack<float>(reused, part).sums,
+                          Stack<float>(plan_for<float>(device(), 12, options), part).sums));
+  }
+}
+
 TEST_P(Pairs, EqualWindowsKeepTheBoundOverSeveralRounds) {
   Windows<float> x(1, 4, 32);
   for (Index j = 0; j < 128; ++j) x.values[j] = 0.9F * std::cos(0.7854F * j) + (j < 64 ? 0 : 50);
@@ -247,13 +260,15 @@ TEST(PairCorrelator, TilingKeepsItsBoundAndRepeatsNothingThatFits) {
     const Index limit = plan.options.scratch_bytes =
         least_scratch_bytes(plan.length, 8) + size(34) - 1;
     const Index windows = size(10), channels = size(20);
-    const Tiling tiling(plan, kWarpGeometry, 8, windows, channels);
-    const Index row = 16 * kept_bins(plan, 32).bins();
+    const Geometry geometry = trial % 2 == 0 ? kWarpGeometry : kMatrixGeometry;
+    const Tiling tiling(plan, geometry, 8, windows, channels);
+    const Index row = 16 * kept_bins(plan, geometry.lanes).bins();
     const Index rows = tiling.slots * tiling.group_channels *
                        detail::round_up(tiling.round_windows, tiling.chunk_depth);
     ASSERT_LE((rows + tiling.tile_pairs) * row + tiling.batch_rows * 16 * plan.length, limit);
     ASSERT_GE(tiling.slots, tiling.group_channels < channels ? 2 : 1);
-    if (windows > kMostWindows || 3 * (windows + 1) * (channels + 1) * (row + 1000) > limit)
+    if (windows > kMostWindows ||
+        3 * (windows + geometry.depth_multiple) * (channels + 1) * (row + 1000) > limit)
       continue;
     ASSERT_EQ(tiling.round_windows, windows);
     ASSERT_GE(tiling.slots * tiling.group_channels, channels);

@@ -132,20 +132,24 @@ class DeferredChannels final : public ChannelEngine<T> {
   const ChannelEngine<T>& engine_ = *reference::backend()->engines<T>().channels;
 };
 
-/// The code that a card runs. It goes backwards, since no item may rely on an earlier one.
+/// The code that a card runs.
 template <class Stage>
-void defer_items(const Device& device, const Stage& stage) {
-  defer(device, [stage] {
-    for (Index item = stage.items() - 1; item >= 0; --item) stage(item);
-  });
+void defer_stage(const Device& device, const Stage& stage) {
+  defer(device, [stage] { run_on_host(stage); });
 }
 
 template <class T>
 class DeferredPairs final : public pairs::TiledEngine<T> {
  public:
-  pairs::Geometry geometry() const override { return pairs::kWarpGeometry; }
+  /// As on Hopper, but with the blocks and chunks of the plain products.
+  pairs::Geometry geometry() const override {
+    pairs::Geometry chosen = sizeof(T) == 4 ? pairs::kMatrixGeometry : pairs::kWarpGeometry;
+    chosen.block_a = chosen.block_b = pairs::kBlockSide;
+    chosen.deepest_chunk = pairs::kDeepestChunk;
+    return chosen;
+  }
   void run(const Device& device, const pairs::Stage<T>& stage) const override {
-    std::visit([&](const auto& each) { defer_items(device, each); }, stage);
+    std::visit([&](const auto& each) { defer_stage(device, each); }, stage);
   }
 };
 
@@ -154,7 +158,7 @@ class DeferredNetwork final : public NetworkEngine<T> {
  public:
   Index block_lags() const override { return 1; }  // as short as they can be, for many seams
   void run(const Device& device, const AddScores<T>& stage) const override {
-    defer_items(device, stage);
+    defer_stage(device, stage);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/integers.hpp"
+#include "core/stage.hpp"
 #include "lagwise/device.hpp"
 
 namespace lagwise::detail {
@@ -27,15 +28,13 @@ struct AddScores {
   bool adds;
   View<T, 2> sums;
 
-  LAGWISE_HOST_DEVICE Index items() const { return sums.size(); }
-  LAGWISE_HOST_DEVICE void operator()(Index item) const {
-    const Index row = item / sums.shape(1);
-    const Index k = item % sums.shape(1);
+  LAGWISE_HOST_DEVICE Shape<2> shape() const { return sums.shape(); }
+  LAGWISE_HOST_DEVICE T load(Index row, Index k) const {
     const Index lag = k + offset + alignments[row].moveout;
     const T score = lag >= 0 && lag < scores.shape(1) ? scores(row, lag) : 0;
-    sums(row, k) =
-        (adds ? sums(row, k) : 0) + (std::isnan(score) ? 0 : alignments[row].weight * score);
+    return (adds ? sums(row, k) : 0) + (std::isnan(score) ? 0 : alignments[row].weight * score);
   }
+  LAGWISE_HOST_DEVICE void store(Index row, Index k, T sum) const { sums(row, k) = sum; }
 };
 
 /// As it stands, the definition on the host.
@@ -48,7 +47,7 @@ class NetworkEngine {
   virtual Index block_lags() const { return Index{1} << 14; }
   /// On one thread, or in the order of the device's stream.
   virtual void run(const Device& /*device*/, const AddScores<T>& stage) const {
-    for (Index item = 0; item < stage.items(); ++item) stage(item);
+    run_on_host(stage);
   }
 };
 

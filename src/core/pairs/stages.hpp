@@ -1,14 +1,15 @@
 // The work around the Fourier transforms of pairs, as stages in a back end's own memory.
 //
-// A stage is `items()` independent calls of its operator(). A GPU runs exactly those, one in each
-// thread. The CPU has vector code for the same results.
+// A GPU runs them as they stand. The CPU has vector code for the same results.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <variant>
 
 #include "core/channels/engine.hpp"
+#include "core/stage.hpp"
 
 namespace lagwise::detail::pairs {
 
@@ -17,8 +18,14 @@ inline constexpr Index kMostWindows = 256;
 /// They are summed in chunks of at most this many, and then the chunks are. That keeps rounding
 /// errors small, and the factors of a chunk in cache.
 inline constexpr Index kDeepestChunk = 16;
-/// The most channels on each side of a block of pairs, whose sums are kept in registers.
+/// The channels on each side of the block of pairs that Multiply gives one thread.
 inline constexpr int kBlockSide = 4;
+
+template <class T>
+struct alignas(2 * sizeof(T)) Bin {
+  T re;
+  T im;
+};
 
 /// The windows of some channels, as rows: all of the first channel's, and then the next one's.
 template <class T>
@@ -28,7 +35,8 @@ struct WindowRows {
   LAGWISE_HOST_DEVICE Index count() const { return windows.shape(0) * windows.shape(1); }
   LAGWISE_HOST_DEVICE Index samples() const { return windows.shape(2); }
   LAGWISE_HOST_DEVICE View<const T, 1> operator[](Index row) const {
-    return windows[row / windows.shape(1)][row % windows.shape(1)];
+    const auto number = static_cast<unsigned>(row), each = static_cast<unsigned>(windows.shape(1));
+    return windows[number / each][number % each];
   }
 };
 
@@ -47,23 +55,32 @@ struct Extremes {
   LAGWISE_HOST_DEVICE double peak() const { return highest > -lowest ? highest : -lowest; }
 };
 
-/// Finds the extremes of each row, in `parts` interleaved parts.
 template <class T>
 struct Measure {
   WindowRows<T> rows;
-  Index parts;
   double share;  // a power of two
   Extremes* extremes;
 
-  LAGWISE_HOST_DEVICE Index items() const { return rows.count() * parts; }
-  LAGWISE_HOST_DEVICE void operator()(Index item) const {
-    const View<const T, 1> samples = rows[item / parts];
-    Extremes found;
-    for (Index j = item % parts; j < samples.size(); j += parts) {
-      found.include({samples[j], samples[j], samples[j] * share});
+  LAGWISE_HOST_DEVICE Index row_count() const { return rows.count(); }
+  LAGWISE_HOST_DEVICE Extremes part(Index row, Index first, Index step) const {
+    constexpr int kAtOnce = 8;
+    const View<const T, 1> samples = rows[row];
+    T lowest = samples[0], highest = lowest;
+    double sum = 0;
+    for (; first < samples.size(); first += kAtOnce * step) {
+      T some[kAtOnce];
+      for (int i = 0; i < kAtOnce; ++i) {
+        some[i] = samples[std::min(first + i * step, samples.size() - 1)];
+      }
+      for (int i = 0; i < kAtOnce; ++i) {
+        lowest = std::fmin(lowest, some[i]);
+        highest = std::fmax(highest, some[i]);
+        if (first + i * step < samples.size()) sum += some[i] * share;
+      }
     }
-    extremes[item] = found;
+    return {lowest, highest, sum};
   }
+  LAGWISE_HOST_DEVICE void finish(Index row, const Extremes& whole) const { extremes[row] = whole; }
 };
 
 /// A sample x is used as (x scale - mean) - mean_rest. The scale of a window left out is 0.
@@ -96,12 +113,12 @@ struct ChooseScales {
     const Index windows = measured.rows.windows.shape(1);
     double loudest = 0;
     for (Index w = 0; w < windows && keeps_amplitudes; ++w) {
-      const Extremes window = extremes_of(channel * windows + w);
+      const Extremes window = measured.extremes[channel * windows + w];
       if (window.usable() && window.peak() > loudest) loudest = window.peak();
     }
     ChannelScale chosen{loudest > 0 ? exponent_for(loudest) : 0, {}};
     for (Index w = 0; w < windows; ++w) {
-      const Extremes window = extremes_of(channel * windows + w);
+      const Extremes window = measured.extremes[channel * windows + w];
       WindowScale<T>& own = of_windows[channel * windows + w];
       own = {0, 0, 0};
       if (!window.usable()) continue;
@@ -115,14 +132,6 @@ struct ChooseScales {
       own.mean_rest = static_cast<T>(mean - own.mean);
     }
     of_channels[channel] = chosen;
-  }
-
-  LAGWISE_HOST_DEVICE Extremes extremes_of(Index row) const {
-    Extremes all;
-    for (Index part = 0; part < measured.parts; ++part) {
-      all.include(measured.extremes[row * measured.parts + part]);
-    }
-    return all;
   }
 
   /// A peak near 2^24 overflows no sum, and leaves the most room for quiet windows.
@@ -143,48 +152,48 @@ struct Prepare {
   bool one_bit;
   View<T, 2> padded;
 
-  LAGWISE_HOST_DEVICE Index items() const { return padded.size(); }
-  LAGWISE_HOST_DEVICE void operator()(Index item) const {
-    const Index row = item / padded.shape(1);
-    const Index j = item % padded.shape(1);
+  LAGWISE_HOST_DEVICE Shape<2> shape() const { return padded.shape(); }
+  LAGWISE_HOST_DEVICE T load(Index row, Index j) const {
     const WindowScale<T> own = scales[first_row + row];
-    T value = 0;
-    if (j < rows.samples() && own.scale != 0) {
-      value = (rows[first_row + row][j] * own.scale - own.mean) - own.mean_rest;
-      if (taper != nullptr) value *= taper[j];
-      if (one_bit) value = static_cast<T>(value > 0 ? 1 : value < 0 ? -1 : 0);
-    }
-    padded(row, j) = value;
+    const Index inside = std::min(j, rows.samples() - 1);
+    T value = (rows[first_row + row][inside] * own.scale - own.mean) - own.mean_rest;
+    value *= taper != nullptr ? taper[inside] : 1;
+    if (one_bit) value = static_cast<T>(value > 0 ? 1 : value < 0 ? -1 : 0);
+    return j == inside && own.scale != 0 ? value : 0;
   }
+  LAGWISE_HOST_DEVICE void store(Index row, Index j, T value) const { padded(row, j) = value; }
 };
 
-/// Finds the amplitude of each bin, and each row's total in `parts` interleaved parts.
+/// Finds the amplitude of each bin, and each row's total.
 template <class T>
 struct FindAmplitudes {
-  View<const T, 2> spectra;  // [row, 2 x bin]: real and imaginary parts in turn
-  View<T, 2> amplitudes;     // [row, bin]
-  Index parts;
+  struct Total {
+    double sum = 0;
+
+    LAGWISE_HOST_DEVICE void include(const Total& other) { sum += other.sum; }
+  };
+
+  View<const Bin<T>, 2> spectra;
+  View<T, 2> amplitudes;
   double* totals;
 
-  LAGWISE_HOST_DEVICE Index items() const { return spectra.shape(0) * parts; }
-  LAGWISE_HOST_DEVICE void operator()(Index item) const {
-    const Index row = item / parts;
-    double total = 0;
-    for (Index bin = item % parts; bin < amplitudes.shape(1); bin += parts) {
-      const T re = spectra(row, 2 * bin);
-      const T im = spectra(row, 2 * bin + 1);
-      amplitudes(row, bin) = std::sqrt(re * re + im * im);
-      total += amplitudes(row, bin);
+  LAGWISE_HOST_DEVICE Index row_count() const { return spectra.shape(0); }
+  LAGWISE_HOST_DEVICE Total part(Index row, Index first, Index step) const {
+    Total total;
+    for (Index k = first; k < amplitudes.shape(1); k += step) {
+      const Bin<T> bin = spectra(row, k);
+      total.sum += amplitudes(row, k) = std::sqrt(bin.re * bin.re + bin.im * bin.im);
     }
-    totals[item] = total;
+    return total;
   }
+  LAGWISE_HOST_DEVICE void finish(Index row, Total whole) const { totals[row] = whole.sum; }
 };
 
 /// The bins that are kept, as vectors of `lanes` bins. The last may pass the end of the spectrum.
 struct BinVectors {
   Index first_bin;  // a multiple of `lanes`
   Index count;
-  Index lanes;
+  Index lanes;  // a power of two
 
   LAGWISE_HOST_DEVICE Index bins() const { return count * lanes; }
   LAGWISE_HOST_DEVICE Index end_bin() const { return first_bin + bins(); }
@@ -200,20 +209,22 @@ struct PackedSpectra {
   Index channels;
   Index windows;
   Index depth;  // of a chunk
+  Index chunks = divide_up(windows, depth);
 
-  LAGWISE_HOST_DEVICE Index chunks() const { return divide_up(windows, depth); }
   LAGWISE_HOST_DEVICE Index windows_in(Index chunk) const {
     return windows - chunk * depth < depth ? windows - chunk * depth : depth;
   }
   LAGWISE_HOST_DEVICE Index channel_stride() const { return depth * 2 * vectors.lanes; }
   LAGWISE_HOST_DEVICE Index chunk_stride() const { return channels * channel_stride(); }
-  LAGWISE_HOST_DEVICE Index vector_stride() const { return chunks() * chunk_stride(); }
+  LAGWISE_HOST_DEVICE Index vector_stride() const { return chunks * chunk_stride(); }
 
   /// The first vector of a row, as WindowRows counts them.
   LAGWISE_HOST_DEVICE T* row(Index number) const {
-    const Index window = number % windows;
-    return data + window / depth * chunk_stride() + number / windows * channel_stride() +
-           window % depth * 2 * vectors.lanes;
+    const unsigned channel = static_cast<unsigned>(number) / static_cast<unsigned>(windows);
+    const auto window = static_cast<unsigned>(number - channel * windows);
+    const unsigned chunk = window / static_cast<unsigned>(depth);
+    return data + chunk * chunk_stride() + channel * channel_stride() +
+           (window - chunk * depth) * 2 * vectors.lanes;
   }
 };
 
@@ -228,26 +239,36 @@ struct Pack {
   Index first_row;
   PackedSpectra<T> packed;
 
-  LAGWISE_HOST_DEVICE Index items() const { return found.spectra.shape(0) * packed.vectors.bins(); }
-  LAGWISE_HOST_DEVICE void operator()(Index item) const {
-    const Index lanes = packed.vectors.lanes;
-    const Index row = item / packed.vectors.bins();
-    const Index kept = item % packed.vectors.bins();
+  LAGWISE_HOST_DEVICE Shape<2> shape() const {
+    return {found.spectra.shape(0), packed.vectors.bins()};
+  }
+  LAGWISE_HOST_DEVICE Bin<T> load(Index row, Index kept) const {
+    return found.spectra(row, std::min(packed.vectors.first_bin + kept, bins() - 1));
+  }
+  LAGWISE_HOST_DEVICE void store(Index row, Index kept, Bin<T> value) const {
+    const Index lanes = packed.vectors.lanes, lane = kept & (lanes - 1);
     const Index bin = packed.vectors.first_bin + kept;
-    T* to = packed.row(first_row + row) + kept / lanes * packed.vector_stride() + kept % lanes;
-    to[0] = to[lanes] = 0;
-    if (bin >= bins()) return;
-    T gain = band != nullptr ? band[bin] : 1;
-    if (smoothing > 0) {
-      const IndexRange around = neighbours(bin);
-      double sum = 0;
-      for (Index k = around.begin; k < around.end; ++k) sum += found.amplitudes(row, k);
-      const T mean = static_cast<T>(sum / static_cast<double>(around.end - around.begin));
-      const T least = least_divisor(row);
-      gain = least > 0 ? gain / (mean > least ? mean : least) : 0;
+    const T factor = bin < bins() ? gain(row, bin) : 0;
+    value = {value.re * factor, value.im * factor};
+    T* const to = packed.row(first_row + row) + lane +
+                  (kept - lane) * packed.chunks * packed.channels * packed.depth * 2;
+    if (lanes == 1) {
+      *reinterpret_cast<Bin<T>*>(to) = value;
+    } else {
+      to[0] = value.re;
+      to[lanes] = value.im;
     }
-    to[0] = found.spectra(row, 2 * bin) * gain;
-    to[lanes] = found.spectra(row, 2 * bin + 1) * gain;
+  }
+
+  LAGWISE_HOST_DEVICE T gain(Index row, Index bin) const {
+    const T weight = band != nullptr ? band[bin] : 1;
+    if (smoothing == 0) return weight;
+    const IndexRange around = neighbours(bin);
+    double sum = 0;
+    for (Index k = around.begin; k < around.end; ++k) sum += found.amplitudes(row, k);
+    const T mean = static_cast<T>(sum / static_cast<double>(around.end - around.begin));
+    const T least = least_divisor(row);
+    return least > 0 ? weight / (mean > least ? mean : least) : 0;
   }
 
   LAGWISE_HOST_DEVICE Index bins() const { return found.amplitudes.shape(1); }
@@ -257,18 +278,14 @@ struct Pack {
     return {begin > 0 ? begin : 0, begin + smoothing < bins() ? begin + smoothing : bins()};
   }
   LAGWISE_HOST_DEVICE T least_divisor(Index row) const {
-    double total = 0;
-    for (Index part = 0; part < found.parts; ++part)
-      total += found.totals[row * found.parts + part];
-    return static_cast<T>(floor * total / static_cast<double>(bins()));
+    return static_cast<T>(floor * found.totals[row] / static_cast<double>(bins()));
   }
 };
 
-/// The pairs (a + i, b + j) of two groups, and the row of cross-spectra for each, or -1.
+/// The pairs (a + i, b + j) of two groups.
 struct PairBlock {
   std::int32_t a;
   std::int32_t b;
-  std::int32_t rows[kBlockSide][kBlockSide];
 };
 
 /// Sums conj(a) b over the windows. Bins outside the vectors are left alone.
@@ -277,7 +294,9 @@ struct Multiply {
   PackedSpectra<T> a;
   PackedSpectra<T> b;
   View<const PairBlock, 1> blocks;
-  View<T, 2> cross_spectra;  // [row, 2 x bin], with rows that start on whole vectors
+  /// The row of cross-spectra for each pair (a, b) of a block, or -1.
+  View<const std::int32_t, 2> rows;
+  View<Bin<T>, 2> cross_spectra;  // its rows start on whole vectors
 
   // Neighbouring warps take the same bins, so they find their factors in cache.
   LAGWISE_HOST_DEVICE Index items() const { return a.vectors.bins() * blocks.size(); }
@@ -287,7 +306,7 @@ struct Multiply {
     const Index vector = item / lanes / blocks.size();
     const PairBlock& block = blocks[item / lanes % blocks.size()];
     T sums[kBlockSide][kBlockSide][2] = {};
-    for (Index chunk = 0; chunk < a.chunks(); ++chunk) {
+    for (Index chunk = 0; chunk < a.chunks; ++chunk) {
       T of_chunk[kBlockSide][kBlockSide][2] = {};
       const Index start = vector * a.vector_stride() + chunk * a.chunk_stride() + lane;
       for (Index w = 0; w < a.windows_in(chunk); ++w) {
@@ -311,9 +330,8 @@ struct Multiply {
     const Index bin = a.vectors.first_bin + vector * lanes + lane;
     for (int i = 0; i < kBlockSide; ++i) {
       for (int j = 0; j < kBlockSide; ++j) {
-        if (block.rows[i][j] < 0) continue;
-        cross_spectra(block.rows[i][j], 2 * bin) = sums[i][j][0];
-        cross_spectra(block.rows[i][j], 2 * bin + 1) = sums[i][j][1];
+        const Index row = rows(block.a + i, block.b + j);
+        if (row >= 0) cross_spectra(row, bin) = {sums[i][j][0], sums[i][j][1]};
       }
     }
   }
@@ -341,17 +359,16 @@ struct Store {
   View<Index, 1> counts;
   Index first_number;
 
-  LAGWISE_HOST_DEVICE Index items() const { return circular.shape(0) * results.shape(1); }
-  LAGWISE_HOST_DEVICE void operator()(Index item) const {
-    const Index row = item / results.shape(1);
-    const Index column = item % results.shape(1);
+  LAGWISE_HOST_DEVICE Shape<2> shape() const { return {circular.shape(0), results.shape(1)}; }
+  LAGWISE_HOST_DEVICE T load(Index row, Index column) const {
     const Index lag = first_lag + column;
-    T value = 0;
-    if (lag > -samples && lag < samples) {
-      value = circular(row, lag < 0 ? lag + circular.shape(1) : lag) * gain(row, 0) * gain(row, 1);
-    }
-    T& result = results(pairs[row].number - first_number, column);
-    result = adds ? result + value : value;
+    const bool overlaps = lag > -samples && lag < samples;
+    const T value = circular(row, !overlaps ? 0 : lag < 0 ? lag + circular.shape(1) : lag);
+    const T earlier = adds ? results(pairs[row].number - first_number, column) : 0;
+    return earlier + (overlaps ? value * gain(row, 0) * gain(row, 1) : 0);
+  }
+  LAGWISE_HOST_DEVICE void store(Index row, Index column, T value) const {
+    results(pairs[row].number - first_number, column) = value;
     if (column == 0) store_count(row);
   }
 

@@ -9,6 +9,7 @@
 #include "core/backend.hpp"
 #include "core/memory/device_scratch.hpp"
 #include "core/memory/run_batch.hpp"
+#include "core/pairs/scratch.hpp"
 #include "core/threads/parallel.hpp"
 #include "core/views/new_axis.hpp"
 
@@ -46,6 +47,10 @@ class Stacker final : public PairStacker<T> {
     fft = transforms.plan({{1, plan.length}, true});
   }
 
+  Stacker(const Stacker&) = delete;
+  Stacker& operator=(const Stacker&) = delete;
+  ~Stacker() override { keep(nullptr); }
+
   void run(const Device& device, const PairBatch<T>& batch) const override;
 
   std::string describe() const override {
@@ -60,18 +65,28 @@ class Stacker final : public PairStacker<T> {
   Array<T, 1> taper;
   Array<T, 1> band;
   std::unique_ptr<FftPlan<T>> fft;
+
+ private:
+  /// Returns what was kept before. It takes no lock, which a fork could leave held.
+  std::unique_ptr<Scratch<T>> keep(std::unique_ptr<Scratch<T>> scratch) const {
+    return std::unique_ptr<Scratch<T>>(kept_.exchange(scratch.release()));
+  }
+
+  /// Mapping a call's memory takes as long as its transforms, so the next call gets it.
+  mutable std::atomic<Scratch<T>*> kept_ = nullptr;
 };
 
-/// One call, with its scratch memory.
 template <class T>
 class Call {
  public:
-  Call(const Stacker<T>& stacker, const Device& device, const PairBatch<T>& batch)
+  Call(const Stacker<T>& stacker, const Device& device, const PairBatch<T>& batch,
+       Scratch<T>& scratch)
       : stacker_(stacker),
         plan_(stacker.plan),
         device_(device),
         batch_(batch),
-        tiling_(plan_, stacker.geometry, sizeof(T), batch.windows.shape(0), batch.windows.shape(1)),
+        scratch_(scratch),
+        tiling_(scratch.tiling),
         taper_(stacker.taper.read(device)),
         band_(stacker.band.read(device)) {}
 
@@ -91,14 +106,13 @@ class Call {
         stack(tile);
       });
     }
-    device_.synchronize();
   }
 
  private:
   /// A worker's memory for one batch of rows.
   struct Buffers {
     View<T, 2> samples;
-    View<T, 2> spectra;
+    View<Bin<T>, 2> spectra;
     double* totals;
   };
 
@@ -117,18 +131,17 @@ class Call {
   /// Fills a slot from the channel at `place` on.
   void transform(const WindowRows<T>& rows, Index slot, Index place) const {
     const PairOptions& options = plan_.options;
-    const Index parts = stacker_.geometry.parts;
     const double share = std::ldexp(1.0, -std::ilogb(static_cast<double>(plan_.samples)) - 1);
-    const Measure<T> measure{rows, parts, share, extremes_.data()};
+    const Measure<T> measure{rows, share, scratch_.extremes};
     run(device_, measure);
     run(device_, ChooseScales<T>{measure, options.demean, !options.one_bit && options.whiten == 0,
-                                 window_scales_.data(), scales_in(slot) + place});
+                                 scratch_.window_scales, scales_in(slot) + place});
     for_each_batch(rows.count(), [&](const Device& device, Index first, const Buffers& own) {
-      run(device, Prepare<T>{rows, first, window_scales_.data(), taper_.data(), options.one_bit,
+      run(device, Prepare<T>{rows, first, scratch_.window_scales, taper_.data(), options.one_bit,
                              own.samples});
       stacker_.fft->run(device, FftDirection::forward, 1, with_axis(AnyView(own.samples), 1),
                         as_complex(own.spectra));
-      const FindAmplitudes<T> amplitudes{own.spectra, own.samples.slice(1, 0, plan_.bins()), parts,
+      const FindAmplitudes<T> amplitudes{own.spectra, own.samples.slice(1, 0, plan_.bins()),
                                          own.totals};
       if (options.whiten > 0) run(device, amplitudes);
       run(device, Pack<T>{amplitudes, options.whiten, options.whiten_floor, band_.data(),
@@ -137,20 +150,19 @@ class Call {
   }
 
   void stack(const Tile& tile) const {
-    const View<PairBlock, 1> blocks = blocks_.slice(0, 0, std::ssize(tile.blocks));
-    const View<TilePair, 1> pairs = pairs_.slice(0, 0, std::ssize(tile.pairs));
-    lagwise::copy(device_, View<const PairBlock, 1>(tile.blocks), blocks);
-    lagwise::copy(device_, View<const TilePair, 1>(tile.pairs), pairs);
-    const View<T, 2> cross = rows_of(cross_spectra_, 0, pairs.size(), cross_size());
-    run(device_, Multiply<T>{spectra_in(tile.slots[0]), spectra_in(tile.slots[1]), blocks, cross});
+    const TileLists lists = scratch_.send(device_, tile);
+    const View<Bin<T>, 2> cross = scratch_.cross_spectra;
+    run(device_, Multiply<T>{spectra_in(tile.slots[0]), spectra_in(tile.slots[1]), lists.blocks,
+                             lists.rows, cross});
 
-    const View<T, 2> bins = cross.slice(1, 0, std::min(cross_size(), 2 * plan_.bins()));
-    for_each_batch(pairs.size(), [&](const Device& device, Index first, const Buffers& own) {
+    const View<Bin<T>, 2> bins = cross.slice(1, 0, std::min(cross.shape(1), plan_.bins()));
+    for_each_batch(std::ssize(tile.pairs), [&](const Device& device, Index first,
+                                               const Buffers& own) {
       stacker_.fft->run(device, FftDirection::inverse, T{1} / static_cast<T>(plan_.length),
                         as_complex(bins.slice(0, first, first + own.samples.shape(0))),
                         with_axis(AnyView(own.samples), 1));
       store(device, &tile.pairs[first],
-            {own.samples, pairs.data() + first, scales_in(tile.slots[0]), scales_in(tile.slots[1]),
+            {own.samples, lists.pairs + first, scales_in(tile.slots[0]), scales_in(tile.slots[1]),
              plan_.samples, plan_.options.lags.first, adds_, batch_.results, batch_.counts, 0});
     });
   }
@@ -184,8 +196,8 @@ class Call {
   /// On the CPU, one thread takes a batch through all its stages while it is in cache.
   void for_each_batch(Index rows,
                       FunctionRef<void(const Device&, Index first, const Buffers&)> work) const {
-    RangeQueue queue(workers_, divide_up(rows, tiling_.batch_rows), 1);
-    const Device device = workers_ > 1 ? with_threads(device_, 1) : device_;
+    RangeQueue queue(workers_for(device_), divide_up(rows, tiling_.batch_rows), 1);
+    const Device device = workers_for(device_) > 1 ? with_threads(device_, 1) : device_;
     std::atomic<Index> started = 0;
     run_workers(queue.threads(), [&] {
       const Index own = started++ * tiling_.batch_rows;
@@ -194,9 +206,8 @@ class Call {
           const Index first = batch * tiling_.batch_rows;
           const Index count = std::min(tiling_.batch_rows, rows - first);
           work(device, first,
-               {rows_of(samples_, own, count, plan_.length),
-                rows_of(spectra_, own, count, 2 * plan_.bins()),
-                totals_.data() + own * stacker_.geometry.parts});
+               {scratch_.samples.slice(0, own, own + count),
+                scratch_.spectra.slice(0, own, own + count), scratch_.totals + own});
         }
       }
     });
@@ -206,67 +217,49 @@ class Call {
     stacker_.engine.run(device, stage);
   }
 
-  static View<T, 2> rows_of(const View<T, 1>& all, Index first, Index count, Index size) {
-    return View<T, 2>::unchecked(all.data() + first * size, {count, size}, {size, 1}, all.memory());
-  }
-
-  static AnyView as_complex(const View<T, 2>& parts) {
-    const auto bins = View<std::complex<T>, 2>::unchecked(
-        reinterpret_cast<std::complex<T>*>(parts.data()), {parts.shape(0), parts.shape(1) / 2},
-        {parts.stride(0) / 2, 1}, parts.memory());
-    return with_axis(AnyView(bins), 1);
+  static AnyView as_complex(const View<Bin<T>, 2>& bins) {
+    const auto view =
+        View<std::complex<T>, 2>::unchecked(reinterpret_cast<std::complex<T>*>(bins.data()),
+                                            bins.shape(), bins.strides(), bins.memory());
+    return with_axis(AnyView(view), 1);
   }
 
   PackedSpectra<T> spectra_in(Index slot) const {
-    return {slots_.data() + slot * slot_size(), stacker_.vectors, tiling_.group_channels,
+    return {scratch_.slots + slot * scratch_.slot_size, stacker_.vectors, tiling_.group_channels,
             round_.shape(1), tiling_.chunk_depth};
   }
   ChannelScale* scales_in(Index slot) const {
-    return channel_scales_.data() + slot * tiling_.group_channels;
-  }
-
-  Index slot_rows() const {
-    return tiling_.group_channels * round_up(tiling_.round_windows, tiling_.chunk_depth);
-  }
-  Index slot_size() const { return slot_rows() * 2 * stacker_.vectors.bins(); }
-  Index cross_size() const { return 2 * stacker_.vectors.end_bin(); }
-
-  template <class Element>
-  Access<Element, 1> scratch(Index count) const {
-    return device_scratch<Element>(device_, count);
+    return scratch_.channel_scales + slot * tiling_.group_channels;
   }
 
   const Stacker<T>& stacker_;
   const PairPlan& plan_;
   const Device& device_;
   const PairBatch<T>& batch_;
-  Tiling tiling_;
+  Scratch<T>& scratch_;
+  const Tiling& tiling_;
   Access<const T, 1> taper_;
   Access<const T, 1> band_;
   View<const T, 3> round_;  // [channel, window, sample]
   bool adds_ = false;
-
-  Access<T, 1> slots_ = scratch<T>(tiling_.slots * slot_size() +
-                                   kBlockSide * tiling_.chunk_depth * 2 * stacker_.vectors.lanes);
-  Access<ChannelScale, 1> channel_scales_ =
-      scratch<ChannelScale>(tiling_.slots * tiling_.group_channels);
-  Access<Extremes, 1> extremes_ = scratch<Extremes>(slot_rows() * stacker_.geometry.parts);
-  Access<WindowScale<T>, 1> window_scales_ = scratch<WindowScale<T>>(slot_rows());
-  // The bins below a band are never written, and so stay zero.
-  Access<T, 1> cross_spectra_ = scratch<T>(tiling_.tile_pairs * cross_size());
-  Access<TilePair, 1> pairs_ = scratch<TilePair>(tiling_.tile_pairs);
-  Access<PairBlock, 1> blocks_ = scratch<PairBlock>(tiling_.tile_pairs);
-
-  int workers_ = workers_for(device_);
-  Index worker_rows_ = workers_ * tiling_.batch_rows;
-  Access<T, 1> samples_ = scratch<T>(worker_rows_ * plan_.length);
-  Access<T, 1> spectra_ = scratch<T>(worker_rows_ * 2 * plan_.bins());
-  Access<double, 1> totals_ = scratch<double>(worker_rows_ * stacker_.geometry.parts);
 };
 
 template <class T>
 void Stacker<T>::run(const Device& device, const PairBatch<T>& batch) const {
-  Call<T>(*this, device, batch).run();
+  const Tiling tiling(plan, geometry, sizeof(T), batch.windows.shape(0), batch.windows.shape(1));
+  std::unique_ptr<Scratch<T>> scratch = keep(nullptr);
+  if (!scratch || scratch->tiling != tiling || scratch->workers < workers_for(device)) {
+    scratch.reset();
+    scratch = std::make_unique<Scratch<T>>(device, plan, geometry, tiling);
+  }
+  try {
+    Call<T>(*this, device, batch, *scratch).run();
+  } catch (...) {
+    device.synchronize();  // queued work may still use the scratch memory
+    throw;
+  }
+  device.synchronize();
+  keep(std::move(scratch));
 }
 
 }  // namespace

@@ -21,14 +21,14 @@ class TileMaker {
         tiling_(tiling),
         side_(tiling.group_channels),
         visit_(visit),
-        rows_(side_ * side_, -1) {}
+        tile_{.rows = std::vector<std::int32_t>(tiling.tile_shape.size(), -1)} {}
 
   Index groups() const { return divide_up(tiling_.channels, side_); }
   /// How many groups stay in their slots together.
   Index kept() const { return groups() <= tiling_.slots ? groups() : tiling_.slots - 1; }
 
   void add(Index a, Index b, Index number) {
-    std::int32_t& row = rows_[a % side_ * side_ + b % side_];
+    std::int32_t& row = row_of(a % side_, b % side_);
     // A pair that is listed twice goes into two tiles.
     if (a / side_ != tile_.groups[0] || b / side_ != tile_.groups[1] || row >= 0) finish();
     tile_.groups[0] = a / side_;
@@ -43,34 +43,33 @@ class TileMaker {
     const Index first_kept = std::min(tile_.groups[0], tile_.groups[1]) / kept() * kept();
     for (const int i : {0, 1}) tile_.slots[i] = std::min(tile_.groups[i] - first_kept, kept());
     for (std::int32_t a = 0; a < side_; a += geometry_.block_a) {
-      for (std::int32_t b = 0; b < side_; b += geometry_.block_b) take_block(a, b);
+      for (std::int32_t b = 0; b < side_; b += geometry_.block_b) {
+        if (is_wanted(a, b)) tile_.blocks.push_back({a, b});
+      }
     }
     visit_(tile_);
+    for (const TilePair& pair : tile_.pairs) row_of(pair.a, pair.b) = -1;
     tile_.pairs.clear();
     tile_.blocks.clear();
   }
 
  private:
-  void take_block(std::int32_t a, std::int32_t b) {
-    PairBlock block{a, b, {}};
-    bool wanted = false;
-    for (int i = 0; i < kBlockSide; ++i) {
-      for (int j = 0; j < kBlockSide; ++j) {
-        const bool inside =
-            i < geometry_.block_a && j < geometry_.block_b && a + i < side_ && b + j < side_;
-        block.rows[i][j] = inside ? std::exchange(rows_[(a + i) * side_ + b + j], -1) : -1;
-        wanted |= block.rows[i][j] >= 0;
+  std::int32_t& row_of(Index a, Index b) { return tile_.rows[a * tiling_.tile_shape[1] + b]; }
+
+  bool is_wanted(Index a, Index b) {
+    for (int i = 0; i < geometry_.block_a; ++i) {
+      for (int j = 0; j < geometry_.block_b; ++j) {
+        if (row_of(a + i, b + j) >= 0) return true;
       }
     }
-    if (wanted) tile_.blocks.push_back(block);
+    return false;
   }
 
   const Geometry& geometry_;
   const Tiling& tiling_;
   Index side_;
   FunctionRef<void(const Tile&)> visit_;
-  Tile tile_{};
-  std::vector<std::int32_t> rows_;  // of each pair of places in the two groups, or -1
+  Tile tile_;
 };
 
 void add_all_pairs(TileMaker& maker, Index channels, Index side) {
@@ -116,13 +115,11 @@ Tiling::Tiling(const PairPlan& plan, const Geometry& geometry, Index element_byt
     : channels(plan.all_pairs ? all_channels : std::ssize(plan.channels)) {
   const Index limit = plan.options.scratch_bytes;
   const BinVectors vectors = kept_bins(plan, geometry.lanes);
-  const Index cross_bytes = 2 * vectors.end_bin() * element_bytes;
-  const Index spectrum_bytes = (2 * vectors.bins() + 3) * element_bytes +
-                               geometry.parts * Index{sizeof(Extremes)} +
+  const Index cross_bytes = 2 * cross_pitch(vectors) * element_bytes;
+  const Index spectrum_bytes = (2 * vectors.bins() + 3) * element_bytes + Index{sizeof(Extremes)} +
                                Index{sizeof(ChannelScale)};
-  // A row of a batch is its samples, its spectrum and the totals of its amplitudes.
-  const Index row_bytes =
-      (2 * plan.length + 2) * element_bytes + geometry.parts * Index{sizeof(double)};
+  // A row of a batch is its samples, its spectrum and the total of its amplitudes.
+  const Index row_bytes = (2 * plan.length + 2) * element_bytes + Index{sizeof(double)};
   // Long rows still go four at a time if they can, since those are packed into neighbouring lines.
   const Index batch_bytes =
       std::clamp(4 * row_bytes, geometry.batch_bytes, 8 * geometry.batch_bytes);
@@ -133,7 +130,7 @@ Tiling::Tiling(const PairPlan& plan, const Geometry& geometry, Index element_byt
   const Index spectra = (left - limit / 16) / spectrum_bytes;
   const Index most_windows = std::max(spectra / channels, square_root(spectra));
   round_windows = even_part(all_windows, std::min({kMostWindows, most_windows, spectra / 4}));
-  chunk_depth = even_part(round_windows, kDeepestChunk);
+  chunk_depth = round_up(even_part(round_windows, geometry.deepest_chunk), geometry.depth_multiple);
   const Index room = spectra / round_up(round_windows, chunk_depth);  // in channels
 
   // Cross-spectra have a sixteenth of the limit, and more if the spectra leave plenty.
@@ -141,8 +138,16 @@ Tiling::Tiling(const PairPlan& plan, const Geometry& geometry, Index element_byt
   const Index widest = square_root((limit / 16 + spare) / cross_bytes);
   const Index most = std::min({geometry.most_channels, widest, channels <= room ? room : room / 2});
   group_channels = even_part(channels, most);
+  // Whole blocks waste no products, and are taken unless they alone would overfill the room.
+  if (const Index block = std::lcm(geometry.block_a, geometry.block_b);
+      channels > most && most >= block) {
+    const Index whole = round_up(even_part(channels, most / block * block), block);
+    if (channels > room || round_up(channels, whole) <= room) group_channels = whole;
+  }
   if (round_up(channels, group_channels) > room)
     group_channels = std::min(group_channels, room / 2);
+  tile_shape = {round_up(group_channels, geometry.block_a),
+                round_up(group_channels, geometry.block_b)};
   tile_pairs = group_channels * group_channels;
   if (!plan.all_pairs) tile_pairs = std::min(tile_pairs, std::ssize(plan.pairs));
   slots = std::min(divide_up(channels, group_channels), room / group_channels);

@@ -13,8 +13,9 @@ namespace lagwise::detail::pairs {
 /// What suits a back end's kernels.
 struct Geometry {
   Index lanes;
-  /// Into how many parts a sum along one row is split.
-  Index parts;
+  /// The most windows in a chunk, whose depth is then rounded up to a multiple.
+  Index deepest_chunk;
+  Index depth_multiple;
   /// The channels on each side of a PairBlock, and the most in a group.
   int block_a;
   int block_b;
@@ -24,12 +25,29 @@ struct Geometry {
 };
 
 /// A GPU's: a warp for each vector of bins, and batches that fill the card.
-inline constexpr Geometry kWarpGeometry{32, 32, kBlockSide, kBlockSide, 128, Index{256} << 20};
+inline constexpr Geometry kWarpGeometry{.lanes = 32,
+                                        .deepest_chunk = kDeepestChunk,
+                                        .depth_multiple = 1,
+                                        .block_a = kBlockSide,
+                                        .block_b = kBlockSide,
+                                        .most_channels = 128,
+                                        .batch_bytes = Index{128} << 20};
+/// For tensor cores: each bin is a matrix [channel, window], whose rows start on 32 bytes.
+inline constexpr Geometry kMatrixGeometry{.lanes = 1,
+                                          .deepest_chunk = kMostWindows,
+                                          .depth_multiple = 4,
+                                          .block_a = 32,
+                                          .block_b = 32,
+                                          .most_channels = 128,
+                                          .batch_bytes = Index{128} << 20};
 
 /// The least `scratch_bytes` that any back end needs.
 Index least_scratch_bytes(Index length, Index element_bytes);
 
 BinVectors kept_bins(const PairPlan& plan, Index lanes);
+
+/// From one cross-spectrum to the next, in bins. Each starts on 32 bytes at least.
+inline Index cross_pitch(const BinVectors& vectors) { return round_up(vectors.end_bin(), 4); }
 
 /// Nothing here depends on the number of threads.
 struct Tiling {
@@ -45,6 +63,10 @@ struct Tiling {
   /// The most in a tile.
   Index tile_pairs;
   Index batch_rows;
+  /// A group's channels, rounded up to whole blocks.
+  Shape<2> tile_shape;
+
+  bool operator==(const Tiling&) const = default;
 };
 
 struct Tile {
@@ -54,6 +76,8 @@ struct Tile {
   /// In order of number. A pair's place here is its row of cross-spectra.
   std::vector<TilePair> pairs;
   std::vector<PairBlock> blocks;
+  /// That row for each pair of places in `tile_shape`, or -1.
+  std::vector<std::int32_t> rows;
 };
 
 /// Visits every pair once. If the groups outnumber the slots, all but one slot keep their groups

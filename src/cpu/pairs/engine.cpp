@@ -19,8 +19,13 @@ class Engine final : public TiledEngine<T> {
   explicit Engine(InstructionSet set) : code_(pair_routines<T>(set)) {}
 
   Geometry geometry() const override {
-    return {code_.lanes, 1, code_.block_a, code_.block_b, kBlocksAcross * code_.block_a,
-            kBatchBytes};
+    return {.lanes = code_.lanes,
+            .deepest_chunk = kDeepestChunk,
+            .depth_multiple = 1,
+            .block_a = code_.block_a,
+            .block_b = code_.block_b,
+            .most_channels = kBlocksAcross * code_.block_a,
+            .batch_bytes = kBatchBytes};
   }
 
   void run(const Device& device, const Stage<T>& stage) const override {
@@ -37,9 +42,7 @@ class Engine final : public TiledEngine<T> {
     fft::share(threads, stage.a.vectors.count, stage.blocks.size() * stage.a.windows * code_.lanes,
                [&](Index begin, Index end) { code_.multiply(stage, {begin, end}); });
   }
-  void run_stage(const ChooseScales<T>& stage, int) const {
-    for (Index item = 0; item < stage.items(); ++item) stage(item);
-  }
+  void run_stage(const ChooseScales<T>& stage, int) const { detail::run_on_host(stage); }
   void run_stage(const Prepare<T>& stage, int) const { code_.prepare(stage); }
   void run_stage(const FindAmplitudes<T>& stage, int) const { code_.find_amplitudes(stage); }
   void run_stage(const Pack<T>& stage, int) const { code_.pack(stage); }

@@ -117,7 +117,7 @@ void prepare_rows(const Prepare<T>& stage) {
 template <class T>
 void find_amplitudes(const FindAmplitudes<T>& stage) {
   for (Index row = 0; row < stage.spectra.shape(0); ++row) {
-    const T* from = stage.spectra[row].data();
+    const T* from = &stage.spectra(row, 0).re;
     T* to = stage.amplitudes[row].data();
     Vec<T> total = splat<T>(0);
     for_each_vector<T>(stage.amplitudes.shape(1), [&](Index k, Index count) LAGWISE_INLINE_LAMBDA {
@@ -194,7 +194,7 @@ void pack_rows(const Pack<T>& stage) {
     T* to[kTogether];
     for (Index i = 0; i < rows; ++i) {
       if (whitens) find_gains(stage, first + i);
-      from[i] = stage.found.spectra[first + i].data();
+      from[i] = &stage.found.spectra(first + i, 0).re;
       gains[i] = stage.found.amplitudes[first + i].data();
       to[i] = stage.packed.row(stage.first_row + first + i);
     }
@@ -254,13 +254,15 @@ HWY_INLINE void add_products(const T* a, const T* b, Index stride,
 
 /// Takes a block's totals to its rows of cross-spectra. Inlined, it makes g++ spill the sums.
 template <class T>
-HWY_NOINLINE void write_block(const PairBlock& block, const T* totals, T* column, Index pitch) {
+HWY_NOINLINE void write_block(const Multiply<T>& stage, PairBlock block, const T* totals,
+                              Index bin) {
   for_each_pair([&](int i, int j) LAGWISE_INLINE_LAMBDA {
-    if (block.rows[i][j] < 0) return;
+    const Index row = stage.rows(block.a + i, block.b + j);
+    if (row < 0) return;
     HWY_ALIGN T bins[kCx<T>];
     store_interleaved(kLanes<T>, load_cx(totals + (i * kBlockB + j) * kCx<T>), bins);
     const Cx<T> halves = load_cx(bins);
-    stream_pair<T>(halves.re, halves.im, column + block.rows[i][j] * pitch);
+    stream_pair<T>(halves.re, halves.im, &stage.cross_spectra(row, bin).re);
   });
 }
 
@@ -275,9 +277,7 @@ HWY_NOINLINE void multiply_chunk(const Multiply<T>& stage, Index vector, Index c
   const T* const factors[2] = {first.data + start, stage.b.data + start};
   const Index windows = first.windows_in(chunk);
   const Index stride = first.channel_stride();
-  const bool last = chunk + 1 == first.chunks();
-  T* const column = &stage.cross_spectra(0, 2 * (first.vectors.first_bin + vector * kLanes<T>));
-  const Index pitch = stage.cross_spectra.stride(0);
+  const bool last = chunk + 1 == first.chunks;
   // The next chunk follows this one in memory, and each block asks for its share of it.
   const Index chunk_bytes = first.chunk_stride() * sizeof(T);
   const Index share =
@@ -313,7 +313,7 @@ HWY_NOINLINE void multiply_chunk(const Multiply<T>& stage, Index vector, Index c
       T* total = totals + (i * kBlockB + j) * kCx<T>;
       store_cx(chunk > 0 ? sums[i][j] + load_cx(total) : sums[i][j], total);
     });
-    if (last) write_block(block, totals, column, pitch);
+    if (last) write_block(stage, block, totals, first.vectors.first_bin + vector * kLanes<T>);
   }
 }
 
@@ -321,7 +321,7 @@ template <class T>
 void multiply_vectors(const Multiply<T>& stage, IndexRange vectors) {
   const Scratch totals(stage.blocks.size() * kBlockA * kBlockB * kCx<T> * sizeof(T));
   for (Index vector = vectors.begin; vector < vectors.end; ++vector) {
-    for (Index chunk = 0; chunk < stage.a.chunks(); ++chunk) {
+    for (Index chunk = 0; chunk < stage.a.chunks; ++chunk) {
       multiply_chunk(stage, vector, chunk, totals.as<T>());
     }
   }

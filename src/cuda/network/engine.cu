@@ -1,6 +1,6 @@
 #include "cuda/network/engine.hpp"
 
-#include "cuda/each_item.cuh"
+#include "cuda/stage.cuh"
 
 namespace lagwise::cuda {
 namespace {
@@ -13,7 +13,8 @@ class Engine final : public detail::NetworkEngine<T> {
   Index block_lags() const override { return Index{1} << 20; }
 
   void run(const Device& device, const detail::AddScores<T>& stage) const override {
-    launch_items(card_, device, stage);
+    const CurrentDevice current(card_.ordinal);
+    launch_stage(card_, device.stream(), stage);
   }
 
  private:
