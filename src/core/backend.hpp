@@ -50,6 +50,8 @@ class Backend {
 
   virtual void pad(const Device& device, const Padding& padding) const = 0;
   virtual void scan(const Device& /*device*/, const Scan& scan) const { scan_on_host(scan); }
+  /// Uninitialised memory of its own, for the work that is queued on the device while it is held.
+  virtual Block scratch(const Device& device, Index bytes) const;
 
   /// Null if its kernels work in host memory.
   Accelerator* accelerator() const { return accelerator_.get(); }

@@ -19,6 +19,7 @@
 #include "cuda/rows/engine.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/scan.hpp"
+#include "cuda/workspace.hpp"
 
 namespace lagwise::cuda {
 namespace {
@@ -39,7 +40,8 @@ class CudaBackend final : public detail::Backend {
  public:
   CudaBackend(std::unique_ptr<const Card> card, std::shared_ptr<detail::Accelerator> accelerator)
       : Backend(make_engines<float>(*card), make_engines<double>(*card), std::move(accelerator)),
-        card_(std::move(card)) {}
+        card_(std::move(card)),
+        workspace_(*card_) {}
 
   std::string name(const Device&) const override {
     return fmt::format("cuda:{} ({})", card_->ordinal, card_->name);
@@ -55,8 +57,17 @@ class CudaBackend final : public detail::Backend {
     cuda::scan(scan, device.stream());
   }
 
+  detail::Block scratch(const Device& device, Index bytes) const override {
+    const CurrentDevice current(card_->ordinal);
+    return {workspace_.scratch<std::byte>(bytes, device.stream()).release(),
+            [ordinal = card_->ordinal, stream = device.stream()](std::byte* data) {
+              release_on(ordinal, [&] { return cudaFreeAsync(data, stream); });
+            }};
+  }
+
  private:
   std::unique_ptr<const Card> card_;  // engines may keep a reference to it
+  Workspace workspace_;
 };
 
 [[noreturn]] void refuse(int ordinal, const std::string& reason) {

@@ -1,5 +1,6 @@
 // One kernel pads, crops and rearranges. Threads follow the target's order, so stores are always
-// whole and aligned, and each thread has several loads in flight before its first store.
+// whole and aligned, and each thread has several loads in flight before its first store. Only a
+// plain transposition, which would read a word of each line, has a kernel of its own.
 #include "cuda/pad.hpp"
 
 #include <cstring>
@@ -68,6 +69,63 @@ void launch_padding(const Padding& padding, const CopyLayout& layout, const Fill
          static_cast<Word*>(padding.target.data), filler);
 }
 
+/// to[row, column] = from[column, row]. Pitches are in words.
+struct Transposition {
+  Index rows;
+  Index columns;
+  Index from_pitch;
+  Index to_pitch;
+};
+
+template <class Word>
+constexpr int kTileSide = sizeof(Word) <= 4 ? 64 : 32;
+
+// Neighbouring blocks go along the shorter side, so lines that two tiles share are still in L2.
+template <class Word>
+__global__ void __launch_bounds__(kThreads)
+    transpose_words(Transposition job, const Word* __restrict__ from, Word* __restrict__ to) {
+  constexpr int kSide = kTileSide<Word>, kStep = kThreads / kSide;
+  __shared__ Word tile[kSide][kSide + 1];
+  const unsigned tiles = divide_up(std::min(job.rows, job.columns), kSide);
+  const Index near = Index{blockIdx.x % tiles} * kSide, far = Index{blockIdx.x / tiles} * kSide;
+  const Index row = job.rows < job.columns ? near : far, column = near + far - row;
+  const int rows = std::min<Index>(job.rows - row, kSide);
+  const int columns = std::min<Index>(job.columns - column, kSide);
+  const int x = threadIdx.x % kSide, y = threadIdx.x / kSide;
+  from += (column + y) * job.from_pitch + row + x;
+  to += (row + y) * job.to_pitch + column + x;
+  Word words[kSide / kStep] = {};
+#pragma unroll
+  for (int i = 0; i < kSide; i += kStep) {
+    if (x < rows && y + i < columns) words[i / kStep] = from[i * job.from_pitch];
+  }
+#pragma unroll
+  for (int i = 0; i < kSide; i += kStep) tile[y + i][x] = words[i / kStep];
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < kSide; i += kStep) {
+    if (x < columns && y + i < rows) to[i * job.to_pitch] = tile[x][y + i];
+  }
+}
+
+template <class Word>
+bool transpose(const Padding& padding, const CopyLayout& layout, Stream stream) {
+  constexpr Index kWord = sizeof(Word), kFewestWords = 8;
+  CopyLayout::Axis columns = layout.axes[0], rows = layout.axes[1];
+  if (columns.to_step != kWord) std::swap(columns, rows);
+  if (layout.rank != 2 || layout.run_bytes != kWord || rows.padded() || columns.padded() ||
+      columns.to_step != kWord || rows.from_step != kWord ||
+      std::min(rows.extent, columns.extent) < kFewestWords) {
+    return false;
+  }
+  const Index blocks =
+      divide_up(rows.extent, kTileSide<Word>) * divide_up(columns.extent, kTileSide<Word>);
+  launch(transpose_words<Word>, {static_cast<int>(blocks), kThreads}, stream,
+         {rows.extent, columns.extent, columns.from_step / kWord, rows.to_step / kWord},
+         static_cast<const Word*>(padding.source.data), static_cast<Word*>(padding.target.data));
+  return true;
+}
+
 // Freed once the stream has passed the work that was queued while it was held.
 std::shared_ptr<void> upload_constant(const Padding& padding, Stream stream) {
   const Index bytes = padding.target.element_bytes;
@@ -81,6 +139,9 @@ std::shared_ptr<void> upload_constant(const Padding& padding, Stream stream) {
 
 template <class Word>
 void pad_as(const Padding& padding, const CopyLayout& layout, Stream stream) {
+  if constexpr (sizeof(Word) >= 4) {
+    if (transpose<Word>(padding, layout, stream)) return;
+  }
   Filler<Word> filler;
   std::shared_ptr<void> long_constant;
   if (padding.fill == Fill::constant) {

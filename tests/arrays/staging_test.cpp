@@ -226,6 +226,23 @@ TEST_P(Staging, HostMemoryLabelledAsTheGpusIsRefused) {
                      ErrorCode::invalid_argument, {"says that it is on cuda:"}));
 }
 
+TEST_P(Staging, RowsSideBySideReachTheWorkAsContiguousCopies) {
+  const Ints source(device(), Rows(input_, kShape));
+  Ints target(kShape);
+  {
+    const auto from = source.read(device());
+    const auto to = target.overwrite(device());
+    const Operand input{from.transposed()}, output{to.transposed()};
+    const auto work = [](const Chunk& chunk) {
+      EXPECT_EQ(chunk.inputs[0].strides[1], 1);
+      EXPECT_EQ(chunk.outputs[0].strides[1], 1);
+      detail::copy(chunk.device, {chunk.inputs[0]}, {chunk.outputs[0]});
+    };
+    detail::run_batch(device(), {&input, 1}, {&output, 1}, work, {.in_tiles = true});
+  }
+  EXPECT_TRUE(elements_of(target) == input_);
+}
+
 TEST(SmallGpu, TakesABatchLargerThanItsMemory) {
   std::vector<int> input = counting(kShape.size());
   const auto through = [&](Index capacity) {

@@ -6,14 +6,23 @@ import pytest
 import lagwise
 
 
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.fixture(params=["one thread", "three threads", "GPU"])
+def place(request):
+    """The threads, a way to move a NumPy array there with its layout, and a way back."""
+    if request.param != "GPU":
+        return 1 if request.param == "one thread" else 3, np.asarray, np.asarray
+    cupy = request.getfixturevalue("gpu_library")("cupy")
+    return 1, cupy.asarray, cupy.asnumpy
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 @pytest.mark.parametrize(("samples", "rows"), [(1001, 5), (1001, 37), (303, 601), (9002, 70)])
-def test_rows_side_by_side(samples, rows, dtype, threads):
+def test_rows_side_by_side(samples, rows, dtype, place):
+    threads, there, back = place
     rng = np.random.default_rng(rows)
     wide = rng.standard_normal((2, samples, 2 * rows + 6)).view(complex)[..., 2:-1]
     x, h = (wide if "complex" in dtype else wide.real).astype(dtype)
-    h = h[:50]
+    x, h = there(x), there(h[:50])
     options = {"threads": threads}
     calls = [
         lambda x, h, axis: lagwise.correlate(x, h, axis=axis, scale="coefficient", **options),
@@ -30,5 +39,6 @@ def test_rows_side_by_side(samples, rows, dtype, threads):
             lambda x, h, axis: lagwise.delay(x, h, axis=axis, **options).lag,
         ]
     for call in calls:
-        np.testing.assert_array_equal(call(x, h, 0).T, call(x.T.copy(), h.T.copy(), 1))
-        np.testing.assert_array_equal(call(x[::-1], h, 0).T, call(x[::-1].T.copy(), h.T.copy(), 1))
+        for each in (x, x[::-1]):
+            expected = back(call(each.T.copy(), h.T.copy(), 1))
+            np.testing.assert_array_equal(back(call(each, h, 0)).T, expected)

@@ -117,8 +117,7 @@ void run_batch(const Device& device, std::span<const Operand> inputs,
   const Memory memory = device.memory();
   allocating_for("the working memory of a call", [&] {
     if (std::ranges::all_of(views, [&](const AnyView& view) { return view.memory == memory; })) {
-      if (rules.in_tiles && memory.is_host() && run_in_tiles(device, views, inputs.size(), work))
-        return;
+      if (rules.in_tiles && run_in_tiles(device, views, inputs.size(), work)) return;
       return work({device, views.first(inputs.size()), views.last(outputs.size()), 0});
     }
     run_staged(device, views, inputs.size(), rules.reads_outputs, work);

@@ -26,7 +26,7 @@ struct BatchRules {
   bool in_place = false;
   /// The work reads its outputs too, or leaves parts of them alone.
   bool reads_outputs = false;
-  /// Threads may work on chunks at once, in any order. On the CPU, rows that lie side by side then
+  /// Threads may work on chunks at once, in any order. Rows that lie side by side then
   /// reach the work as contiguous copies. Not with `reads_outputs`.
   bool in_tiles = false;
 };

@@ -19,6 +19,8 @@ constexpr Index kLineBytes = 64;
 // A tile should stay in the second-level cache, but take whole lines however long its items are.
 constexpr Index kUsualTileBytes = 256 << 10;
 constexpr Index kMostTileBytes = 64 << 20;
+// On a GPU a tile must outlast the starts of its kernels.
+constexpr Index kGpuTileBytes = 448 << 20;
 constexpr Index kFewestItems = 4;
 
 using Views = std::array<AnyView, kMostOperands>;
@@ -81,6 +83,28 @@ void transpose(const AnyView& across, const AnyView& tile) {
                 : transpose<16, kGathers>)(across, tile);
 }
 
+/// Works on `items` items from `first` on, by way of `memory`.
+void run_tile(const Device& device, std::span<const AnyView> views, std::size_t input_count,
+              Index first, Index items, std::byte* memory, FunctionRef<void(const Chunk&)> work) {
+  Accelerator* const gpu = device.backend().accelerator();
+  Views given, seen;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    seen[i] = given[i] = items_of(views[i], first, items);
+    if (!lies_across(views[i])) continue;
+    seen[i].data = std::exchange(memory, memory + items * pitch_bytes(views[i]));
+    seen[i].strides[0] = gpu ? length_of(views[i]) : pitch_bytes(views[i]) / views[i].element_bytes;
+    seen[i].strides[1] = 1;
+    if (i >= input_count) continue;
+    gpu ? gpu->rearrange(given[i], seen[i], device.stream()) : transpose<true>(given[i], seen[i]);
+  }
+  const auto all = std::span<const AnyView>(seen).first(views.size());
+  work({device, all.first(input_count), all.subspan(input_count), first});
+  for (std::size_t i = input_count; i < views.size(); ++i) {
+    if (!lies_across(views[i])) continue;
+    gpu ? gpu->rearrange(seen[i], given[i], device.stream()) : transpose<false>(given[i], seen[i]);
+  }
+}
+
 }  // namespace
 
 bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::size_t input_count,
@@ -93,6 +117,17 @@ bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::siz
     items_in_line = std::max(items_in_line, kLineBytes / view.element_bytes);
   }
   if (item_bytes == 0) return false;
+  if (!device.memory().is_host()) {
+    const Index most = kGpuTileBytes / item_bytes / items_in_line * items_in_line;
+    if (std::min(most, count) < kFewestItems) return false;
+    const Index items =
+        std::min(count, round_up(divide_up(count, divide_up(count, most)), items_in_line));
+    const Block memory = device.backend().scratch(device, items * item_bytes);
+    for (Index first = 0; first < count; first += items) {
+      run_tile(device, views, input_count, first, items, memory.get(), work);
+    }
+    return true;
+  }
   const Index lines = std::clamp<Index>(kUsualTileBytes / item_bytes / items_in_line, 2, 16);
   const Index items = std::min({lines * items_in_line, kMostTileBytes / item_bytes, count});
   if (items < kFewestItems) return false;
@@ -107,21 +142,7 @@ bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::siz
     while (const std::optional<IndexRange> range = queue.take()) {
       for (Index first = range->begin * items; first < std::min(range->end * items, count);
            first += items) {
-        Views given, seen;
-        std::byte* unused = memory.get();
-        for (std::size_t i = 0; i < views.size(); ++i) {
-          seen[i] = given[i] = items_of(views[i], first, items);
-          if (!lies_across(views[i])) continue;
-          seen[i].data = std::exchange(unused, unused + items * pitch_bytes(views[i]));
-          seen[i].strides[0] = pitch_bytes(views[i]) / views[i].element_bytes;
-          seen[i].strides[1] = 1;
-          if (i < input_count) transpose<true>(given[i], seen[i]);
-        }
-        const auto all = std::span<const AnyView>(seen).first(views.size());
-        work({own, all.first(input_count), all.subspan(input_count), first});
-        for (std::size_t i = input_count; i < views.size(); ++i) {
-          if (lies_across(views[i])) transpose<false>(given[i], seen[i]);
-        }
+        run_tile(own, views, input_count, first, items, memory.get(), work);
       }
     }
   };

@@ -5,7 +5,7 @@
 
 namespace lagwise::detail {
 
-/// The part of `run_batch` for host memory in which an item's samples lie far apart, and its
+/// The part of `run_batch` for operands in which an item's samples lie far apart, and its
 /// neighbours' next to them. The first `input_count` views are the inputs. Returns false, having
 /// done nothing, if tiles would not help.
 bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::size_t input_count,
