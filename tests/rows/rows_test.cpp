@@ -144,6 +144,36 @@ TEST_P(Rows, AnyFiniteAmplitudes) {
   });
 }
 
+// A GPU block takes many rows in turn, and reads those of unusual amplitude twice.
+TEST_P(Rows, RowsOfMixedAmplitudesHaveTheBitsOfEachAlone) {
+  const long double gains[] = {1, 1e-20L, 0, 1e17L, 1, 1e-11L, 3e9L};
+  const Index values = device().memory().is_host() ? 0 : 12'000'000;
+  for_each_type([&]<class T>(T) {
+    for (const Index samples : {400, 3000, 8000, 16'000, 30'000}) {
+      const Batch<T> x(7, samples, 1), h(5, samples / 2, 2);
+      const auto cycled = [&](const Batch<T>& few, Index rows) {
+        Batch<T> many(0, 0, 0);
+        many.shape = {rows, few.shape[1]};
+        for (Index row = 0; row < rows; ++row) {
+          const Index own = row % few.shape[0];
+          const auto gain = static_cast<decltype(std::real(T()))>(gains[own]);
+          for (Index i = 0; i < few.shape[1]; ++i) many.values.push_back(few.view()(own, i) * gain);
+        }
+        return many;
+      };
+      const CorrelatorOptions options{.lags = {-4, 5}, .method = Method::one_transform};
+      const RowCorrelator<T> plan(device(), {samples}, {samples / 2}, options);
+      const Batch<T> few = results_of(plan, cycled(x, 35), cycled(h, 35));
+      if (samples == 400) check(cycled(x, 35), cycled(h, 35), options);
+      const Index rows = 36 + values / samples;
+      const Batch<T> many = results_of(plan, cycled(x, rows), cycled(h, rows));
+      for (Index row = 0; row < rows; ++row) {
+        ASSERT_TRUE(same_bits(many.view()[row], few.view()[row % 35])) << samples << ", " << row;
+      }
+    }
+  });
+}
+
 TEST_P(Rows, AFewLagsOfALongPairHaveTheSameBitsOnAnyThreads) {
   for_each_type([&]<class T>(T) {
     Batch<T> x(1, 150'000, 1), h(1, 150'000, 2);

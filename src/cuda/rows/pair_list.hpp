@@ -44,12 +44,14 @@ template <class T>
 struct PairArguments {
   PairList<T> list;
   FusedArguments<T> tables;
+  ComplexPair<T>* kept;  // a spectrum for each block
 };
 
 template <class T>
 struct PairClass {
   SizeClass<T> size;  // its time leaves out the taps' transform
   void (*kernel)(PairArguments<T>);
+  bool keeps_in_memory;
 };
 
 /// In order of length.

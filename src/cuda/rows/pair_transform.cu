@@ -103,11 +103,8 @@ __global__ void merge_pairs(const __grid_constant__ PairSplit<T> pass) {
     const RealOutputs<T, P> real(remainders, any_weights([&](int k) {
                                    return conj(pass.twiddles.template at<P>(column, k));
                                  }));
-    T values[2 * P];
-    repeat<2 * P>(
-        [&](auto j) { values[decltype(j)::value] = real.template at<decltype(j)::value>(); });
-    store_column(list, list.windows[w].destination, outputs,
-                 gain_of_window(list, w, exponent, column == 0), column, pass.columns, values);
+    store_column(list, list.windows[w], gain_of_window(list, w, exponent, column == 0), column,
+                 pass.columns, real);
   });
 }
 
@@ -126,6 +123,7 @@ PairTransform<T>::PairTransform(const Workspace& workspace, const PairClass<T>& 
                                 const std::vector<int>& radices)
     : workspace_(workspace),
       size_(on_chip.size),
+      keeps_in_memory_(on_chip.keeps_in_memory),
       kernel_(workspace.card(), on_chip.kernel, size_),
       tables_(workspace, size_) {
   Index points = size_.points();
@@ -150,7 +148,14 @@ std::string PairTransform<T>::describe() const {
 template <class T>
 void PairTransform<T>::descend(std::size_t depth, const PairList<T>& list,
                                cudaStream_t stream) const {
-  if (depth == levels_.size()) return kernel_.run(list.count, stream, {list, tables_.arguments()});
+  if (depth == levels_.size()) {
+    Scratch<ComplexPair<T>> kept;
+    if (keeps_in_memory_) {
+      kept = workspace_.scratch<ComplexPair<T>>(
+          Index{kernel_.resident_blocks()} * size_.points() / 2, stream);
+    }
+    return kernel_.run(list.count, stream, {list, tables_.arguments(), kept.get()});
+  }
 
   constexpr Index kScratchBytes = 128 << 20;  // for the traces of a round, and as much for the taps
   const Level& level = levels_[depth];

@@ -36,6 +36,7 @@ class PairTransform {
 
   const Workspace& workspace_;
   SizeClass<T> size_;
+  bool keeps_in_memory_;
   ResidentKernel<PairArguments<T>> kernel_;
   TransformTables<T> tables_;
   std::vector<Level> levels_;
