@@ -209,7 +209,7 @@ void check_every_method(const Device& device) {
   for (const Index longest : {512, 4096, 1 << 15, 1 << 16, 100'000}) {
     const Transform transform = transforms_up_to<T>(device, longest).back();
     for (const bool circular : {false, true}) check_every_method<T>(device, transform, circular);
-    if (transform.length >= 1 << 15 && !std::is_same_v<T, float>) break;
+    if (transform.length > 1 << 15 && !std::is_same_v<T, float>) break;
   }
 }
 
@@ -240,12 +240,14 @@ TEST_P(GpuKernels, ShortAndLongWindowsFollowEachOtherInOneBlock) {
   }
 }
 
-TEST_P(GpuKernels, SeveralOuterPasses) {
-  const Transform transform = transforms_up_to<float>(device(), 1 << 22).back();
-  const Index n = transform.length;
-  Subject<float>(device(), transform, n - 5, n / 2,
-                 {Lags::valid(), {}, {}, {}, 1, Method::one_transform})
-      .check_uniform(0);
+TEST_P(GpuKernels, WideAndSeveralOuterPasses) {
+  for (const Index longest : {1 << 20, 1 << 22}) {
+    const Transform transform = transforms_up_to<float>(device(), longest).back();
+    const Index n = transform.length;
+    Subject<float>(device(), transform, n - 5, n / 2,
+                   {Lags::valid(), {}, {}, {}, 1, Method::one_transform})
+        .check_uniform(0);
+  }
 }
 
 TEST_P(GpuKernels, TheLastOfTwoToThe31SamplesIsRight) {

@@ -34,7 +34,10 @@ std::vector<SizeClass<T>> size_classes(const Card& card) {
     }
     if (classes.empty()) add(float_portable_classes());
   } else {
-    if (has_bulk_copy) add(double_pipelined_classes());
+    if (has_bulk_copy) {
+      add(double_pipelined_classes());
+      add(double_unstaged_classes());
+    }
     if (classes.empty()) add(double_portable_classes());
   }
   return classes;
@@ -52,7 +55,7 @@ template <class T>
 void add_outer_passes(const Recipe<T>& inner, std::vector<Recipe<T>>& recipes) {
   // Splitting and merging each read and write every point.
   constexpr double kNanosecondsPerPoint = 4 * sizeof(T) * kNanosecondsPerByte;
-  for (const int radix : kOuterRadices) {
+  for (const int radix : std::span(kOuterRadices, kOuterRadixCount<T>)) {
     if (!inner.outer_radices.empty() && radix < inner.outer_radices.back()) continue;
     Recipe<T> recipe = inner;
     recipe.outer_radices.push_back(radix);
@@ -70,7 +73,6 @@ void add_outer_passes(const Recipe<T>& inner, std::vector<Recipe<T>>& recipes) {
 template <class T>
 std::vector<Recipe<T>> make_recipes(const Card& card) {
   constexpr int kShortestMiddle = 1024;
-  constexpr int kLongestMiddle = 4096;
   std::vector<Recipe<T>> recipes;
   std::vector<Recipe<T>> multi_pass;
   Index longest_on_chip = 0;
@@ -78,8 +80,7 @@ std::vector<Recipe<T>> make_recipes(const Card& card) {
     recipes.push_back({{2 * size.points(), size.cyclic, size.nanoseconds}, size, {}});
     if (size.cyclic) continue;
     longest_on_chip = std::max(longest_on_chip, recipes.back().transform.length);
-    // The middle changes its spectrum at every window, which the largest classes cannot hide.
-    if (size.middle > 1 && size.points() >= kShortestMiddle && size.points() <= kLongestMiddle) {
+    if (size.middle > 1 && size.points() >= kShortestMiddle) {
       add_outer_passes(recipes.back(), multi_pass);
     }
   }

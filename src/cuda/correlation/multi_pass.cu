@@ -13,6 +13,8 @@
 namespace lagwise::cuda {
 namespace {
 
+constexpr int kThreads = 128;
+
 template <class T>
 struct OuterPass {
   WindowList<T> parents;
@@ -37,7 +39,8 @@ LAGWISE_DEVICE void for_each_column(const OuterPass<T>& pass, Work work) {
 
 /// The first attempt measures each window, and the second is for those that were out of range.
 template <class T, int P>
-__global__ void split(const __grid_constant__ OuterPass<T> pass, bool second_attempt) {
+__global__ void __launch_bounds__(kThreads)
+    split(const __grid_constant__ OuterPass<T> pass, bool second_attempt) {
   if (blockIdx.x == 0 && threadIdx.x == 0) {
     *pass.children.header = {pass.parents.header->count * P, 0};
   }
@@ -85,7 +88,7 @@ __global__ void split(const __grid_constant__ OuterPass<T> pass, bool second_att
 }
 
 template <class T, int P>
-__global__ void merge(const __grid_constant__ OuterPass<T> pass) {
+__global__ void __launch_bounds__(kThreads) merge(const __grid_constant__ OuterPass<T> pass) {
   for_each_column<P>(pass, [&](unsigned w, int column, const T* points) {
     Complex<T> remainders[P];
 #pragma unroll
@@ -131,7 +134,7 @@ void choose_kernels(Level<T>& level, std::index_sequence<I...>) {
 template <class T>
 Level<T> make_level(const Workspace& workspace, int radix, Index points) {
   Level<T> level{radix, static_cast<int>(points / radix), {workspace, radix, points}};
-  choose_kernels(level, std::make_index_sequence<std::size(kOuterRadices)>());
+  choose_kernels(level, std::make_index_sequence<kOuterRadixCount<T>>());
   return level;
 }
 
@@ -195,7 +198,7 @@ class MultiPass final : public WindowFilter<T> {
     pass.columns = level.columns;
     pass.twiddles = level.tables.twiddles();
 
-    const Grid grid = grid_for(workspace_.card(), most * level.columns, 1);
+    const Grid grid = grid_for(workspace_.card(), most * level.columns, 1, kThreads);
     launch(level.split, grid, stream, pass, false);
     if (depth == 0) launch(level.split, grid, stream, pass, true);
     descend(depth + 1, {pass.children, {}, pass.scratch, 0, 1}, most * level.radix, stream);

@@ -66,6 +66,7 @@ std::vector<SizeClass<float>> short_pipelined_classes();
 std::vector<SizeClass<float>> long_pipelined_classes();
 std::vector<SizeClass<float>> unstaged_classes();
 std::vector<SizeClass<double>> double_pipelined_classes();
+std::vector<SizeClass<double>> double_unstaged_classes();
 
 /// For every card.
 std::vector<SizeClass<float>> float_portable_classes();

@@ -29,7 +29,10 @@ std::unique_ptr<WindowFilter<T>> make_single_pass(const Workspace& workspace,
                                                   const detail::CorrelationPlan& plan,
                                                   std::span<const detail::Filter> filters);
 
-inline constexpr int kOuterRadices[] = {4, 6, 8, 16};
+inline constexpr int kOuterRadices[] = {4, 6, 8, 10, 12, 16, 32};
+/// In float64 a thread has no registers for the last.
+template <class T>
+inline constexpr std::size_t kOuterRadixCount = std::size(kOuterRadices) - (sizeof(T) == 4 ? 0 : 1);
 
 /// Passes of `radices` through global memory, on both sides of `middle`.
 template <class T>
