@@ -50,7 +50,8 @@ void run_blocks(const cuda::PanelJob<T>& plan) {
 
 template <class T, int Width, Home Where>
 void check_kernel(int team, int matrices_per_block) {
-  for (const Index n : {1, 2, 7, 16, 21}) {
+  for (const Index n : {1, 2, 7, 16, 21, 33, 57, 85}) {
+    if (n > 32 && Where != Home::global) break;  // which alone has bands
     SCOPED_TRACE(testing::Message() << "order " << n << ", width " << Width);
     Stack<T> a = positive_definite<T>(5, n);
     a.view()(1, n / 2, n / 2) = -1;
@@ -76,6 +77,7 @@ TEST(CholeskyPanelBlock, EveryHomeAgreesWithTheReference) {
   check_kernel<double, 4, Home::square>(5, 3);
   check_kernel<float, 8, Home::triangle>(8, 2);
   check_kernel<double, 8, Home::global>(9, 1);
+  check_kernel<float, 8, Home::global>(16, 1);
 }
 
 TEST(CholeskyPanelBlock, MatricesOfDifferentOrdersShareABlock) {

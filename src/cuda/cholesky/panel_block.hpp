@@ -54,7 +54,10 @@ class PanelBlock {
       }
       thread_.sync();
     }
-    for (int first = 0; first < plan_.rows; first += Width) factor_panel(first);
+    for (int first = 0; first < plan_.rows; first += Width) {
+      if (first > 0 && first == start_of_band(first)) multiply_band(first);
+      factor_panel(first);
+    }
     settle();
     if (Where == Home::square && plan_.mirrors) mirror();
     thread_.sync();
@@ -64,6 +67,8 @@ class PanelBlock {
  private:
   static constexpr int kPack = Pack<T>::kSize;
   static constexpr int kPacks = Width / kPack;
+  // A factor in global memory is read again only once for each band of this many columns.
+  static constexpr int kBand = 32;
 
   /// One row of a panel.
   struct Row {
@@ -188,11 +193,57 @@ class PanelBlock {
     }
   }
 
+  static LAGWISE_BLOCK_CODE int start_of_band(int column) {
+    return Where == Home::global ? column / kBand * kBand : 0;
+  }
+
+  /// Leaves in a band's place the products of all earlier columns. A thread takes two rows of half
+  /// the band.
+  LAGWISE_BLOCK_CODE void multiply_band(int first) const {
+    constexpr int kColumns = kBand / 2;
+    const int half = (order_ - first + 1) / 2;
+    for (int task = lane_; task < 2 * half; task += plan_.shape.team) {
+      const int left = task < half ? 0 : kColumns;
+      if (first + left >= order_) break;
+      const int rows[2] = {task % half, std::min(task % half + half, order_ - first - 1)};
+      Pack<T> sums[2][kColumns / kPack] = {};
+      const Pack<T>* head = factor_ + first;
+      for (int panel = 0; panel < first / Width; ++panel) {
+        LAGWISE_UNROLL
+        for (int p = 0; p < kPacks; ++p) {
+          const Pack<T> own[2] = {head[rows[0]], head[rows[1]]};
+          LAGWISE_UNROLL
+          for (int c = 0; c < kColumns; ++c) {
+            const Pack<T> other = head[left + c];
+            LAGWISE_UNROLL
+            for (int n = 0; n < 2 * kPack; ++n) {
+              sums[n % 2][c / kPack].elements[c % kPack] +=
+                  own[n % 2].elements[n / 2] * other.elements[n / 2];
+            }
+          }
+          head += columns_.length(p + 1 == kPacks ? panel + 1 : panel);
+        }
+      }
+      LAGWISE_UNROLL
+      for (int n = 0; n < 2 * kColumns / kPack; ++n) {
+        const int row = first + rows[n % 2], column = first + left + n / 2 * kPack;
+        if (row >= column / Width * Width)
+          factor_[columns_.place(row, column)] = sums[n % 2][n / 2];
+      }
+    }
+    thread_.sync();
+  }
+
   /// The products of a row's earlier columns with those of the head's rows.
   LAGWISE_BLOCK_CODE Row earlier_products(int row, int first) const {
+    const int start = start_of_band(first);
     Row sums{};
-    const Pack<T>* head = factor_ + first;
-    for (int panel = 0; panel < first / Width; ++panel) {
+    LAGWISE_UNROLL
+    for (int p = 0; p < kPacks; ++p) {
+      if (start > 0) sums.packs[p] = factor_[columns_.place(row, first + p * kPack)];
+    }
+    const Pack<T>* head = factor_ + (start > 0 ? columns_.place(first, start) : first);
+    for (int panel = start / Width; panel < first / Width; ++panel) {
       LAGWISE_UNROLL
       for (int p = 0; p < kPacks; ++p) {
         const Pack<T> own = head[row - first];

@@ -32,7 +32,7 @@ struct GpuThread {
 };
 
 template <class T, int Width, Home Where>
-__global__ void __launch_bounds__(kMostThreads)
+__global__ void __launch_bounds__(kMostThreads, Where == Home::global && sizeof(T) == 4 ? 2 : 1)
     factor_panels(const __grid_constant__ PanelJob<T> plan, Index first_group, Pack<T>* workspace,
                   Index workspace_pitch) {
   PanelBlock<T, Width, Where, GpuThread>(plan, {}, &shared_memory<Pack<T>>(),
