@@ -92,6 +92,21 @@ def test_overlapping_shots_read_each_value_once(gather):
     assert array.values <= SAMPLES.size
 
 
+@pytest.mark.parametrize("gap", [2, 13])
+def test_shots_of_a_continuous_record_on_any_device(device, gap):
+    """Shots 2 s apart overlap, and so are correlated as one stretch."""
+    times = [f"{shot + 1},2024-03-05T10:00:{3 + gap * shot:02}\n" for shot in range(3)]
+    Path("shots.csv").write_text("shot,time\n" + "".join(times))
+    pilot = np.sin(2e-4 * np.arange(2000) ** 2).astype(np.float32)
+    np.save("pilot.npy", pilot)
+    recording = lagwise.Recording(SAMPLES, START, 0.002)
+    options = {"shots": "shots.csv", "sweep": "pilot.npy", "listen": 1, "device": device}
+    lagwise.correlate_files(recording, "out.npy", **options)
+    windows = [SAMPLES[1500 + 500 * gap * shot :][:2500].T.astype(float) for shot in range(3)]
+    expected = [np.correlate(row, pilot, "valid") for row in np.concatenate(windows)]
+    np.testing.assert_allclose(np.load("out.npy"), expected, atol=1e-5 * np.abs(expected).max())
+
+
 def test_masked_values_are_not_finite():
     masked = np.ma.array(SAMPLES)
     masked[1600, 5] = np.ma.masked
