@@ -1,38 +1,13 @@
-# Each file is one program, bench_<name>. Rivals are linked here and nowhere else.
+# Rivals are linked here and nowhere else.
 add_library(bench_support STATIC support/vector_loops.cpp)
 target_include_directories(bench_support PUBLIC .)
 target_link_libraries(bench_support PUBLIC lagwise_internal)
 target_compile_options(bench_support PRIVATE -O3 -ffp-contract=fast)
 
-function(lagwise_benchmark source)
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(bench_${name} ${source})
-  target_link_libraries(bench_${name} PRIVATE bench_support ${ARGN})
-endfunction()
-
-find_library(FFTW_FLOAT fftw3f)
-find_library(FFTW_DOUBLE fftw3)
-if(FFTW_FLOAT AND FFTW_DOUBLE)
-  file(GLOB sources CONFIGURE_DEPENDS *_cpu.cpp)
-  list(FILTER sources EXCLUDE REGEX "/cholesky_cpu\\.cpp$")
-  foreach(source ${sources})
-    lagwise_benchmark(${source} ${FFTW_FLOAT} ${FFTW_DOUBLE})
-  endforeach()
-endif()
-
-find_library(OPENBLAS openblas)
-if(OPENBLAS)
-  lagwise_benchmark(cholesky_cpu.cpp ${OPENBLAS})
-endif()
-
-if(LAGWISE_HAS_CUDA)
-  file(GLOB sources CONFIGURE_DEPENDS *_gpu.cu)
-  foreach(source ${sources})
-    lagwise_benchmark(${source} CUDA::cufft)
-  endforeach()
-  target_link_libraries(bench_cholesky_gpu PRIVATE CUDA::cusolver)
-endif()
+add_executable(bench_prices prices.cpp)
+target_link_libraries(bench_prices PRIVATE bench_support)
 
 if(LAGWISE_RIVALS)
+  find_library(FFTW_FLOAT fftw3f REQUIRED)
   add_subdirectory(rivals/compiled EXCLUDE_FROM_ALL)
 endif()

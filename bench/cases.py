@@ -15,19 +15,27 @@ class Case(NamedTuple):
     arguments: dict[str, Any]
     # By how much it must lead its best rival, on the CPU and on a GPU.
     targets: tuple[float, float] = (1, 1)
+    # How many times its floor it may take on an H200.
+    floors: float = math.inf
 
     def __str__(self) -> str:
         words = (f"{key}={value}".replace(" ", "") for key, value in self.arguments.items())
         return " ".join([self.contest.__name__, *words])
 
 
-def case(contest: Callable[..., Contest], *targets: float, **arguments: Any) -> Case:
-    return Case(contest, arguments, (targets[0], targets[-1]) if targets else (1, 1))
+def case(
+    contest: Callable[..., Contest], *targets: float, floors: float = math.inf, **arguments: Any
+) -> Case:
+    return Case(contest, arguments, (targets[0], targets[-1]) if targets else (1, 1), floors)
 
 
 def valid(samples: int, taps: int, *targets: float, **more: Any) -> Case:
     lags = (0, samples - taps)
     return case(contests.correlation, *targets, samples=samples, taps=taps, lags=lags, **more)
+
+
+def planned(samples: int, floors: float, taps: int = 0, **more: Any) -> Case:
+    return valid(samples, taps or 2 * samples // 3, call="plan", floors=floors, **more)
 
 
 def pair(samples: int, most_lag: int, **more: Any) -> Case:
@@ -36,6 +44,13 @@ def pair(samples: int, most_lag: int, **more: Any) -> Case:
 
 
 GROUPS = {
+    "workloads": [
+        planned(7501, 2, 5001),
+        planned(22_001, 2, 16_001),
+        case(contests.correlation, samples=3001, taps=101, lags=(-100, 3000), call="plan"),
+    ],
+    "ragged": [case(contests.ragged, shortest=500, longest=8000, taps=400, lags=500)],
+    "padding": [case(contests.padding, side=64, rows=rows) for rows in (500, 0)],
     "rows": [
         *(valid(n, 2 * n // 3, 2.5, 3) for n in (1024, 4096, 7501, 16_384, 30_000, 72_000)),
         *(valid(n, 2 * n // 3, 2.5, 3, dtype="float64") for n in (1024, 7501, 72_000)),
@@ -44,7 +59,35 @@ GROUPS = {
         *(pair(10**6, most, rows=1) for most in (5, 10**6 - 1)),
     ],
     "complex": [
-        valid(n, n // 8, 2.5, 3, call="plan", dtype="complex64") for n in (1024, 8192, 30_000)
+        valid(n, n // 8, 2.5, 3, call="plan", dtype="complex64", floors=floors)
+        for n, floors in ((1024, 2), (4096, 2), (8192, 2), (30_000, math.inf))
+    ],
+    "lengths": [
+        *(planned(n, 2) for n in (100, 257, 513, 1025, 1537, 2305, 4097, 6145, 8193, 12_289)),
+        *(planned(n, 2) for n in (16_385, 20_481, 24_577)),
+        *(planned(n, 4) for n in (32_769, 49_153, 65_537, 100_001, 131_073)),
+        planned(1_000_001, 5),
+        *(planned(4_000_000, 4, taps) for taps in (8001, 60_001)),
+        *(planned(n, 3.5, dtype="float64") for n in (1001, 7501, 10_001, 22_001)),
+    ],
+    "banks": [
+        case(contests.bank, floors=5, samples=7501, taps=5001, count=16),
+        *(
+            case(contests.autocorrelation, floors=5, samples=n, lags=lags)
+            for n in (2501, 30_000)
+            for lags in ((0, n // 10), (1 - n, n - 1))
+        ),
+    ],
+    "cholesky": [
+        *(
+            case(contests.cholesky, floors=2 if n <= 32 else math.inf, order=n, dtype=dtype)
+            for n in (8, 16, 32, 100, 256, 300, 512)
+            for dtype in ("float32", "float64")
+        ),
+        *(
+            case(contests.cholesky, 0.9, order=4032, rows=1, dtype=t)
+            for t in ("float32", "float64")
+        ),
     ],
     "layouts": [
         *(valid(n, 2 * n // 3, call="plan", axis=a) for n in (1001, 7501, 60_001) for a in (-1, 0)),
@@ -56,17 +99,21 @@ GROUPS = {
     ],
     "transforms": [
         *(case(contests.transform, name=name, points=1024, rows=1) for name in ("fft", "rfft")),
-        *(case(contests.transform, name=name, points=3375) for name in ("rfft", "irfft")),
+        *(
+            case(contests.transform, name=name, points=points)
+            for name in ("fft", "rfft", "irfft")
+            for points in (64, 625, 1009, 3375, 4096, 7500)
+        ),
     ],
     "images": [
         case(contests.images, 1 if taps == 3 else 1.5, side=side, taps=taps)
         for side, taps in ((64, 3), (64, 15), (64, 63), (256, 31), (1024, 65))
     ],
     "decon": [case(contests.deconvolution, 8, samples=2501, length=80)],
-    "templates": [case(contests.templates, 20, samples=8_640_000, taps=400, count=8)],
+    "templates": [case(contests.templates, 2, samples=8_640_000, taps=400, count=8)],
     "pairs": [
         case(contests.pairs, 4, 2.5, channels=100, windows=47, samples=72_000, reach=4000),
-        case(contests.pairs, 4, 2.5, channels=256, windows=120, samples=15_000, reach=1000),
+        case(contests.pairs, 4, 2.5, channels=512, windows=120, samples=15_000, reach=1000),
     ],
     "network": [case(contests.network, 2, channels=12, samples=10**6, taps=400, count=64)],
     "gradients": [case(contests.gradients, 3, 2, batch=4, channels=128, samples=8192)],

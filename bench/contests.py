@@ -68,6 +68,68 @@ def correlation(
     return Contest((x, h), run, rivals())
 
 
+def bank(bench: Bench, samples: int, taps: int, count: int) -> Contest:
+    """Valid lags of every filter on every trace."""
+    lags = samples - taps + 1
+    rows = bench.count(0, samples + count * lags, "float32")
+    x, h = bench.noise((rows, samples)), bench.noise((count, taps))
+    ours, theirs = (bench.noise((rows, count, lags)) for _ in range(2))
+    length = scipy.fft.next_fast_len(samples, True)
+
+    def by_transforms(fft: Any, a: Any, b: Any, out: Any) -> Any:
+        kept, chunk = fft.rfft(b, length).conj() + 0, rows if bench.on_gpu else 4 * bench.threads
+
+        def run() -> Any:
+            for first in range(0, rows, chunk):
+                spectra = fft.rfft(a[first : first + chunk], length)[:, None] * kept
+                out[first : first + chunk] = fft.irfft(spectra, length)[..., :lags]
+            return out
+
+        return run
+
+    plan = lagwise.Correlator.bank(h, samples, "valid", threads=bench.threads)
+    rivals = [(name, by_transforms(fft, *its)) for name, fft, its in bench.libraries(x, h, theirs)]
+    return Contest((x, h), partial(plan, x, out=ours), rivals)
+
+
+def autocorrelation(bench: Bench, samples: int, lags: Lags) -> Contest:
+    rows = bench.count(0, samples, "float32")
+    x = bench.noise((rows, samples))
+    ours, theirs = (bench.noise((rows, lags[1] - lags[0] + 1)) for _ in range(2))
+    length = scipy.fft.next_fast_len(samples + max(-lags[0], lags[1]), True)
+    chunk = rows if bench.on_gpu else bench.threads * max(4, (1 << 16) // length)
+
+    def by_transforms(fft: Any, a: Any, out: Any) -> Any:
+        for first in range(0, rows, chunk):
+            spectra = fft.rfft(a[first : first + chunk], length)
+            crop(fft.irfft(spectra * spectra.conj(), length), lags, out[first : first + chunk])
+        return out
+
+    plan = lagwise.Correlator.autocorrelation(samples, lags=lags, threads=bench.threads)
+    rivals = [(who, partial(by_transforms, f, *its)) for who, f, its in bench.libraries(x, theirs)]
+    return Contest((x,), partial(plan, x, out=ours), rivals)
+
+
+def ragged(bench: Bench, shortest: int, longest: int, taps: int, lags: int) -> Contest:
+    """Traces of mixed lengths. The rivals get them already padded to the longest."""
+    rows = bench.count(0, longest, "float32")
+    lengths = np.random.default_rng(0).integers(shortest, longest + 1, rows)
+    padded, h, theirs = (bench.noise(s) for s in ((rows, longest), (1, taps), (rows, lags)))
+    inside: Any = np.arange(longest) < lengths[:, None]
+    if bench.on_gpu:
+        inside = bench.torch.as_tensor(inside, device="cuda")
+    padded *= inside
+    traces = lagwise.Ragged.from_offsets(np.r_[0, lengths.cumsum()], padded[inside])
+    plan = lagwise.Correlator(h[0], longest, lags=(0, lags - 1), threads=bench.threads)
+    length = scipy.fft.next_fast_len(max(longest, lags + taps - 1), True)
+    chunk = rows if bench.on_gpu else bench.threads * max(4, (1 << 16) // length)
+    rivals = [
+        (name, by_transforms(fft, length, a, b, (0, lags - 1), out, chunk, True))
+        for name, fft, (a, b, out) in bench.libraries(padded, h, theirs)
+    ]
+    return Contest((traces.values,), lambda: plan(traces).values.reshape(rows, lags), rivals)
+
+
 def crop(wrapped: Any, lags: Lags, out: Any) -> None:
     first, last = lags
     if first < 0:
@@ -219,6 +281,17 @@ def images(
     return Contest((x, h), run, rivals())
 
 
+def padding(bench: Bench, side: int, rows: int = 0) -> Contest:
+    """A border of one pixel."""
+    x = bench.noise((bench.count(rows, side * side, "float32"), side, side))
+    rivals: list[tuple[str, Run]] = []
+    if not bench.on_gpu:
+        rivals.append(("NumPy", partial(np.pad, x, ((0, 0), (1, 1), (1, 1)))))
+    if torch := bench.torch:
+        rivals.append(("PyTorch", partial(torch.nn.functional.pad, torch.as_tensor(x), (1,) * 4)))
+    return Contest((x,), partial(lagwise.pad, x, [(1, 1)] * 2, threads=bench.threads), rivals)
+
+
 def cholesky(bench: Bench, order: int, rows: int = 0, dtype: str = "float32") -> Contest:
     a = bench.noise((bench.count(rows, order * order, dtype), order, order), dtype)
     a = a + a.swapaxes(1, 2).conj()
@@ -256,6 +329,22 @@ def templates(bench: Bench, samples: int, taps: int, count: int) -> Contest:
         # In float32 its running sums lose the digits that a long record needs.
         match = partial(obspy.correlate_template, record.astype(float), method="fft")
         rivals.append(("ObsPy", lambda: np.array([match(shape) for shape in shapes])))
+
+    def with_torch() -> Any:
+        torch, lags = bench.torch, samples - taps + 1
+        x, h = torch.as_tensor(record), torch.as_tensor(shapes)
+        h = torch.nn.functional.normalize(h - h.mean(1, keepdim=True))
+        sums = torch.nn.functional.pad(torch.stack([x, x * x]).double().cumsum(1), (1, 0))
+        total, energy = sums[:, taps:] - sums[:, :-taps]
+        length = 1 << (8 * taps).bit_length()
+        hop = length - taps + 1
+        blocks = torch.nn.functional.pad(x, (0, -lags % hop)).unfold(0, length, hop)
+        spectra = torch.fft.rfft(blocks) * torch.fft.rfft(h, length).conj()[:, None]
+        products = torch.fft.irfft(spectra)[..., :hop].reshape(count, -1)[:, :lags]
+        return products * (energy - total * total / taps).rsqrt().float()
+
+    if bench.torch:
+        rivals.append(("PyTorch", with_torch))
     return Contest((record, shapes), partial(matcher, record), rivals)
 
 
@@ -307,8 +396,9 @@ def pairs(bench: Bench, channels: int, windows: int, samples: int, reach: int) -
         torch = bench.torch
         tensor = torch.as_tensor(x)
         spectra = tensor.new_empty((bins, channels, windows), dtype=torch.complex64)
-        for channel in range(channels):
-            spectra[:, channel] = torch.fft.rfft(tensor[:, channel], length).T
+        step = channels if bench.on_gpu else 1
+        for some, rows in zip(tensor.split(step, 1), spectra.split(step, 1), strict=True):
+            rows.copy_(torch.fft.rfft(some, length).permute(2, 1, 0))
         upper = torch.as_tensor(a * channels + b, device=tensor.device)
         cross, step = spectra.new_empty((bins, len(a))), bins if bench.on_gpu else 16
         for some, rows in zip(spectra.split(step), cross.split(step), strict=True):
@@ -328,8 +418,9 @@ def network(bench: Bench, channels: int, samples: int, taps: int, count: int) ->
     moveouts = rng.integers(0, 4 * taps, (count, channels))
     starts = moveouts + samples // (count + 2) * np.arange(1, count + 1)[:, None]
     shapes = x[np.arange(channels)[:, None], starts[..., None] + np.arange(taps)]
-    matcher = lagwise.NetworkMatcher(shapes, moveouts, threads=bench.threads)
-    singles = [lagwise.TemplateMatcher(s, threads=bench.threads) for s in shapes.swapaxes(0, 1)]
+    where: dict[str, Any] = {"device": "cuda" if bench.on_gpu else "cpu", "threads": bench.threads}
+    matcher = lagwise.NetworkMatcher(shapes, moveouts, **where)
+    singles = [lagwise.TemplateMatcher(each, **where) for each in shapes.swapaxes(0, 1)]
 
     def loop() -> Any:
         sums, scores = np.zeros((2, count, samples - taps + 1), np.float32)

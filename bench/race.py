@@ -14,7 +14,7 @@ import sys
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", default=["map"], help="map, or those of cases.py")
+    parser.add_argument("groups", nargs="*", default=["map"], help="all, map, or those of cases.py")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--megabytes", type=int, default=16, help="of input in a full batch")
@@ -29,6 +29,8 @@ def main() -> int:
     groups = cases.GROUPS | {
         "map": itertools.islice(cases.random_cases(options.seed), options.cases)
     }
+    if options.groups == ["all"]:
+        options.groups = list(groups)
     if unknown := set(options.groups) - set(groups):
         parser.error(f"expected groups among {', '.join(groups)}, but got {', '.join(unknown)}")
     chosen = [case for name in options.groups for case in groups[name] if options.only in str(case)]
@@ -41,6 +43,8 @@ def main() -> int:
     for case, outcome in sorted(zip(chosen, outcomes, strict=True), key=lambda it: it[1].lead):
         target = case.targets[bench.on_gpu]
         notes = [f"MISSES {target:g}"] * (outcome.lead < target)
+        if bench.on_gpu and outcome.seconds > case.floors * outcome.floor:
+            notes += [f"MISSES {case.floors:g} FLOORS"]
         notes += [f"DIFFERS FROM {name}" for name in outcome.wrong]
         failures += bool(notes)
         rival = min(outcome.rivals, key=outcome.rivals.get, default="")

@@ -30,7 +30,7 @@ def parse(machine: Machine) -> argparse.Namespace:
     name = slug(f"{machine.cpu} {machine.gpu or ''}")
     add("--results", type=Path, default=RESULTS / f"{name}.jsonl")
     add("--parts", nargs="+", choices=PARTS, help="keeps the file's other results")
-    add("--workloads", nargs="+", help="A to D, a length of the sweep, standard or sweep")
+    add("--workloads", nargs="+", help="A to D, a length of the series, standard or series")
     add("--rivals", nargs="*", help="by their names in the tables")
     add("--patience", type=float, default=600, help="the most seconds for FFTW's PATIENT plans")
     add("--overlap", action="store_true", help="on many cores, runs one-core and GPU races at once")
@@ -53,7 +53,8 @@ def main() -> int:
         build_rivals(options.build, machine)
     passed = "measure" not in options.steps or measure(options, machine)
     if "render" in options.steps:  # only this step needs Matplotlib
-        importlib.import_module("rivals.page").render(RESULTS, ROOT / "docs" / "performance.md")
+        pages = ROOT / "docs" / "performance.md", ROOT / "README.md"
+        importlib.import_module("rivals.page").render(RESULTS, *pages)
     return 0 if passed else 1
 
 

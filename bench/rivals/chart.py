@@ -38,7 +38,7 @@ SETTINGS: Any = {
 
 
 def draw_panel(axes: Axes, race: Race) -> None:
-    lengths = list(map(int, race.sweep))
+    lengths = list(map(int, race.series))
     for name, (colour, dashes) in STYLES.items():
         speeds = [n / race.times[str(n)].get(name, math.nan) for n in lengths]
         if name in race.contestants:

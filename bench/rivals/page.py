@@ -1,11 +1,12 @@
-"""Writes each machine's tables and chart into the performance page, between two markers."""
+"""Writes each machine's tables and chart into the performance page, and the README's headline."""
 
+import operator
 import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import chart
-from .results import STANDARD, SWEEP_LENGTHS, Race, Results, load, race_of, races_of
+from .results import SERIES_LENGTHS, STANDARD, Race, Results, load, race_of, races_of
 from .targets import Target, targets_of
 
 BEGIN = "<!-- bench/race_rivals.py writes from here -->"
@@ -52,19 +53,19 @@ def race_table(race: Race) -> str:
     unit, scale = ("µs", 1e-3) if max(ns or 0 for ns in ours) > 5000 else ("ns", 1)
     rows = [[f"Lagwise, {unit} a trace", *(figure(ns and ns * scale) for ns in ours), ""]]
     for name in race.rivals:
-        in_sweep = [race.lead(case, [name]) for case in race.sweep]
-        raced = sum(lead is not None for lead in in_sweep)
-        note = f", at {raced} lengths" if 0 < raced < SWEEP_LENGTHS else ""
+        in_series = [race.lead(case, [name]) for case in race.series]
+        raced = sum(lead is not None for lead in in_series)
+        note = f", at {raced} lengths" if 0 < raced < SERIES_LENGTHS else ""
         cells = [figure(race.lead(case, [name])) for case in STANDARD]
-        rows.append([name, *cells, span(in_sweep) + note])
-    return table([race.title, *STANDARD, "Sweep"], rows)
+        rows.append([name, *cells, span(in_series) + note])
+    return table([race.title, *STANDARD, "Series"], rows)
 
 
 def losses(races: Iterable[Race]) -> str:
     cases = [
         (lead, race.title, case_name(case), str(race.fastest(case, race.rivals)))
         for race in races
-        for case in (*STANDARD, *race.sweep)
+        for case in (*STANDARD, *race.series)
         if (lead := race.lead(case, race.rivals))
     ]
     rows = [
@@ -126,23 +127,48 @@ def machine_section(results: Results, name: str, docs: Path) -> str:
         f"The rivals are {versions(results, races)}."
     )
     blocks = [f"### {title}", paragraph(f"{about} {overlap_note(results)}")]
-    if swept := [race for race in races.values() if race.sweep]:
+    if with_series := [race for race in races.values() if race.series]:
         picture = f"images/speed-{name}.svg"
-        chart.draw(swept, docs / picture)
+        chart.draw(with_series, docs / picture)
         blocks.append(f"![Speed against trace length, for Lagwise and each rival]({picture})")
     blocks.append(table(["Target", "Measured", ""], map(target_row, targets_of(results))))
     blocks += [losses(races.values()), *map(race_table, races.values()), failures(results, races)]
     return "\n\n".join(filter(None, blocks))
 
 
-def render(folder: Path, page: Path) -> None:
-    text = page.read_text()
-    before, _, rest = text.partition(BEGIN)
+def headline(results: Results) -> str:
+    """Workload B, wherever the machine ran it."""
+    machine, rows = results["machine"]["machine"], []
+    for part, race in races_of(results).items():
+        if (rival := race.fastest("B", race.rivals)) and (lead := race.lead("B", [rival])):
+            where = f"{race.title} ({machine['gpu' if part == 'gpu' else 'cpu']})"
+            rate = float(f"{1e9 / race.times['B']['Lagwise']:.2g}")
+            rows.append([where, f"{rate:,.0f}", f"{lead:.1f} times {rival}"])
+    text = table(["Where", "Traces a second", "Against the fastest rival"], rows)
+    if file := results.get("files", {}).get("ieee"):
+        cpu, wall = map(
+            operator.truediv, *(file["seconds"][k] for k in ("cpu, threads: all", "copy"))
+        )
+        text += "\n\n" + paragraph(
+            f"File to file on those {machine['threads']} cores, {file['gigabytes']:g} GB of SEG-Y "
+            f"on a RAM disk takes {cpu:.1f} times the CPU time of copying it, and {wall:.1f} times "
+            "the wall time."
+        )
+    return text
+
+
+def rewrite(page: Path, blocks: Iterable[str]) -> None:
+    before, _, rest = page.read_text().partition(BEGIN)
     _, found, after = rest.partition(END)
     if not found:
         raise ValueError(f"{page} needs the line {BEGIN} and, after it, {END}")
+    page.write_text("\n\n".join([before + BEGIN, *blocks, END + after]))
+
+
+def render(folder: Path, page: Path, readme: Path | None = None) -> None:
     machines = {path.stem: load(path) for path in sorted(folder.glob("*.jsonl"))}
     # The machine with the most parts comes first.
     order = sorted(machines, key=lambda name: -len(machines[name]))
-    sections = [machine_section(machines[name], name, page.parent) for name in order]
-    page.write_text("\n\n".join([before + BEGIN, *sections, END + after]))
+    rewrite(page, (machine_section(machines[name], name, page.parent) for name in order))
+    if readme:
+        rewrite(readme, [headline(machines[order[0]])])

@@ -40,7 +40,7 @@ def module_of(build: Path, kind: str, wisdom: Path) -> Module:
 
 def chosen_workloads(options: Namespace, module: Module) -> list[Workload]:
     def is_chosen(workload: Workload) -> bool:
-        group = "standard" if workload.is_standard else "sweep"
+        group = "standard" if workload.is_standard else "series"
         return not options.workloads or bool({workload.name, group} & set(options.workloads))
 
     return list(filter(is_chosen, module.workloads))

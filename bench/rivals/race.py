@@ -115,7 +115,7 @@ class HostTrack(Track):
 
 
 class CardTrack(Track):
-    """Every turn takes the whole batch: 2 GB for a standard workload, and 1 GB in the sweep."""
+    """Every turn takes the whole batch: 2 GB for a standard workload, and 1 GB in the series."""
 
     def __init__(self, cupy: Any) -> None:
         super().__init__(cupy, 500_000_000)

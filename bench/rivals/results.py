@@ -32,7 +32,7 @@ def compact(path: Path) -> None:
 
 
 STANDARD = ("A", "B", "C", "D")
-SWEEP_LENGTHS = 30
+SERIES_LENGTHS = 30
 INTEL_ONLY = ("MKL", "IPP")
 
 
@@ -43,7 +43,7 @@ class Race:
     times: dict[str, dict[str, float]]
 
     @property
-    def sweep(self) -> list[str]:
+    def series(self) -> list[str]:
         return sorted(filter(str.isdigit, self.times), key=int)
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from .results import STANDARD, SWEEP_LENGTHS, Race, Record, Results, races_of
+from .results import SERIES_LENGTHS, STANDARD, Race, Record, Results, races_of
 
 SHARE_OF_CEILING = 0.9
 GPU_OVER_FLOOR = {"A": 1.05, "B": 1.10, "C": 1.30, "D": 1.05}
@@ -49,13 +49,13 @@ def one_core(results: Results, races: dict[str, Race]) -> Iterator[Target]:
             yield Target(text, leads(race, STANDARD, race.rivals), bound)
     widest = "avx512" if results["machine"]["machine"]["avx512"] else "avx2"
     if race := races.get(widest):
-        whole = len(race.sweep) == SWEEP_LENGTHS
+        whole = len(race.series) == SERIES_LENGTHS
         for name, rivals, bound in (
             ("the fastest rival", race.rivals, 1.7),
             ("FFTW MEASURE", ["FFTW MEASURE"], 2.0),
         ):
-            text = f"One core, sweep: {bound} times {name}"
-            yield Target(text, leads(race, race.sweep, rivals), bound, complete=whole)
+            text = f"One core, series: {bound} times {name}"
+            yield Target(text, leads(race, race.series, rivals), bound, complete=whole)
         planning = results[widest].get("B", {}).get("plan_ms")
         yield Target("Planning B: under 2 ms", {"B": planning}, 2.0, at_most=True)
 
@@ -79,12 +79,12 @@ def gpu(race: Race, ceilings: dict[str, Record]) -> Iterator[Target]:
     yield Target(text, over_floor(race, STANDARD), GPU_OVER_FLOOR, at_most=True)
     yield Target("GPU: ahead of cuFFTDx", leads(race, STANDARD, ["cuFFTDx"]), 1.0)
 
-    whole = len(race.sweep) == SWEEP_LENGTHS
-    short = [case for case in race.sweep if int(case) <= LONGEST_NEAR_FLOOR]
-    text = f"GPU, sweep up to {LONGEST_NEAR_FLOOR:,}: within 1.35 times the floor"
+    whole = len(race.series) == SERIES_LENGTHS
+    short = [case for case in race.series if int(case) <= LONGEST_NEAR_FLOOR]
+    text = f"GPU, series up to {LONGEST_NEAR_FLOOR:,}: within 1.35 times the floor"
     yield Target(text, over_floor(race, short), 1.35, at_most=True, complete=whole)
-    text = "GPU, sweep: 3 times cuFFT"
-    yield Target(text, leads(race, race.sweep, ["cuFFT"]), 3.0, complete=whole)
+    text = "GPU, series: 3 times cuFFT"
+    yield Target(text, leads(race, race.series, ["cuFFT"]), 3.0, complete=whole)
 
     cards = {name: record["gpus"][0] for name, record in ceilings.items() if record["gpus"]}
     for memory, bound in (("pinned", 1.15), ("ordinary", 2.0)):

@@ -43,9 +43,9 @@ struct CufftVariant {
 };
 
 /// A stream, with the plans and buffers for one chunk of lines (rank 1) or squares (rank 2).
-class CufftLane {
+class CufftBranch {
  public:
-  CufftLane(int rank, const CufftVariant& variant, int bins, int count)
+  CufftBranch(int rank, const CufftVariant& variant, int bins, int count)
       : paired_(variant.paired),
         bins_(device_buffer<float2>(Index{count} * bins)),
         real_(device_buffer<float2>(paired_ ? 0 : Index{count} * bins)) {
@@ -57,8 +57,8 @@ class CufftLane {
     plan(forward_, paired_ ? CUFFT_C2C : CUFFT_R2C);
     if (!paired_) plan(inverse_, CUFFT_C2R);
   }
-  CufftLane(const CufftLane&) = delete;
-  ~CufftLane() {
+  CufftBranch(const CufftBranch&) = delete;
+  ~CufftBranch() {
     cufftDestroy(forward_);
     if (!paired_) cufftDestroy(inverse_);
   }

@@ -16,13 +16,14 @@ class CufftCorrelator {
         bins_(variant.paired ? variant.length : variant.length / 2 + 1),
         chunk_(transforms_in_chunk(variant.chunk_megabytes, bins_)),
         spectrum_(spectrum_on_card(workload, filter, variant.length)),
-        lanes_(make_lanes<CufftLane>(variant.streams, 1, variant, bins_, chunk_)),
-        graph_(graph_of_chunks(
-            lanes_, rows, chunk_ * (variant.paired ? 2 : 1), [&](const CufftLane& lane, Index row) {
-              float* x = traces + row * workload.samples;
-              float* y = results + row * workload.lags.count();
-              variant.paired ? queue<true>(lane, x, y) : queue<false>(lane, x, y);
-            })) {}
+        branches_(make_branches<CufftBranch>(variant.streams, 1, variant, bins_, chunk_)),
+        graph_(graph_of_chunks(branches_, rows, chunk_ * (variant.paired ? 2 : 1),
+                               [&](const CufftBranch& branch, Index row) {
+                                 float* x = traces + row * workload.samples;
+                                 float* y = results + row * workload.lags.count();
+                                 variant.paired ? queue<true>(branch, x, y)
+                                                : queue<false>(branch, x, y);
+                               })) {}
 
   void run() const { launch(graph_); }
   const CufftVariant& variant() const { return variant_; }
@@ -37,16 +38,16 @@ class CufftCorrelator {
 
  private:
   template <bool Paired>
-  void queue(const CufftLane& lane, float* traces, float* results) const {
+  void queue(const CufftBranch& branch, float* traces, float* results) const {
     const int length = variant_.length;
-    const cudaStream_t stream = lane.stream();
+    const cudaStream_t stream = branch.stream();
     const bool as_it_is = workload_.circular && !Paired;
-    if (!as_it_is) queue_pad<Paired>(workload_, traces, lane.padded(), length, chunk_, stream);
-    lane.forward(as_it_is ? traces : lane.padded());
+    if (!as_it_is) queue_pad<Paired>(workload_, traces, branch.padded(), length, chunk_, stream);
+    branch.forward(as_it_is ? traces : branch.padded());
     multiply<4><<<dim3(chunk_, std::max(1, bins_ / 2048)), 256, 0, stream>>>(
-        lane.bins(), spectrum_.get(), bins_);
-    lane.inverse(as_it_is ? results : lane.padded());
-    if (!as_it_is) queue_crop<Paired>(workload_, lane.padded(), results, length, chunk_, stream);
+        branch.bins(), spectrum_.get(), bins_);
+    branch.inverse(as_it_is ? results : branch.padded());
+    if (!as_it_is) queue_crop<Paired>(workload_, branch.padded(), results, length, chunk_, stream);
   }
 
   Workload workload_;
@@ -54,7 +55,7 @@ class CufftCorrelator {
   int bins_;
   int chunk_;
   DeviceBuffer<float2> spectrum_;
-  Lanes<CufftLane> lanes_;
+  Branches<CufftBranch> branches_;
   Graph graph_;
 };
 

@@ -7,15 +7,15 @@ namespace lagwise::bench {
 
 using Graph = std::unique_ptr<CUgraphExec_st, cudaError_t (*)(cudaGraphExec_t)>;
 
-/// Each lane has a `stream()`, and the buffers of one chunk.
-template <class Lane>
-using Lanes = std::vector<std::unique_ptr<Lane>>;
+/// Each branch has a `stream()`, and the buffers of one chunk.
+template <class Branch>
+using Branches = std::vector<std::unique_ptr<Branch>>;
 
-template <class Lane, class... Arguments>
-Lanes<Lane> make_lanes(int count, const Arguments&... arguments) {
-  Lanes<Lane> lanes(count);
-  for (auto& lane : lanes) lane = std::make_unique<Lane>(arguments...);
-  return lanes;
+template <class Branch, class... Arguments>
+Branches<Branch> make_branches(int count, const Arguments&... arguments) {
+  Branches<Branch> branches(count);
+  for (auto& branch : branches) branch = std::make_unique<Branch>(arguments...);
+  return branches;
 }
 
 /// Records what `queue` puts on `stream`, and on streams that wait for it.
@@ -37,27 +37,28 @@ inline Graph capture(cudaStream_t stream, const std::function<void()>& queue) {
 
 inline void launch(const Graph& graph) { check(cudaGraphLaunch(graph.get(), nullptr)); }
 
-/// Calls `queue(lane, first item)` for each chunk, on the lanes in turn, as one step of `trunk`.
-/// The last chunk overlaps the one before.
-template <class Lane, class Queue>
-void deal_chunks(cudaStream_t trunk, const Lanes<Lane>& lanes, Index items, Index chunk,
+/// Calls `queue(branch, first item)` for each chunk, on the branches in turn, as one step of
+/// `trunk`. The last chunk overlaps the one before.
+template <class Branch, class Queue>
+void deal_chunks(cudaStream_t trunk, const Branches<Branch>& branches, Index items, Index chunk,
                  const Queue& queue) {
   const OwnedEvent event = make_event();
   const auto order = [&](cudaStream_t before, cudaStream_t after) {
     check(cudaEventRecord(event.get(), before));
     check(cudaStreamWaitEvent(after, event.get()));
   };
-  for (const auto& lane : lanes) order(trunk, lane->stream());
+  for (const auto& branch : branches) order(trunk, branch->stream());
   for (Index i = 0; i * chunk < items; ++i) {
-    queue(*lanes[i % lanes.size()], std::min(i * chunk, items - chunk));
+    queue(*branches[i % branches.size()], std::min(i * chunk, items - chunk));
   }
-  for (const auto& lane : lanes) order(lane->stream(), trunk);
+  for (const auto& branch : branches) order(branch->stream(), trunk);
 }
 
-template <class Lane, class Queue>
-Graph graph_of_chunks(const Lanes<Lane>& lanes, Index items, Index chunk, const Queue& queue) {
-  const cudaStream_t trunk = lanes[0]->stream();
-  return capture(trunk, [&] { deal_chunks(trunk, lanes, items, chunk, queue); });
+template <class Branch, class Queue>
+Graph graph_of_chunks(const Branches<Branch>& branches, Index items, Index chunk,
+                      const Queue& queue) {
+  const cudaStream_t trunk = branches[0]->stream();
+  return capture(trunk, [&] { deal_chunks(trunk, branches, items, chunk, queue); });
 }
 
 }  // namespace lagwise::bench

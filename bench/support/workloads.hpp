@@ -27,7 +27,7 @@ inline std::vector<Workload> standard_workloads() {
 }
 
 /// 30 odd lengths from 500 to 60,000, evenly spaced in log, each with a filter two thirds as long.
-inline std::vector<Workload> length_sweep() {
+inline std::vector<Workload> length_series() {
   std::vector<Workload> workloads;
   for (int i = 0; i < 30; ++i) {
     const Index samples = static_cast<Index>(502 * std::pow(59'989.0 / 502, i / 29.0)) | 1;

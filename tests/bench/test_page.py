@@ -8,7 +8,7 @@ import pytest
 from rivals import page, results
 
 ROOT = Path(__file__).resolve().parents[2]
-SWEEP = [str(501 + 2000 * i) for i in range(30)]
+SERIES = [str(501 + 2000 * i) for i in range(30)]
 
 
 def rendered(folder, races, intel=True, failed=None):
@@ -43,8 +43,8 @@ def test_intel_libraries_count_only_on_intel(tmp_path):
     assert "MKL" not in text
 
 
-def test_a_sweep_with_a_length_missing_meets_nothing(tmp_path):
-    text = rendered(tmp_path, {"avx512": rows_of(SWEEP[1:])})
+def test_a_series_with_a_length_missing_meets_nothing(tmp_path):
+    text = rendered(tmp_path, {"avx512": rows_of(SERIES[1:])})
     assert "1.7 times the fastest rival | 2.50 to 2.50 | incomplete |" in text
     chart = ElementTree.parse(tmp_path / "images/speed-box.svg")
     assert {"Lagwise", "MKL"} <= set(chart.getroot().itertext())
@@ -67,7 +67,8 @@ def test_a_page_without_markers_is_left_alone(tmp_path):
 
 
 def test_the_manual_shows_the_stored_results(tmp_path):
-    manual = ROOT / "docs/performance.md"
-    copy = Path(shutil.copy(manual, tmp_path))
-    page.render(ROOT / "bench/results", copy)
-    assert copy.read_text() == manual.read_text(), "run bench/race_rivals.py --steps render"
+    pages = ROOT / "docs/performance.md", ROOT / "README.md"
+    copies = [Path(shutil.copy(each, tmp_path)) for each in pages]
+    page.render(ROOT / "bench/results", *copies)
+    for copy, original in zip(copies, pages, strict=True):
+        assert copy.read_text() == original.read_text(), "run bench/race_rivals.py --steps render"

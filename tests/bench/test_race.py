@@ -27,6 +27,10 @@ def test_the_maps_cases_agree_with_their_rivals(bench):
     [
         (contests.deconvolution, (300, 20, 2)),
         (contests.templates, (5000, 50, 2)),
+        (contests.bank, (30_000, 29_000, 3)),
+        (contests.autocorrelation, (5000, (-20, 300))),
+        (contests.ragged, (50, 4000, 30, 70)),
+        (contests.padding, (20,)),
         (contests.pairs, (5, 3, 200, 20)),
         (contests.network, (4, 20_000, 100, 3)),
     ],

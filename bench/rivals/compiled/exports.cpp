@@ -36,7 +36,7 @@ const std::vector<Entrant>& entrants() {
 
 std::vector<Workload> all_workloads() {
   std::vector<Workload> workloads = standard_workloads();
-  for (const Workload& workload : length_sweep()) workloads.push_back(workload);
+  for (const Workload& workload : length_series()) workloads.push_back(workload);
   return workloads;
 }
 

@@ -88,15 +88,15 @@ class VkfftKernels {
   Contestant contestant(const Job& job) {
     const Workload& workload = job.workload;
     const auto state = std::make_shared<State>(
-        State{spectra(job), make_lanes<Lane>(kDefaults.streams, Index{chunk_} * length_)});
-    state->graph =
-        graph_of_chunks(state->lanes, job.rows, 2 * chunk_, [&](const Lane& lane, Index row) {
-          float2* signals = lane.signals.get();
+        State{spectra(job), make_branches<Branch>(kDefaults.streams, Index{chunk_} * length_)});
+    state->graph = graph_of_chunks(
+        state->branches, job.rows, 2 * chunk_, [&](const Branch& branch, Index row) {
+          float2* signals = branch.signals.get();
           queue_pad<true>(workload, job.traces + row * workload.samples, signals, length_, chunk_,
-                          lane.stream());
-          convolution_.queue(signals, state->spectra.get(), lane.stream());
+                          branch.stream());
+          convolution_.queue(signals, state->spectra.get(), branch.stream());
           queue_crop<true>(workload, signals, job.results + row * workload.lags.count(), length_,
-                           chunk_, lane.stream());
+                           chunk_, branch.stream());
         });
     return {describe(length_, true),
             [state](const float*, float*, Index) { launch(state->graph); }};
@@ -105,8 +105,8 @@ class VkfftKernels {
  private:
   static constexpr CufftVariant kDefaults{};
 
-  struct Lane {
-    explicit Lane(Index points) : signals(device_buffer<float2>(points)) {}
+  struct Branch {
+    explicit Branch(Index points) : signals(device_buffer<float2>(points)) {}
     cudaStream_t stream() const { return owned_stream.get(); }
 
     OwnedStream owned_stream = make_stream();
@@ -115,7 +115,7 @@ class VkfftKernels {
 
   struct State {
     DeviceBuffer<float2> spectra;
-    Lanes<Lane> lanes;
+    Branches<Branch> branches;
     Graph graph{nullptr, cudaGraphExecDestroy};
   };
 

@@ -36,7 +36,7 @@ std::vector<TileSize<T>> tile_sizes(const Card& card) {
   return sizes;
 }
 
-/// From pixels to lags through one link. The constants are a fit to `bench_image_gpu prices plans`.
+/// From pixels to lags through one link. The constants are a fit to times on Hopper.
 template <class T>
 double trip_nanoseconds(const TileSize<T>& size, const Card& card) {
   const auto warps = [](int threads) {
