@@ -49,11 +49,10 @@ auto to_options(const lagwise_correlator_options* given) {
 /// Calls `work` with a zero of that type, and with `item` as a `Shape<1>` or a `Shape<2>`.
 template <class Work>
 void with_item(lagwise_type type, const lagwise_shape* item, const char* name, const Work& work) {
-  if (extents_of(item, name, 1, 2).size() == 1) {
-    with_real_or_complex(type, "filters", [&](auto zero) { work(zero, to_shape<1>(item, name)); });
-  } else {
-    with_precision(type, "filters", [&](auto zero) { work(zero, to_shape<2>(item, name)); });
-  }
+  const bool is_trace = extents_of(item, name, 1, 2).size() == 1;
+  with_real_or_complex(type, "filters", [&](auto zero) {
+    is_trace ? work(zero, to_shape<1>(item, name)) : work(zero, to_shape<2>(item, name));
+  });
 }
 
 template <class T, int Rank>
@@ -62,19 +61,22 @@ lagwise_plan* hold(Correlator<T, Rank> correlator, Channels channels = Channels:
                                         {std::move(correlator), channels});
 }
 
+/// Calls `work` with the plan, which has one of these ranks and any type of sample.
+template <template <class, int> class Plan, int... Ranks, class Work>
+void with_any_samples(const lagwise_plan* plan, const char* expected, const Work& work) {
+  with_plan<Plan<float, Ranks>..., Plan<double, Ranks>..., Plan<std::complex<float>, Ranks>...,
+            Plan<std::complex<double>, Ranks>...>(plan, expected, work);
+}
+
 template <class Work>
 lagwise_status with_correlation(const lagwise_plan* plan, const Work& work) {
-  return guarded([&] {
-    with_plan<Correlation<float, 1>, Correlation<double, 1>, Correlation<float, 2>,
-              Correlation<double, 2>, Correlation<std::complex<float>, 1>,
-              Correlation<std::complex<double>, 1>>(plan, "a correlator", work);
-  });
+  return guarded([&] { with_any_samples<Correlation, 1, 2>(plan, "a correlator", work); });
 }
 
 template <class Work>
 void with_traces(const lagwise_plan* plan, const Work& work) {
-  with_plan<Correlation<float, 1>, Correlation<double, 1>>(
-      plan, "a correlator of real traces", [&](const auto& held) { work(held.correlator); });
+  with_any_samples<Correlation, 1>(plan, "a correlator of traces",
+                                   [&](const auto& held) { work(held.correlator); });
 }
 
 constexpr const char* kRows = "a row correlator";
@@ -82,10 +84,13 @@ constexpr const char* kDelays = "a delay estimator";
 
 template <class Work>
 lagwise_status with_rows(const lagwise_plan* plan, const Work& work) {
-  return guarded([&] {
-    with_plan<RowCorrelator<float>, RowCorrelator<double>, RowCorrelator<std::complex<float>>,
-              RowCorrelator<std::complex<double>>>(plan, kRows, work);
-  });
+  return guarded([&] { with_any_samples<RowCorrelator, 1, 2>(plan, kRows, work); });
+}
+
+lagwise_range lags_along(const ImageLags& both, int32_t axis, int rank) {
+  check_range(axis, 0, rank - 1, "an axis");
+  const Lags& window = axis == 0 ? both.rows : both.columns;
+  return {window.first, window.last};
 }
 
 }  // namespace
@@ -178,10 +183,7 @@ lagwise_status lagwise_correlator_shape(const lagwise_plan* plan, int64_t items,
 lagwise_status lagwise_correlator_lags(const lagwise_plan* plan, int32_t axis,
                                        lagwise_range* lags) {
   return with_correlation(plan, [&]<class T, int Rank>(const Correlation<T, Rank>& held) {
-    check_range(axis, 0, Rank - 1, "an axis");
-    const ImageLags both = held.correlator.lags();
-    const Lags& window = axis == 0 ? both.rows : both.columns;
-    required(lags, "lags") = {window.first, window.last};
+    required(lags, "lags") = lags_along(held.correlator.lags(), axis, Rank);
   });
 }
 
@@ -205,29 +207,31 @@ lagwise_status lagwise_correlate_ragged_into(const lagwise_plan* plan, const lag
 }
 
 lagwise_status lagwise_row_correlator_create(const lagwise_device* device, lagwise_type type,
-                                             int64_t samples, int64_t taps,
+                                             const lagwise_shape* item, const lagwise_shape* filter,
                                              const lagwise_correlator_options* options,
                                              lagwise_plan** plan) {
   return guarded([&] {
     auto& made = cleared(plan, "plan");
-    with_real_or_complex(type, "filters", [&]<class T>(T) {
+    with_item(type, item, "item", [&]<class T, int Rank>(T, Shape<Rank> shape) {
       made = new Held(
-          kRows, RowCorrelator<T>(to_device(device), {samples}, {taps}, to_options<1>(options)));
+          kRows, RowCorrelator<T, Rank>(to_device(device), shape, to_shape<Rank>(filter, "filter"),
+                                        to_options<Rank>(options)));
     });
   });
 }
 
-lagwise_status lagwise_correlate_rows(const lagwise_plan* plan, const lagwise_array* traces,
+lagwise_status lagwise_correlate_rows(const lagwise_plan* plan, const lagwise_array* items,
                                       const lagwise_array* filters, const lagwise_array* results) {
-  return with_rows(plan, [&]<class T>(const RowCorrelator<T>& correlate) {
-    correlate(view<T, 2>(traces, "traces"), view<T, 2>(filters, "filters"),
-              view<T, 2>(results, "results"));
+  return with_rows(plan, [&]<class T, int Rank>(const RowCorrelator<T, Rank>& correlate) {
+    correlate(view<T, Rank + 1>(items, "items"), view<T, Rank + 1>(filters, "filters"),
+              view<T, Rank + 1>(results, "results"));
   });
 }
 
-lagwise_status lagwise_row_correlator_lags(const lagwise_plan* plan, lagwise_range* lags) {
-  return with_rows(plan, [&](const auto& correlator) {
-    required(lags, "lags") = {correlator.lags().first, correlator.lags().last};
+lagwise_status lagwise_row_correlator_lags(const lagwise_plan* plan, int32_t axis,
+                                           lagwise_range* lags) {
+  return with_rows(plan, [&]<class T, int Rank>(const RowCorrelator<T, Rank>& correlator) {
+    required(lags, "lags") = lags_along(correlator.lags(), axis, Rank);
   });
 }
 

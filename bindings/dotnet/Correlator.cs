@@ -1,7 +1,7 @@
 namespace Lagwise;
 
 /// <summary>
-/// Correlates or convolves batches of traces or images. T is float or double, or for traces also Complex. An item's
+/// Correlates or convolves batches of traces or images. T is float, double or Complex. An item's
 /// shape is its samples, or (rows, columns). Filters are copied.
 /// </summary>
 public sealed class Correlator<T> : Plan where T : unmanaged
@@ -27,7 +27,7 @@ public sealed class Correlator<T> : Plan where T : unmanaged
         new(Checked(lagwise_bank_create(
             Device.HandleOf(device), filters.Operand, item, options.For(item), out var made), made), item);
 
-    /// <summary>A connection table: [B, C, item] gives [B, outputs, lags].</summary>
+    /// <summary>A connection table, for real items: [B, C, item] gives [B, outputs, lags].</summary>
     public static unsafe Correlator<T> Layer(Device device, ReadOnlyView<T> filters, ReadOnlySpan<Link> links,
         int outputs, Shape item, CorrelatorOptions options = default)
     {

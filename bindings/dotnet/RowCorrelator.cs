@@ -1,33 +1,37 @@
 namespace Lagwise;
 
 /// <summary>
-/// Correlates or convolves each trace with a filter of its own, where both are data. T is float, double or Complex.
+/// Correlates or convolves each trace or image with a filter of its own, where both are data. T is float, double or
+/// Complex. The shape of an item or a filter is its samples, or (rows, columns).
 /// </summary>
 public sealed class RowCorrelator<T> : Plan where T : unmanaged
 {
-    public RowCorrelator(Device device, long samples, long taps, CorrelatorOptions options = default)
+    public RowCorrelator(Device device, Shape item, Shape filter, CorrelatorOptions options = default)
         : this(Checked(lagwise_row_correlator_create(
-            Device.HandleOf(device), ElementType.Of<T>(), samples, taps, options.For(samples), out var made), made))
+            Device.HandleOf(device), ElementType.Of<T>(), item, filter, options.For(item), out var made), made), item)
     {
     }
 
-    private RowCorrelator(PlanHandle handle) : base(handle)
+    private RowCorrelator(PlanHandle handle, Shape item) : base(handle) => ItemShape = item;
+
+    public Shape ItemShape { get; }
+
+    /// <inheritdoc cref="Correlator{T}.Lags"/>
+    public IndexRange Lags(int axis = 0)
     {
-        Check(lagwise_row_correlator_lags(Handle, out IndexRange lags));
-        Lags = lags;
+        Check(lagwise_row_correlator_lags(Handle, axis, out IndexRange lags));
+        return lags;
     }
 
-    /// <summary>The window as numbers: column c of a result is lag First + c.</summary>
-    public IndexRange Lags { get; }
+    public Shape ResultShape(long items) =>
+        ItemShape.Rank == 1 ? (Shape)(items, Lags().Count) : (items, Lags(0).Count, Lags(1).Count);
 
-    public Shape ResultShape(long rows) => (rows, Lags.Last - Lags.First + 1);
-
-    /// <summary>[B, samples] and [B, taps] give [B, lags]. A single row of either goes with every row.</summary>
-    public void Run(ReadOnlyView<T> traces, ReadOnlyView<T> filters, View<T> results) =>
-        Check(lagwise_correlate_rows(Handle, traces.Operand, filters.Operand, results.Operand));
+    /// <summary>[B, item] and [B, filter] give [B, lags]. A single item or filter goes with them all.</summary>
+    public void Run(ReadOnlyView<T> items, ReadOnlyView<T> filters, View<T> results) =>
+        Check(lagwise_correlate_rows(Handle, items.Operand, filters.Operand, results.Operand));
 
     /// <inheritdoc cref="Correlator{T}.On"/>
-    public RowCorrelator<T> On(Device device) => new(HandleOn(device));
+    public RowCorrelator<T> On(Device device) => new(HandleOn(device), ItemShape);
 
     public string Explain() => Explanation();
 }

@@ -39,7 +39,7 @@ template <class T>
 class ImageCorrelator;
 }
 
-/// Correlates or convolves batches of images. T is float or double.
+/// Correlates or convolves batches of images. T is float or double, or std::complex of either.
 ///
 /// Build it once and call it from any number of threads. Copies share their tables. Filters are
 /// copied, and `image` is the shape of one image: `{rows, columns}`. Operands may have any strides
@@ -58,7 +58,7 @@ class Correlator<T, 2> {
 
   /// A layer: [B, C, H, W] gives [B, O, h, w], where output channel o is the sum over the links in
   /// `table[o]`, or zeros if there are none. A scale applies to each filter on its own, and
-  /// `Scale::coefficient` is refused.
+  /// `Scale::coefficient` and complex images are refused.
   Correlator(const Device& device, const Input<T, 3>& filters, const Ragged<Link, 2>& table,
              Shape<2> image, const ImageOptions& options = {});
 

@@ -154,7 +154,7 @@ lagwise_status lagwise_crop(const lagwise_device* device, const lagwise_array* s
 
 typedef struct lagwise_ragged lagwise_ragged;
 
-/* Copies real `values` into rows. Row i runs from offsets[i] to offsets[i + 1], which are int64.
+/* Copies `values` into rows. Row i runs from offsets[i] to offsets[i + 1], which are int64.
  * With the optional `outer_offsets`, those rows are grouped in the same way, into matrices. */
 lagwise_status lagwise_ragged_create(const lagwise_device* device,
                                      const lagwise_array* outer_offsets,
@@ -227,7 +227,7 @@ typedef struct lagwise_table {
 } lagwise_table;
 
 /* `item` is {samples} for traces or {rows, columns} for images. The filters are copied, and their
- * type is that of every operand: float32 or float64, or for traces without a table also complex. */
+ * type is that of every operand: float32 or float64, or without a table also complex. */
 
 /* One filter, or a batch of them that the items take in turn: [B, item] gives [B, lags]. */
 lagwise_status lagwise_correlator_create(const lagwise_device* device, const lagwise_array* filters,
@@ -261,15 +261,16 @@ lagwise_status lagwise_correlate_ragged(const lagwise_plan* plan, const lagwise_
 lagwise_status lagwise_correlate_ragged_into(const lagwise_plan* plan, const lagwise_ragged* traces,
                                              lagwise_ragged* results);
 
-/* Each trace with a filter of its own, where both are data, real or complex: [B, samples] and
- * [B, taps] give [B, lags]. A single trace or a single filter goes with every row. */
+/* Each trace or image with a filter of its own, where both are data, real or complex: [B, item] and
+ * [B, filter] give [B, lags]. A single item or a single filter goes with them all. */
 lagwise_status lagwise_row_correlator_create(const lagwise_device* device, lagwise_type type,
-                                             int64_t samples, int64_t taps,
+                                             const lagwise_shape* item, const lagwise_shape* filter,
                                              const lagwise_correlator_options* options,
                                              lagwise_plan** plan);
-lagwise_status lagwise_correlate_rows(const lagwise_plan* plan, const lagwise_array* traces,
+lagwise_status lagwise_correlate_rows(const lagwise_plan* plan, const lagwise_array* items,
                                       const lagwise_array* filters, const lagwise_array* results);
-lagwise_status lagwise_row_correlator_lags(const lagwise_plan* plan, lagwise_range* lags);
+lagwise_status lagwise_row_correlator_lags(const lagwise_plan* plan, int32_t axis,
+                                           lagwise_range* lags);
 
 typedef struct lagwise_delay_options {
   lagwise_lags lags; /* Those to search. */

@@ -137,12 +137,18 @@ TEST_F(CApi, RefusesTheWrongKindOfPlan) {
 }
 
 TEST_F(CApi, RowWithRowNeedsEveryOperandInThePlansType) {
-  needs_pointers(lagwise_row_correlator_create, &cpu, LAGWISE_FLOAT32, 3, 2, nullptr, &plan);
+  const lagwise_shape samples{1, {3}}, taps{1, {2}}, image{2, {3, 3}};
+  EXPECT_TRUE(
+      fails(lagwise_row_correlator_create(&cpu, LAGWISE_FLOAT32, &image, &taps, nullptr, &plan),
+            LAGWISE_SHAPE_MISMATCH, "filter"));
+  needs_pointers(lagwise_row_correlator_create, &cpu, LAGWISE_FLOAT32, &samples, &taps, nullptr,
+                 &plan);
   Data<float> filters{{1, 10, 1, 0}, {2, {2, 2}}};
   needs_pointers(lagwise_correlate_rows, plan, &traces.array, &filters.array, &results.array);
   EXPECT_THAT(results.values, ElementsAre(10, 21, 32, 3, 0, 4, 5, 6));
   lagwise_range lags{};
-  needs_pointers(lagwise_row_correlator_lags, plan, &lags);
+  needs_pointers(lagwise_row_correlator_lags, plan, 0, &lags);
+  EXPECT_TRUE(fails(lagwise_row_correlator_lags(plan, 1, &lags), LAGWISE_INVALID_ARGUMENT, "axis"));
   EXPECT_EQ(lags.first, -1);
 
   Data<std::complex<float>> complex{{1, 10}, {2, {1, 2}}};

@@ -59,6 +59,12 @@ static class OperationTests
         plan.Run(new float[,] { { 1, 2, 3 }, { 4, 5, 6 } }, new float[,] { { 1, 10 }, { 1, -1 } },
             results.AsView((2, 2)));
         Near(results, 21, 32, -1, -1);
+
+        using var images = new RowCorrelator<float>(Cpu, (2, 3), (2, 2), new() { Lags = Lags.Valid });
+        Equal(images.ResultShape(2), (Shape)(2, 1, 2));
+        images.Run(new float[,,] { { { 1, 2, 3 }, { 4, 5, 6 } }, { { 1, 0, 0 }, { 0, 0, 2 } } },
+            new float[,,] { { { 1, 0 }, { 0, 10 } }, { { 3, 0 }, { 0, 4 } } }, results.AsView((2, 1, 2)));
+        Near(results, 51, 62, 3, 8);
     }
 
     public static void ComplexTraces()
@@ -71,6 +77,21 @@ static class OperationTests
         using var rows = new RowCorrelator<Complex<double>>(Cpu, 2, 1, new() { Operation = Operation.Convolve });
         rows.Run(trace.AsView((1, 2)), filter.AsView((1, 1)), results.AsView((1, 2)));
         Near([.. results.SelectMany(value => new[] { value.Real, value.Imaginary })], -2, 1, -4, 3);
+    }
+
+    public static void ComplexImagesAndRaggedTraces()
+    {
+        Complex<double>[] pixels = [new(1, 2), new(3, 4)], filter = [new(0, 1)], results = new Complex<double>[2];
+        using var images = new Correlator<Complex<double>>(Cpu, filter.AsView((1, 1)), (2, 1));
+        images.Run(pixels.AsView((1, 2, 1)), results.AsView((1, 2, 1)));
+        Near([.. results.SelectMany(value => new[] { value.Real, value.Imaginary })], 2, -1, 4, -3);
+
+        using var traces = new Correlator<Complex<double>>(Cpu, filter, 2);
+        using var rows = Ragged<Complex<double>>.FromRows(Cpu, [pixels, [], [new(5, 6)]]);
+        using var lags = traces.Run(rows);
+        Equal(string.Join(' ', lags.Offsets()), "0 2 2 3");
+        Near([.. lags.ToRows().SelectMany(row => row).SelectMany(value => new[] { value.Real, value.Imaginary })],
+            2, -1, 4, -3, 6, -5);
     }
 
     public static void Delays()

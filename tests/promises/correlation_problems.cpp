@@ -71,6 +71,16 @@ double bound_for(Scale scale, Norms items, Norms filters) {
   return 8 * std::numeric_limits<T>::epsilon() * by_scale[static_cast<int>(scale)];
 }
 
+/// Of the bound, for a circular filter that is larger than the item.
+template <int Rank>
+double widening(const Shape<Rank>& item, const Shape<Rank>& taps) {
+  double wraps = 1;
+  for (int axis = 0; axis < Rank; ++axis) {
+    wraps *= std::max(1.0, static_cast<double>(taps[axis]) / item[axis]);
+  }
+  return std::sqrt(wraps);
+}
+
 template <int Rank>
 Extents stacked(Extents leading, const Shape<Rank>& item) {
   leading.insert(leading.end(), item.extents, item.extents + Rank);
@@ -127,11 +137,8 @@ struct Correlation {
       const Scale scale = options.scale == Scale::energy ? Scale::coefficient : options.scale;
       return bound_for<T>(scale, items, items);
     }
-    double wraps = 1;
-    for (int axis = 0; axis < Rank && options.circular; ++axis) {
-      wraps *= std::max(1.0, static_cast<double>(taps[axis]) / item[axis]);
-    }
-    return bound_for<T>(options.scale, items, {problem.filters, taps.size()}) * std::sqrt(wraps) *
+    return bound_for<T>(options.scale, items, {problem.filters, taps.size()}) *
+           (options.circular ? widening(item, taps) : 1) *
            (pairing == Pairing::table ? kMostLinks : 1);
   }
 
@@ -216,31 +223,42 @@ Problem ragged_traces(Draw& draw) {
   return problem;
 }
 
-template <class T, class Sample = T>
+template <class T, class Sample, int Rank>
 Problem row_with_row(Draw& draw) {
   constexpr Index kParts = std::is_same_v<T, Sample> ? 1 : 2;
-  const Index samples = draw.size(1, 4000, 4096), taps = draw.size(1, 1500, 101);
-  const CorrelatorOptions options = draw_options<1>(draw, {samples}, {taps});
+  Shape<Rank> item, taps;
+  for (int axis = 0; axis < Rank; ++axis) {
+    item[axis] = Rank == 1 ? draw.size(1, 4000, 4096) : draw.size(1, 60, 64);
+    taps[axis] = Rank == 1 ? draw.size(1, 1500, 101) : draw.size(1, 24, 9);
+  }
+  const OptionsFor<Rank> options = draw_options(draw, item, taps);
   const auto build = [=](const Device& device) {
-    return with_any_method(options, [&](const CorrelatorOptions& chosen) {
-      return RowCorrelator<Sample>(device, {samples}, {taps}, chosen);
+    return with_any_method(options, [&](const OptionsFor<Rank>& chosen) {
+      return RowCorrelator<Sample, Rank>(device, item, taps, chosen);
     });
   };
-  const Index lags = build(Device::reference()).lags().count();
-  const Index items = draw.items(kParts * (samples + taps));
+  const Index items = draw.items(kParts * (item.size() + taps.size()));
   Problem problem{.filters = draw.noise<T>({1})};
-  problem.inputs = {draw.noise<Sample>({items, samples}, 2), draw.noise<Sample>({items, taps}, 2)};
-  const double wraps = options.circular ? std::max(1.0, static_cast<double>(taps) / samples) : 1;
-  const double bound = bound_for<T>(options.scale, {problem.inputs[0], kParts * samples},
-                                    {problem.inputs[1], kParts * taps});
-  problem.outputs = {Values::within<Sample>(bound * std::sqrt(wraps), {items, lags})};
+  problem.inputs = {draw.noise<Sample>(stacked({items}, item), Rank + 1),
+                    draw.noise<Sample>(stacked({items}, taps), Rank + 1)};
+  const double bound = bound_for<T>(options.scale, {problem.inputs[0], kParts * item.size()},
+                                    {problem.inputs[1], kParts * taps.size()});
+  problem.outputs = {
+      Values::within<Sample>(bound * (options.circular ? widening(item, taps) : 1),
+                             stacked({}, build(Device::reference()).result_shape(items)))};
   problem.build = [=](const Device& home, const AnyView&) -> Problem::Plan {
     return [plan = build(home)](const Device& device, Views in, Views out) {
-      plan.on(device)(in[0].as<const Sample, 2>(), in[1].as<const Sample, 2>(),
-                      out[0].as<Sample, 2>());
+      plan.on(device)(in[0].as<const Sample, Rank + 1>(), in[1].as<const Sample, Rank + 1>(),
+                      out[0].as<Sample, Rank + 1>());
     };
   };
   return problem;
+}
+
+template <template <class> class Sample, int Rank>
+Kind rows_of(const char* name) {
+  return {name, row_with_row<float, Sample<float>, Rank>,
+          row_with_row<double, Sample<double>, Rank>, true};
 }
 
 template <class T>
@@ -279,9 +297,10 @@ std::vector<Kind> correlation_kinds() {
           kind_of<2, Pairing::table>("table of images"),
           kind_of<2, Pairing::self>("autocorrelation of images"),
           {"ragged traces", ragged_traces<float>, ragged_traces<double>, true},
-          {"row with row", row_with_row<float>, row_with_row<double>},
-          {"complex row with row", row_with_row<float, std::complex<float>>,
-           row_with_row<double, std::complex<double>>},
+          rows_of<std::type_identity_t, 1>("row with row"),
+          rows_of<std::complex, 1>("complex row with row"),
+          rows_of<std::type_identity_t, 2>("images row with row"),
+          rows_of<std::complex, 2>("complex images row with row"),
           {"templates", templates<float>, templates<double>}};
 }
 

@@ -57,6 +57,27 @@ struct Batch {
   std::vector<T> values;
 };
 
+template <class Check>
+void for_each_type(const Check& check) {
+  check(float{});
+  check(double{});
+  check(Complex64{});
+  check(Complex128{});
+}
+
+inline CorrelatorOptions random_options(Random& random, Index samples, Index taps) {
+  const Index first = random.between(-taps - 9, samples + 9);
+  const Lags windows[] = {Lags::full(),
+                          Lags::same(),
+                          taps <= samples ? Lags::valid() : Lags(-3, 3),
+                          {first, first + random.between(0, 40)},
+                          {first, first + random.between(0, samples + taps)}};
+  return {.lags = windows[random.between(0, 4)],
+          .operation = static_cast<Operation>(random.between(0, 1)),
+          .circular = random.between(0, 3) == 0,
+          .scale = static_cast<Scale>(random.between(0, 3))};
+}
+
 inline long double norm_of(const std::vector<Exact>& values) {
   long double squares = 0;
   for (const Exact value : values)

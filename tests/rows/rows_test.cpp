@@ -14,27 +14,6 @@ namespace {
 constexpr Method kMethods[] = {Method::direct, Method::one_transform, Method::overlap_save,
                                Method::partitioned};
 
-template <class Check>
-void for_each_type(const Check& check) {
-  check(float{});
-  check(double{});
-  check(Complex64{});
-  check(Complex128{});
-}
-
-CorrelatorOptions random_options(Random& random, Index samples, Index taps) {
-  const Index first = random.between(-taps - 9, samples + 9);
-  const Lags windows[] = {Lags::full(),
-                          Lags::same(),
-                          taps <= samples ? Lags::valid() : Lags(-3, 3),
-                          {first, first + random.between(0, 40)},
-                          {first, first + random.between(0, samples + taps)}};
-  return {.lags = windows[random.between(0, 4)],
-          .operation = static_cast<Operation>(random.between(0, 1)),
-          .circular = random.between(0, 3) == 0,
-          .scale = static_cast<Scale>(random.between(0, 3))};
-}
-
 class Rows : public DeviceTest {
  protected:
   /// Does nothing if the method that was asked for does not suit the shapes.
@@ -138,6 +117,28 @@ TEST_P(Rows, AnyFiniteAmplitudes) {
                 {.scale = scale,
                  .method = method,
                  .longest_transform = method == Method::one_transform ? 0 : 512});
+        }
+      }
+    }
+  });
+}
+
+// These sums are first tried as they are, and one part of a row may need scaling where others do
+// not.
+TEST_P(Rows, AFewLagsAtAnyFiniteAmplitudes) {
+  for_each_type([&]<class T>(T) {
+    const long double root = std::sqrt(Limits<T>::max() / 1e5L);
+    for (const long double gain : {1.0L, root, 1 / root, 1e3L * root, 1e-6L / root}) {
+      for (const Index odd_samples : {3'000, 7'001}) {
+        Batch<T> x(1, 7'001, 1);
+        x.fill([&](Index, Index i) { return Exact(x.values[i]) * (i < odd_samples ? gain : 1); });
+        for (const Operation operation : {Operation::correlate, Operation::convolve}) {
+          const Index centre = operation == Operation::convolve ? 7'000 : 0;
+          check(x, x,
+                {.lags = {centre - 1, centre + 1},
+                 .operation = operation,
+                 .scale = Scale::norm,
+                 .method = Method::direct});
         }
       }
     }

@@ -5,6 +5,7 @@
 #include "core/backend.hpp"
 #include "core/network/engine.hpp"
 #include "core/pairs/tiled_engine.hpp"
+#include "core/rows/engine.hpp"
 #include "core/views/layout.hpp"
 #include "reference/backend.hpp"
 #include "reference/pad.hpp"
@@ -58,6 +59,40 @@ class DeferredCorrelation final : public CorrelationEngine<T> {
 
  private:
   const CorrelationEngine<T>& engine_ = *reference::backend()->engines<T>().correlation;
+};
+
+template <class T>
+class DeferredRowKernel final : public RowKernel<T> {
+ public:
+  explicit DeferredRowKernel(std::shared_ptr<RowKernel<T>> kernel) : kernel_(std::move(kernel)) {}
+
+  void run(const Device& device, const RowBatch<T>& batch) const override {
+    defer(device, [kernel = kernel_, batch] { kernel->run(Device::reference(), batch); });
+  }
+  void run(const Device& device, const DelayBatch<T>& batch) const override {
+    defer(device, [kernel = kernel_, batch] { kernel->run(Device::reference(), batch); });
+  }
+  std::string describe() const override { return kernel_->describe(); }
+
+ private:
+  std::shared_ptr<RowKernel<T>> kernel_;
+};
+
+template <class T>
+class DeferredRows final : public RowEngine<T> {
+ public:
+  std::span<const Transform> transforms() const override { return engine_.transforms(); }
+  double direct_nanoseconds(Index taps, Index lags) const override {
+    return engine_.direct_nanoseconds(taps, lags);
+  }
+  double element_nanoseconds() const override { return engine_.element_nanoseconds(); }
+
+  std::unique_ptr<RowKernel<T>> compile(const RowPlan& plan) const override {
+    return std::make_unique<DeferredRowKernel<T>>(engine_.compile(plan));
+  }
+
+ private:
+  const RowEngine<T>& engine_ = *reference::backend()->engines<T>().rows;
 };
 
 template <class T>
@@ -165,6 +200,7 @@ Engines<T> make_engines() {
   return {.correlation = std::make_unique<DeferredCorrelation<T>>(),
           .fft = std::make_unique<DeferredFft<T>>(),
           .channels = std::make_unique<DeferredChannels<T>>(),
+          .rows = std::make_unique<DeferredRows<T>>(),
           .pairs = std::make_unique<DeferredPairs<T>>(),
           .network = std::make_unique<DeferredNetwork<T>>()};
 }

@@ -46,8 +46,8 @@ class SimulatedGpu final : public detail::Accelerator {
   std::shared_ptr<Machine> machine_;
 };
 
-/// A new simulated GPU, with the reference kernels for traces, templates, transforms and padding,
-/// and a card's own stages for pairs and networks.
+/// A new simulated GPU, with the reference kernels for traces, row with row, templates, transforms
+/// and padding, and a card's own stages for pairs and networks.
 Device make_simulated_device(int threads = 0);
 
 /// Null unless the device is simulated.

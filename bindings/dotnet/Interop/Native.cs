@@ -76,11 +76,12 @@ internal static unsafe partial class Native
     [LibraryImport(Library)] public static partial int lagwise_autocorrelator_create(
         DeviceHandle device, int type, in Shape item, in NativeCorrelatorOptions options, out PlanHandle plan);
     [LibraryImport(Library)] public static partial int lagwise_row_correlator_create(
-        DeviceHandle device, int type, long samples, long taps, in NativeCorrelatorOptions options,
+        DeviceHandle device, int type, in Shape item, in Shape filter, in NativeCorrelatorOptions options,
         out PlanHandle plan);
     [LibraryImport(Library)] public static partial int lagwise_correlate_rows(
-        PlanHandle plan, in Operand traces, in Operand filters, in Operand results);
-    [LibraryImport(Library)] public static partial int lagwise_row_correlator_lags(PlanHandle plan, out IndexRange lags);
+        PlanHandle plan, in Operand items, in Operand filters, in Operand results);
+    [LibraryImport(Library)] public static partial int lagwise_row_correlator_lags(
+        PlanHandle plan, int axis, out IndexRange lags);
     [LibraryImport(Library)] public static partial int lagwise_delay_estimator_create(
         DeviceHandle device, int type, long samples, long taps, in NativeDelayOptions options, out PlanHandle plan);
     [LibraryImport(Library)] public static partial int lagwise_delay(

@@ -69,12 +69,7 @@ void ChannelCorrelator<T>::check_options(Index samples, Index taps,
     fail(ErrorCode::invalid_argument, "{}, so traces_per_filter must be 1, but it is {}", usage(),
          options.traces_per_filter);
   }
-  if (kind_ != Kind::table) return;
-  if (kIsComplex<T>) {
-    fail(ErrorCode::invalid_argument,
-         "a connection table takes real signals; for complex ones, use a bank and add its results");
-  }
-  check_table_scale(options.scale, "trace");
+  if (kind_ == Kind::table) check_table(kIsComplex<T>, options.scale, "trace");
 }
 
 template <class T>

@@ -50,7 +50,11 @@ void check_correlation(Index samples, Index taps, const CorrelatorOptions& optio
   }
 }
 
-void check_table_scale(Scale scale, const char* item) {
+void check_table(bool is_complex, Scale scale, const char* item) {
+  if (is_complex) {
+    fail(ErrorCode::invalid_argument,
+         "a connection table takes real signals; for complex ones, use a bank and add its results");
+  }
   if (scale != Scale::coefficient) return;
   fail(ErrorCode::invalid_argument,
        "Scale::coefficient needs one {} and one filter for each result, but a connection table "

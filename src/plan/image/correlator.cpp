@@ -6,6 +6,7 @@
 #include "plan/devices.hpp"
 #include "plan/image/cost_model.hpp"
 #include "plan/image/image_correlator.hpp"
+#include "plan/rows/compiled_rows.hpp"
 
 namespace lagwise {
 
@@ -100,8 +101,10 @@ Device Correlator<T, 2>::fastest_device(Shape<3> images, Shape<2> filter,
       detail::ImageGeometry({images[1], images[2]}, filter, options).problem();
   if (!memory.is_host()) return Device::cuda(memory.ordinal(), nullptr, threads);
   const auto nanoseconds_on = [&](const Device& device) {
-    return detail::choose_image_plan(problem, *device.backend().engines<T>().images, {})
-        .nanoseconds;
+    const auto& engine = *device.backend().engines<detail::PartOf<T>>().images;
+    // A complex image is about as much work as two real ones.
+    return (detail::kIsComplex<T> ? 2 : 1) *
+           detail::choose_image_plan(problem, engine, {}).nanoseconds;
   };
   const auto& [y, x] = problem.axes;
   const Index bytes = (y.samples * x.samples + y.outputs * x.outputs) * sizeof(T);
@@ -110,5 +113,7 @@ Device Correlator<T, 2>::fastest_device(Shape<3> images, Shape<2> filter,
 
 template class Correlator<float, 2>;
 template class Correlator<double, 2>;
+template class Correlator<std::complex<float>, 2>;
+template class Correlator<std::complex<double>, 2>;
 
 }  // namespace lagwise

@@ -9,6 +9,7 @@
 #include "core/views/layout.hpp"
 #include "plan/connections.hpp"
 #include "plan/correlation/checks.hpp"
+#include "plan/image/complex_kernel.hpp"
 #include "plan/image/cost_model.hpp"
 
 namespace lagwise::detail {
@@ -37,7 +38,7 @@ ImageCorrelator<T>::ImageCorrelator(const Device& device, Pairing pairing, const
          "expected at least one filter and fewer than 2^31, but got the shape {}",
          describe(filters.view));
   }
-  if (pairing == Pairing::table) check_table_scale(options.scale, "image");
+  if (pairing == Pairing::table) check_table(kIsComplex<T>, options.scale, "image");
   table_ = pairing == Pairing::table
                ? checked_connections(table, filter_count_)
                : Connections::bank(pairing == Pairing::bank ? filter_count_ : 1);
@@ -46,13 +47,7 @@ ImageCorrelator<T>::ImageCorrelator(const Device& device, Pairing pairing, const
   std::vector<T> taps(filter_count_ * filter.size());
   const View<T, 3> copy(taps, {filter_count_, filter[0], filter[1]});
   read_to_host(device, filters, filters.view.rank == 2 ? AnyView(copy[0]) : AnyView(copy));
-  std::vector<Filter> reduced;
-  for (auto first = taps.begin(); first != taps.end(); first += filter.size()) {
-    reduced.push_back(geometry_.reduce_filter({first, first + filter.size()}));
-  }
-  Connections renumbered = table_;
-  if (pairing == Pairing::table) share_exponents(renumbered, reduced);
-  compile(device, geometry_.problem(), reduced, renumbered);
+  compile(device, geometry_.problem(), copy);
 }
 
 template <class T>
@@ -61,23 +56,38 @@ ImageCorrelator<T>::ImageCorrelator(const Device& device, Shape<2> image,
     : pairing_(Pairing::autocorrelation),
       geometry_(image, image, options),
       table_(Connections::bank(1)) {
-  compile(device, geometry_.autocorrelation_problem(), {}, table_);
+  compile(device, geometry_.autocorrelation_problem(), {});
 }
 
 template <class T>
 void ImageCorrelator<T>::compile(const Device& device, ImageProblem problem,
-                                 std::span<const Filter> filters, const Connections& table) {
+                                 const View<const T, 3>& filters) {
   const ImageOptions& options = geometry_.options();
   if (pairing_ != Pairing::by_item && options.images_per_filter != 1) {
     fail(ErrorCode::invalid_argument, "{}, so images_per_filter must be 1, but it is {}", usage(),
          options.images_per_filter);
   }
-  const ImageEngine<T>& engine = *device.backend().engines<T>().images;
-  problem.inputs = std::ssize(table.inputs_read());
-  problem.links = std::ssize(table.links);
-  problem.outputs = table.outputs();
-  plan_ = choose_image_plan(problem, engine, options);
-  kernel_ = engine.compile(plan_, table, filters);
+  problem.inputs = std::ssize(table_.inputs_read());
+  problem.links = std::ssize(table_.links);
+  problem.outputs = table_.outputs();
+  if constexpr (kIsComplex<T>) {
+    auto kernel = std::make_unique<ComplexImageKernel<T>>(
+        device, geometry_, filters,
+        problem.autocorrelation ? RowUse::autocorrelation : RowUse::kept_filters);
+    plan_ = {problem, kernel->method()};
+    kernel_ = std::move(kernel);
+  } else {
+    std::vector<Filter> reduced;
+    for (Index f = 0; f < filters.shape(0); ++f) {
+      const T* taps = filters[f].data();
+      reduced.push_back(geometry_.reduce_filter({taps, taps + filters[f].size()}));
+    }
+    Connections renumbered = table_;
+    if (pairing_ == Pairing::table) share_exponents(renumbered, reduced);
+    const ImageEngine<T>& engine = *device.backend().engines<T>().images;
+    plan_ = choose_image_plan(problem, engine, options);
+    kernel_ = engine.compile(plan_, renumbered, reduced);
+  }
 }
 
 template <class T>
@@ -164,10 +174,13 @@ std::string ImageCorrelator<T>::explain() const {
                                    ? ""
                                    : fmt::format("{} channels to {} through {} links; ",
                                                  plan_.inputs, plan_.outputs, plan_.links);
+  if (kIsComplex<T>) return channels + kernel_->describe();
   return fmt::format("{}{}; {}", channels, describe(plan_), kernel_->describe());
 }
 
 template class ImageCorrelator<float>;
 template class ImageCorrelator<double>;
+template class ImageCorrelator<std::complex<float>>;
+template class ImageCorrelator<std::complex<double>>;
 
 }  // namespace lagwise::detail

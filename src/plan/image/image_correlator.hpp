@@ -1,6 +1,7 @@
 // What a 2-D Correlator holds: its table, its plan and the back end's kernel.
 #pragma once
 
+#include <complex>
 #include <memory>
 
 #include "plan/image/lag_algebra.hpp"
@@ -29,8 +30,7 @@ class ImageCorrelator {
   std::string explain() const;
 
  private:
-  void compile(const Device& device, ImageProblem problem, std::span<const Filter> filters,
-               const Connections& table);
+  void compile(const Device& device, ImageProblem problem, const View<const T, 3>& filters);
   void check_call(const AnyView& images, const AnyView& results) const;
   int input_rank() const { return pairing_ == Pairing::table ? 4 : 3; }
   int output_rank() const {
@@ -49,5 +49,7 @@ class ImageCorrelator {
 
 extern template class ImageCorrelator<float>;
 extern template class ImageCorrelator<double>;
+extern template class ImageCorrelator<std::complex<float>>;
+extern template class ImageCorrelator<std::complex<double>>;
 
 }  // namespace lagwise::detail

@@ -56,19 +56,24 @@ ImageProblem ImageGeometry::problem() const {
           .norm_power = options_.scale == Scale::coefficient ? 1 : 0};
 }
 
+ImageProblem ImageGeometry::untrimmed_problem() const {
+  ImageProblem untrimmed = problem();
+  for (const int axis : {0, 1}) {
+    untrimmed.axes[axis].taps = filter_[axis];
+    untrimmed.axes[axis].first_lag -= axes_[axis].first_tap;
+  }
+  return untrimmed;
+}
+
 ImageProblem ImageGeometry::autocorrelation_problem() const {
   if (options_.operation != Operation::correlate) {
     fail(ErrorCode::invalid_argument,
          "an autocorrelation takes Operation::correlate, but got Operation::convolve; to convolve "
          "images with themselves, pass them as the filters");
   }
-  ImageProblem untrimmed = problem();
+  ImageProblem untrimmed = untrimmed_problem();
   untrimmed.autocorrelation = true;
   untrimmed.norm_power = options_.scale == Scale::none ? 0 : options_.scale == Scale::norm ? 1 : 2;
-  for (const int axis : {0, 1}) {
-    untrimmed.axes[axis].taps = image_[axis];
-    untrimmed.axes[axis].first_lag -= axes_[axis].first_tap;
-  }
   return untrimmed;
 }
 

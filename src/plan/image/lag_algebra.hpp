@@ -22,6 +22,8 @@ class ImageGeometry {
   ImageLags lags() const;
 
   ImageProblem problem() const;
+  /// The same with every tap of the filter, whether or not it meets the image.
+  ImageProblem untrimmed_problem() const;
   /// For a filter of the image's shape, which is the image.
   ImageProblem autocorrelation_problem() const;
 

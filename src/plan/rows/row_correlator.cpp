@@ -1,5 +1,10 @@
 #include "lagwise/row_correlator.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
 #include "core/memory/host_allocation.hpp"
 #include "core/memory/run_batch.hpp"
 #include "core/rows/delay.hpp"
@@ -7,6 +12,7 @@
 #include "plan/correlation/checks.hpp"
 #include "plan/correlation/lag_algebra.hpp"
 #include "plan/devices.hpp"
+#include "plan/image/image_rows.hpp"
 #include "plan/rows/compiled_rows.hpp"
 
 namespace lagwise {
@@ -14,24 +20,30 @@ namespace {
 
 using namespace detail;
 
-// Both with one row for each result. A single row is repeated.
-std::array<Operand, 2> paired(const Operand& traces, Index samples, const Operand& filters,
-                              Index taps) {
-  if (traces.view.shape[1] != samples || filters.view.shape[1] != taps) {
+const char* items_of_rank(const Operand& items) {
+  return items.view.rank == 2 ? "traces" : "images";
+}
+
+// Both with one item for each result. A single item is repeated.
+std::array<Operand, 2> paired(const Operand& items, std::span<const Index> item,
+                              const Operand& filters, std::span<const Index> filter) {
+  if (!std::ranges::equal(item, shape_of(items.view).subspan(1)) ||
+      !std::ranges::equal(filter, shape_of(filters.view).subspan(1))) {
     fail(ErrorCode::shape_mismatch,
-         "expected traces of shape [B x {}] and filters of shape [B x {}], but got {} and {}; axis "
-         "0 is the batch",
-         samples, taps, describe(traces.view), describe(filters.view));
+         "expected {} of shape [B x {}] and filters of shape [B x {}], but got {} and {}; axis 0 "
+         "is the batch",
+         items_of_rank(items), fmt::join(item, " x "), fmt::join(filter, " x "),
+         describe(items.view), describe(filters.view));
   }
-  const Index rows = traces.view.shape[0] == 1 ? filters.view.shape[0] : traces.view.shape[0];
-  std::array<Operand, 2> both{traces, filters};
+  const Index rows = items.view.shape[0] == 1 ? filters.view.shape[0] : items.view.shape[0];
+  std::array<Operand, 2> both{items, filters};
   for (Operand& operand : both) {
     if (operand.view.shape[0] == rows) continue;
     if (operand.view.shape[0] != 1) {
       fail(ErrorCode::shape_mismatch,
-           "traces of shape {} do not go with filters of shape {}; expected as many rows of each, "
-           "or a single row of either",
-           describe(traces.view), describe(filters.view));
+           "{} of shape {} do not go with filters of shape {}; expected as many of each, or just "
+           "one of either",
+           items_of_rank(items), describe(items.view), describe(filters.view));
     }
     operand.view.shape[0] = rows;
     operand.view.strides[0] = 0;
@@ -39,66 +51,91 @@ std::array<Operand, 2> paired(const Operand& traces, Index samples, const Operan
   return both;
 }
 
-void check_output(const Operand& traces, const Operand& filters, std::span<const Index> expected,
+void check_output(const Operand& items, const Operand& filters, std::span<const Index> expected,
                   const Operand& output) {
   if (std::equal(expected.begin(), expected.end(), output.view.shape)) return;
   fail(ErrorCode::shape_mismatch,
-       "traces of shape {} and filters of shape {} give results of shape {}, but the output has "
+       "{} of shape {} and filters of shape {} give results of shape {}, but the output has "
        "shape {}",
-       describe(traces.view), describe(filters.view), describe(expected), describe(output.view));
+       items_of_rank(items), describe(items.view), describe(filters.view), describe(expected),
+       describe(output.view));
+}
+
+void check_unshared(const char* option, Index items_per_filter) {
+  if (items_per_filter == 1) return;
+  fail(ErrorCode::invalid_argument,
+       "each item has a filter of its own, so {} must be 1, but it is {}", option,
+       items_per_filter);
 }
 
 }  // namespace
 
-template <class T>
-RowCorrelator<T>::RowCorrelator(const Device& device, Shape<1> trace, Shape<1> filter,
-                                const CorrelatorOptions& options)
-    : device_(device) {
-  check_correlation(trace[0], filter[0], options);
-  if (options.traces_per_filter != 1) {
-    fail(ErrorCode::invalid_argument,
-         "each row has a filter of its own, so traces_per_filter must be 1, but it is {}",
-         options.traces_per_filter);
+template <class T, int Rank>
+RowCorrelator<T, Rank>::RowCorrelator(const Device& device, Shape<Rank> item, Shape<Rank> filter,
+                                      const Options& options)
+    : device_(device), item_(item), filter_(filter) {
+  if constexpr (Rank == 1) {
+    check_correlation(item[0], filter[0], options);
+    check_unshared("traces_per_filter", options.traces_per_filter);
+    plan_ = make_plan<Plan>(device, item[0], filter[0], options);
+  } else {
+    check_unshared("images_per_filter", options.images_per_filter);
+    plan_ = make_plan<Plan>(device, ImageGeometry(item, filter, options));
   }
-  plan_ = make_plan<CompiledRows<T>>(device, trace[0], filter[0], options);
 }
 
-template <class T>
-void RowCorrelator<T>::operator()(const Input<T, 2>& traces, const Input<T, 2>& filters,
-                                  const Output<T, 2>& results) const {
-  const auto inputs = paired(traces, plan_->plan().samples, filters, plan_->filter_samples());
-  check_output(traces, filters, result_shape(inputs[0].view.shape[0]).extents, results);
+template <class T, int Rank>
+void RowCorrelator<T, Rank>::operator()(const Input<T, Rank + 1>& items,
+                                        const Input<T, Rank + 1>& filters,
+                                        const Output<T, Rank + 1>& results) const {
+  const auto inputs = paired(items, item_.extents, filters, filter_.extents);
+  check_output(items, filters, result_shape(inputs[0].view.shape[0]).extents, results);
   const Operand output = results;
-  run_batch(device_, inputs, {&output, 1},
-            [&](const Chunk& chunk) {
-              plan_->kernel().run(chunk.device,
-                                  RowBatch<PartOf<T>>{real_parts(chunk.inputs[0].as<const T, 2>()),
-                                                      real_parts(chunk.inputs[1].as<const T, 2>()),
-                                                      real_parts(chunk.outputs[0].as<T, 2>())});
-            },
-            {.in_tiles = plan_->plan().reads_much()});
+  const auto work = [&](const Chunk& chunk) {
+    const auto x = chunk.inputs[0].as<const T, Rank + 1>();
+    const auto h = chunk.inputs[1].as<const T, Rank + 1>();
+    const auto y = chunk.outputs[0].as<T, Rank + 1>();
+    if constexpr (Rank == 1) {
+      plan_->kernel().run(chunk.device,
+                          RowBatch<PartOf<T>>{real_parts(x), real_parts(h), real_parts(y)});
+    } else {
+      plan_->run(chunk.device, {x, h, y});
+    }
+  };
+  run_batch(device_, inputs, {&output, 1}, work,
+            {.in_tiles = Rank == 1 && plan_->plan().reads_much()});
 }
 
-template <class T>
-Lags RowCorrelator<T>::lags() const {
+template <class T, int Rank>
+auto RowCorrelator<T, Rank>::lags() const -> Window {
   return plan_->lags();
 }
 
-template <class T>
-RowCorrelator<T> RowCorrelator<T>::on(const Device& device) const {
+template <class T, int Rank>
+Shape<Rank + 1> RowCorrelator<T, Rank>::result_shape(Index items) const {
+  const Window window = lags();
+  if constexpr (Rank == 1) {
+    return {items, window.count()};
+  } else {
+    return {items, window.rows.count(), window.columns.count()};
+  }
+}
+
+template <class T, int Rank>
+RowCorrelator<T, Rank> RowCorrelator<T, Rank>::on(const Device& device) const {
   check_can_move("correlator", device_, device);
   RowCorrelator moved = *this;
   moved.device_ = device;
   return moved;
 }
 
-template <class T>
-Method RowCorrelator<T>::method() const {
+template <class T, int Rank>
+Method RowCorrelator<T, Rank>::method() const {
   return plan_->plan().method;
 }
 
-template <class T>
-std::string RowCorrelator<T>::explain() const {
+template <class T, int Rank>
+std::string RowCorrelator<T, Rank>::explain() const {
   return fmt::format("{}: row with row; {}", device_.name(), plan_->explain());
 }
 
@@ -127,7 +164,8 @@ template <class T>
 void DelayEstimator<T>::operator()(const Input<T, 2>& traces, const Input<T, 2>& filters,
                                    const Output<double, 1>& lags,
                                    const Output<T, 1>& scores) const {
-  const auto inputs = paired(traces, plan_->plan().samples, filters, plan_->filter_samples());
+  const auto inputs = paired(traces, Shape<1>(plan_->plan().samples).extents, filters,
+                             Shape<1>(plan_->filter_samples()).extents);
   const Operand outputs[] = {lags, scores};
   for (const Operand& output : outputs) {
     check_output(traces, filters, {inputs[0].view.shape, 1}, output);
@@ -161,6 +199,10 @@ template class RowCorrelator<float>;
 template class RowCorrelator<double>;
 template class RowCorrelator<std::complex<float>>;
 template class RowCorrelator<std::complex<double>>;
+template class RowCorrelator<float, 2>;
+template class RowCorrelator<double, 2>;
+template class RowCorrelator<std::complex<float>, 2>;
+template class RowCorrelator<std::complex<double>, 2>;
 template class DelayEstimator<float>;
 template class DelayEstimator<double>;
 
