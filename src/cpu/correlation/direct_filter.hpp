@@ -22,6 +22,7 @@ class DirectSum {
   typename WindowFilter<T>::Needs needs() const { return needs_; }
   /// As `WindowFilter::apply`, with the `count` taps of one partition.
   void apply(const T* taps, Index count, Index lags, const PassOperands<T>& operands) const;
+  bool is_dot_products() const { return !slides_; }
   std::string describe() const { return slides_ ? "a lag in each lane" : "a tap in each lane"; }
 
  private:

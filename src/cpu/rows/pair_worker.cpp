@@ -8,7 +8,7 @@ using namespace detail;
 
 template <class T>
 PairProgram<T>::PairProgram(InstructionSet set, const RowPlan& chosen)
-    : code(TransformKit<T>::of(set).code.rows), moves(complex_moves<T>(set)), plan(chosen) {
+    : code(TransformKit<T>::of(set).code.rows), complex(complex_routines<T>(set)), plan(chosen) {
   headroom = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(plan.taps))) + 6;
   if (plan.method == Method::direct) {
     static_cast<CorrelationPlan&>(plan) = with_direct_windows(plan, code.lanes);
@@ -75,15 +75,14 @@ T* PairWorker<T>::slot(Index index) const {
 
 template <class T>
 SampleReader<T> PairWorker<T>::trace_reader() const {
-  return {program_.code, program_.moves, pair_.trace,
-          plan_.parts,   program_.plane, at(program_.scratch.trace),
-          plan_.periodic};
+  return {program_.code,  program_.complex,           pair_.trace,   plan_.parts,
+          program_.plane, at(program_.scratch.trace), plan_.periodic};
 }
 
 template <class T>
 SampleReader<T> PairWorker<T>::taps_reader() const {
-  return {program_.code, program_.moves, pair_.taps(plan_),
-          plan_.parts,   program_.plane, at(program_.scratch.taps),
+  return {program_.code, program_.complex, pair_.taps(plan_),
+          plan_.parts,   program_.plane,   at(program_.scratch.taps),
           false,         plan_.convolves};
 }
 
@@ -171,7 +170,7 @@ void PairWorker<T>::run_group(Index row, Index segment, Index group, const Group
 template <class T>
 Energy PairWorker<T>::block_energy(const View<const T, 1>& row, Index block) const {
   const SampleReader<T> reader{
-      program_.code, program_.moves, row, plan_.parts, 0, at(program_.scratch.trace)};
+      program_.code, program_.complex, row, plan_.parts, 0, at(program_.scratch.trace)};
   return reader.energy(block * kEnergyBlock, std::min((block + 1) * kEnergyBlock, row.size()));
 }
 
@@ -284,6 +283,8 @@ int PairWorker<T>::sum_spectra(IndexRange partitions, T* result) {
 // range.
 template <class T>
 int PairWorker<T>::filter_window(Index partition, T* result) {
+  if (program_.direct && program_.direct->is_dot_products() && try_dot_products(partition, result))
+    return 0;
   if (claim(kept_[0], partition)) prepare_taps(partition);
   const int exponent = kept_[0].level.size + program_.headroom;
   const SampleReader<T> reader = trace_reader();
@@ -298,6 +299,31 @@ int PairWorker<T>::filter_window(Index partition, T* result) {
     apply_taps(reader.window(start, end, level.rescaling()), partition, result);
   }
   return exponent + level.removed;
+}
+
+// Measuring and scaling the taps would take longer than a few lags do. So these sums take them as
+// they are, and stand unless their size suggests that products left the range.
+template <class T>
+bool PairWorker<T>::try_dot_products(Index partition, T* result) const {
+  constexpr T kLeast = WindowReader<T>::kQuiet * WindowReader<T>::kQuiet;
+  const Index first = partition * plan_.partition_taps;
+  const Index taps = std::min(plan_.partition_taps, plan_.taps - first);
+  const Index start = plan_.window_start(segment_, partition);
+  const T* h = taps_reader().packed(first, first + taps);
+  const T* x = trace_reader().packed(start, start + count_ + taps - 1);
+  T size = 0;
+  for (Index k = 0; k < count_; ++k) {
+    if (plan_.parts == 1) {
+      result[k] = program_.code.dot(x + k, h, taps);
+    } else {
+      const std::complex<T> sum = program_.complex.dot(x + 2 * k, h, taps);
+      result[k] = sum.real();
+      result[program_.plane + k] = sum.imag();
+      size += std::abs(sum.imag());
+    }
+    size += std::abs(result[k]);
+  }
+  return size > kLeast && size < 1 / kLeast;
 }
 
 // Leaves their spectrum, or for the direct sum the taps themselves, in the first slot.
@@ -354,7 +380,7 @@ void PairWorker<T>::store(T* result, WideNumber gain) {
     return writer_.store(result, last_factors_, View<T, 1>::unchecked(first, {count_}, {stride}));
   }
   T* joined = at(program_.scratch.results[turn_]);
-  program_.moves.join(result, result + program_.plane, count_, joined);
+  program_.complex.join(result, result + program_.plane, count_, joined);
   if (stride == 2) {
     return writer_.store(joined, last_factors_, View<T, 1>::unchecked(first, {2 * count_}, {1}));
   }

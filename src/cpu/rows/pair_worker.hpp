@@ -23,7 +23,7 @@ struct PairProgram {
   auto needs() const { return transform ? transform->needs() : direct->needs(); }
 
   const RowRoutines<T>& code;
-  ComplexMoves<T> moves;
+  ComplexRoutines<T> complex;
   detail::RowPlan plan;
   std::optional<TransformFilter<T>> transform;
   std::optional<DirectSum<T>> direct;
@@ -94,6 +94,7 @@ class PairWorker {
   int sum_spectra(detail::IndexRange partitions, T* result);
   int filter_window(Index partition, T* result);
 
+  bool try_dot_products(Index partition, T* result) const;
   bool claim(KeptTaps& kept, Index partition);
   void prepare_taps(Index partition);
   void apply_taps(const Window<T>& window, Index partition, T* result);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/correlation/level.hpp"
-#include "cpu/rows/complex_moves.hpp"
+#include "cpu/rows/complex_routines.hpp"
 #include "cpu/rows/scaled_sums.hpp"
 
 namespace lagwise::cpu {
@@ -12,7 +12,7 @@ struct SampleReader {
   static constexpr Index kPiece = WindowReader<T>::kPiece;
 
   const RowRoutines<T>& code;
-  const ComplexMoves<T>& moves;
+  const ComplexRoutines<T>& complex;
   View<const T, 1> row;
   int parts;
   /// A complex window is this many real parts, and then as many imaginary ones.
@@ -40,6 +40,37 @@ struct SampleReader {
     if (conjugate) code.scale(buffer + plane + begin, stop - begin, {-1}, buffer + plane + begin);
     if (exponent != 0) code.scale(buffer, 2 * plane, gain_of<T>({1, -exponent}), buffer);
     return {buffer, 0, 2 * plane};
+  }
+
+  /// Exactly the samples [start, end) of the extended row, with their parts side by side.
+  const T* packed(Index start, Index end) const {
+    const Index step = row.stride(0);
+    const bool conjugates = conjugate && parts == 2;
+    if (step == parts && !conjugates && start >= 0 && end <= row.size()) return &row[start];
+    const Index begin = periodic ? 0 : std::clamp<Index>(-start, 0, end - start);
+    const Index stop = std::max(begin, (periodic ? end : std::min(end, row.size())) - start);
+    std::fill(buffer, buffer + parts * begin, T{0});
+    std::fill(buffer + parts * stop, buffer + parts * (end - start), T{0});
+    Index at = periodic ? detail::modulo(start, row.size()) : start + begin;
+    for (Index point = begin; point < stop; at = 0) {
+      const Index count = std::min(stop - point, row.size() - at);
+      const T* from = &row[at];
+      T* to = buffer + parts * point;
+      if (step == parts && !conjugates) {
+        std::copy_n(from, parts * count, to);
+      } else if (parts == 2) {
+        for (Index i = 0; i < count; ++i) {
+          to[2 * i] = from[i * step];
+          to[2 * i + 1] = conjugates ? -from[i * step + 1] : from[i * step + 1];
+        }
+      } else if (step == -1) {
+        std::reverse_copy(from - (count - 1), from + 1, to);
+      } else {
+        for (Index i = 0; i < count; ++i) to[i] = from[i * step];
+      }
+      point += count;
+    }
+    return buffer;
   }
 
   Level level_of(const Window<T>& points) const {
@@ -73,7 +104,7 @@ struct SampleReader {
   }
 
   void split(Index at, Index count, T* real) const {
-    if (row.stride(0) == 2) return moves.split(&row[at], count, real, real + plane);
+    if (row.stride(0) == 2) return complex.split(&row[at], count, real, real + plane);
     for (Index i = 0; i < count; ++i) {
       real[i] = row[at + i];
       real[plane + i] = (&row[at + i])[1];
