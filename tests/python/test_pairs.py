@@ -139,6 +139,11 @@ def test_network_scores_and_peaks(rng, device, dtype):
     weighted = lagwise.NetworkMatcher(templates, moveouts, weights, device=device)(x)
     assert_allclose(weighted, np.einsum("tc,tck->tk", weights, shifted), rtol=0, atol=1e-5)
     assert weighted.dtype == dtype
+    time_first = lagwise.NetworkMatcher(templates, moveouts, weights, axis=0, device=device)
+    out = np.empty(weighted.shape[::-1], dtype)
+    assert time_first(x.T.copy(), out=out) is out
+    assert (weighted == out.T).all()
+    assert time_first.peaks(x.T, 9).tolist() == time_first.peaks(x, 9, axis=1).tolist() != []
 
     exact = shifted.mean(axis=1)
     matcher = lagwise.NetworkMatcher(templates, moveouts, device=device)

@@ -2,6 +2,7 @@
 
 import pickle
 import runpy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -68,10 +69,14 @@ def test_rows_on_a_gpu_are_only_queued(name, rng, gpu_library):
         torch.cuda.synchronize()
         torch.cuda._sleep(500_000_000)
         result = lagwise.correlate(*operands)
+        images = lagwise.correlate2d(operands[0].reshape(5, 30, 30), operands[1].reshape(5, 20, 20))
         found = lagwise.delay(operands[0], operands[0][:, 7:407])
         still_busy = not torch.cuda.current_stream().query()
     assert still_busy
     assert_within_bound(np.array(result.tolist(), "f4"), x, h)
+    assert_images_within_bound(
+        np.array(images.tolist(), "f4"), x.reshape(5, 30, 30), h.reshape(5, 20, 20)
+    )
     assert_allclose(found.lag.tolist(), 7, atol=0.2)
 
 
@@ -102,9 +107,106 @@ def test_complex_plans_and_ragged_traces(rng, device):
         assert_within_bound(result, row, h[0])
 
 
-def test_complex_images_are_scipys(rng):
-    x, h = noise(rng, (9, 8), "c16"), noise(rng, (3, 2), "c16")
-    assert_allclose(lagwise.correlate2d(x, h), signal.correlate(x, h), atol=1e-12)
+def assert_images_within_bound(result, x, h, mode="full", operation=signal.correlate):
+    each = np.vectorize(lambda a, b: operation(a, b, mode), signature="(h,w),(m,n)->(k,l)")
+    x, h = x.astype("c16"), h.astype("c16")
+    exact = each(x, h)
+    bound = 8 * np.finfo(result.dtype).eps * image_norms(x) * image_norms(h)
+    assert result.shape == exact.shape
+    assert (abs(result - exact) <= bound).all()
+
+
+def image_norms(x):
+    return np.linalg.norm(x, axis=(-2, -1), keepdims=True)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+@pytest.mark.parametrize("taps", [(12, 7), (3, 2)])
+def test_two_batches_of_images_are_scipys(dtype, mode, taps, rng, device):
+    x, h = noise(rng, (2, 3, 70, 61), dtype), noise(rng, (2, 3, *taps), dtype)
+    for name in ("correlate", "convolve"):
+        result = getattr(lagwise, name + "2d")(x, h, mode, device=device)
+        assert result.dtype == dtype
+        assert_images_within_bound(result, x, h, mode, getattr(signal, name))
+
+
+def test_no_plan_is_made_for_an_images_filter(rng, device):
+    lagwise.clear_cache()
+    for items in [(), (), (2,), (4, 3)]:
+        x, h = noise(rng, (*items, 40, 50), "f4"), noise(rng, (*items, 9, 9), "f4")
+        lagwise.correlate2d(x, h, device=device)
+    assert lagwise.cache_info().plans == 1
+
+
+@pytest.mark.parametrize("taps", [3, 9])
+def test_an_image_has_the_same_bits_alone_and_in_any_batch(taps, rng):
+    x, h = noise(rng, (5, 70, 70), "f4"), noise(rng, (5, taps, taps), "f4")
+    for filters in (h, h[4]):
+        assert_array_equal(lagwise.convolve2d(x, filters)[4], lagwise.convolve2d(x[4], h[4]))
+
+
+def test_complex_images_take_scales_and_wrap_round(rng, device):
+    x, h = noise(rng, (3, 9, 8), "c16"), noise(rng, (3, 4, 5), "c16")
+    plain = np.fft.ifft2(np.fft.fft2(x) * np.fft.fft2(h, (9, 8)).conj())
+    of_h, of_x = image_norms(h), image_norms(x)
+    divisors = {None: 1, "norm": of_h, "energy": of_h**2, "coefficient": of_h * of_x}
+    for scale, divisor in divisors.items():
+        result = lagwise.correlate2d(x, h, circular=True, scale=scale, device=device)
+        assert_allclose(result, plain / divisor, atol=1e-12)
+
+
+def test_complex_plans_for_images(rng, device):
+    x, h = noise(rng, (3, 20, 9), "c8"), noise(rng, (2, 4, 5), "c8")
+    bank = pickle.loads(pickle.dumps(lagwise.Correlator.bank(h, (20, 9), device=device)))
+    assert_images_within_bound(bank(x), x[:, None], h)
+    assert_images_within_bound(lagwise.correlate2d(x[:, None], h, device=device), x[:, None], h)
+    assert_images_within_bound(
+        lagwise.Correlator(h[0].real, (20, 9), device=device)(x), x, h[0].real
+    )
+    assert_images_within_bound(lagwise.Correlator.autocorrelation((20, 9), device=device)(x), x, x)
+
+
+@pytest.mark.parametrize("planned", [False, True])
+def test_a_repeated_short_call_keeps_every_check(planned, rng):
+    h = noise(rng, (5,), "c8")
+    call = (
+        lagwise.Correlator(h, 12, "same")
+        if planned
+        else partial(lagwise.correlate, h=h, mode="same")
+    )
+    room = noise(rng, (50,), "c8")
+    x, out = room[:24].reshape(2, 12), np.empty((2, 12), "c8")
+    shifted = room.view("f4")[1:49].view("c8").reshape(2, 12)
+    for _ in range(2):
+        for traces in (x, x[::-1, ::-1], x.real, x.astype(">c8"), shifted, x[0], x[:1]):
+            for _ in range(2):
+                assert_within_bound(call(traces), traces, h, "same")
+        for target in (out, out, out[::-1], out.astype("c16"), out):
+            assert call(x, out=target) is target
+            assert_within_bound(target, x, h, "same")
+        for wrong, error, words in [
+            (x, ValueError, "overlaps the input"),
+            (out[:1], ValueError, "out has shape"),
+            (np.broadcast_to(out, out.shape), ValueError, "cannot be written"),
+            (np.ma.masked_all((2, 12), "c8"), ValueError, "mask"),
+            (out.tolist(), TypeError, "to be an array"),
+        ]:
+            with pytest.raises(error, match=words):
+                call(x, out=wrong)
+        lagwise.clear_cache()
+
+
+def test_a_repeated_call_is_told_apart_by_every_option(rng):
+    x, h = noise(rng, (6, 6), "f8"), noise(rng, (6, 6), "f8")
+    options = [{}, {"mode": "same"}, {"lags": 1}, {"circular": True}, {"scale": "norm"}]
+    functions = lagwise.correlate, lagwise.convolve, lagwise.correlate2d, lagwise.convolve2d
+    calls = [partial(function, x, h, **each) for function in functions for each in options]
+    calls += [partial(lagwise.correlate, x, h, **each) for each in ({"axis": 0}, {"lags": [0, 1]})]
+    for call in calls * 2:
+        assert_allclose(call(), call(device="reference"), atol=1e-13, strict=True)
+    with pytest.raises(ValueError, match="lags"):
+        lagwise.correlate(x, h, lags=True)
 
 
 ONES = np.ones(4, "c8")
@@ -118,6 +220,7 @@ ONES = np.ones(4, "c8")
         lambda: lagwise.Correlator(ONES.real, 4, dtype="f4")(ONES),
         lambda: lagwise.Correlator(ONES, 4, dtype="f4"),
         lambda: lagwise.Correlator(ONES[None], 4, table=[[(0, 0)]]),
+        lambda: lagwise.Correlator(ONES[None, None], (1, 4), table=[[(0, 0)]]),
         lambda: lagwise.delay(ONES, ONES),
     ],
 )

@@ -57,10 +57,10 @@ def test_values_are_the_librarys_and_gradients_are_right(
     assert torch.autograd.gradgradcheck(function, (x, h), nondet_tol=1e-13, fast_mode=True)
 
 
-@pytest.mark.parametrize("name", ["correlate", "convolve"])
+@pytest.mark.parametrize("name", ["correlate", "convolve", "correlate2d", "convolve2d"])
 @pytest.mark.parametrize("h_type", [torch.float64, torch.complex128])
 def test_complex_signals(name, h_type, rng, device):
-    x, h = noise(rng, (2, 6), device, torch.complex128), noise(rng, 3, device, h_type)
+    x, h = noise(rng, (2, 6), device, torch.complex128), noise(rng, (2, 3), device, h_type)
     function = getattr(differentiable, name)
     torch.testing.assert_close(function(x, h), getattr(lagwise, name)(x.detach(), h.detach()))
     assert torch.autograd.gradcheck(function, (x, h))

@@ -1,21 +1,22 @@
 """Correlation and convolution in one call, with NumPy's broadcasting."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._call import Call, check_out, out_type, working_type
-from ._correlator import Correlator
+from ._call import Call, out_type, working_type
+from ._correlator import Correlator, Options
 from ._errors import ArgumentError
-from ._libraries import HOST, NUMPY, Array, as_array, dtype_of, library_of, to_numpy
+from ._libraries import HOST, NUMPY, Array, Dtype, as_array, dtype_of, library_of, to_numpy
 from ._native import Tensor
 from ._plans import (
     ImageLags,
     Mode,
+    Operation,
     Pairing,
     Request,
     Scale,
@@ -25,10 +26,15 @@ from ._plans import (
     spectrum_bytes,
 )
 from ._ragged import as_ragged, is_ragged
+from ._repeats import run_again
 from ._rows import Alignment, align, correlate_rows, start_call
 
 # Many filters are planned in groups of this size, so that memory does not grow with their number.
 _GROUP_BYTES = 64 << 20
+# On the CPU, a plan for a real image pays even if it is used once: past this padded size, or with
+# so few taps on so many pixels.
+_CACHED_IMAGE_BYTES = 3 << 20
+_DIRECT_TAPS, _DIRECT_PIXELS = 25, 64 * 64
 
 
 def correlate(
@@ -65,8 +71,7 @@ def correlate(
     >>> lagwise.correlate([[1, 0, 0, 0]], [1, 2], lags=(0, 3), circular=True)
     array([[1., 0., 0., 2.]])
     """
-    options = {"operation": "correlate", "lags": lags, "circular": circular, "scale": scale}
-    return _filter(x, h, mode, options, [axis], out, device, threads)
+    return _filter("correlate", x, h, mode, lags, circular, scale, (axis,), out, device, threads)
 
 
 def convolve(
@@ -88,8 +93,7 @@ def convolve(
     array([[ 1., 12., 23., 30.],
            [ 1.,  1.,  1., -3.]])
     """
-    options = {"operation": "convolve", "lags": lags, "circular": circular, "scale": scale}
-    return _filter(x, h, mode, options, [axis], out, device, threads)
+    return _filter("convolve", x, h, mode, lags, circular, scale, (axis,), out, device, threads)
 
 
 def correlate2d(
@@ -110,8 +114,7 @@ def correlate2d(
     >>> lagwise.correlate2d([[1, 2, 3], [4, 5, 6]], [[1, 0], [0, 10]], "valid")
     array([[51., 62.]])
     """
-    options = {"operation": "correlate", "lags": lags, "circular": circular, "scale": scale}
-    return _filter(x, h, mode, options, _two(axes), out, device, threads)
+    return _filter("correlate", x, h, mode, lags, circular, scale, _two(axes), out, device, threads)
 
 
 def convolve2d(
@@ -132,36 +135,51 @@ def convolve2d(
     >>> lagwise.convolve2d([[1, 2, 3], [4, 5, 6]], [[1, 0], [0, 10]], "valid")
     array([[15., 26.]])
     """
-    options = {"operation": "convolve", "lags": lags, "circular": circular, "scale": scale}
-    return _filter(x, h, mode, options, _two(axes), out, device, threads)
+    return _filter("convolve", x, h, mode, lags, circular, scale, _two(axes), out, device, threads)
 
 
-def _two(axes: Sequence[int]) -> Sequence[int]:
+def _two(axes: Sequence[int]) -> tuple[int, ...]:
     if len(axes) != 2:
         raise ArgumentError(f"expected two axes, but got {axes}")
-    return axes
+    return tuple(axes)
 
 
 def _filter(
+    operation: Operation,
     x: Array,
     h: Array,
     mode: Mode,
-    options: dict[str, Any],
-    axes: Sequence[int],
+    lags: TraceLags | ImageLags | None,
+    circular: bool,
+    scale: Scale,
+    axes: tuple[int, ...],
     out: Array | None,
     device: str | None,
     threads: int | None,
 ) -> Array:
-    if is_ragged(x):
-        filters = to_numpy(h)
-        if list(axes) != [-1] or filters.ndim != 1:
-            raise ArgumentError("ragged traces take one filter, along their last axis")
-        traces, restore = as_ragged(x)
-        longest = max(int(np.diff(traces.offsets[-1]).max(initial=1)), len(filters))
-        correlator = Correlator(filters, longest, mode, device=device, threads=threads, **options)
-        return restore(correlator(traces, out=out))
+    if type(x) is not np.ndarray:
+        if is_ragged(x):
+            options = Options(
+                operation=operation,
+                lags=lags,
+                circular=circular,
+                scale=scale,
+                device=device,
+                threads=threads,
+            )
+            return _filter_ragged(x, to_numpy(h), mode, options, axes, out)
+        x = as_array(x)
+    if type(h) is not np.ndarray:
+        h = as_array(h)
+    key = None
+    if type(x) is type(h) is np.ndarray:
+        key = (
+            x.shape, h.shape, x.dtype, h.dtype, out.dtype if type(out) is np.ndarray else type(out),
+            operation, mode, type(lags), lags, circular, scale, axes, device, threads,
+        )  # fmt: skip
+        if (result := run_again(key, x, h, out)) is not None:
+            return result
 
-    x, h = as_array(x), as_array(h)
     aligned = align(x, h, axes)
     dtype = working_type(dtype_of(x), dtype_of(h))
     if out is not None:
@@ -169,41 +187,45 @@ def _filter(
             raise TypeError(f"the result is {dtype}, but out is {out.dtype}")
         dtype = working_type(out_type(out))
     dtype = library_of(x).supported(dtype)
-    request = make_request(Pairing.SHARED, aligned.item, mode, **options)
+    request = make_request(
+        Pairing.SHARED,
+        aligned.item,
+        mode,
+        lags=lags,
+        operation=operation,
+        circular=circular,
+        scale=scale,
+    )
     call = start_call(x, aligned.taps, dtype, request, device, threads)
-    if len(axes) == 1 and (dtype.kind == "c" or not _is_worth_planning(call, x, h, aligned)):
-        return correlate_rows(call, x, h, aligned, request, dtype, out)
-
-    filters = NUMPY.converted(to_numpy(h), dtype)
-    if dtype.kind != "c":
-        return _filter_planned(call, x, filters, aligned, request, out)
-    if options["scale"] not in (None, "none"):
-        raise ArgumentError("complex images take no scale; divide the result yourself")
-    result = _filter_complex(
-        library_of(x).converted(x, dtype),
-        filters.conj() if options["operation"] == "correlate" else filters,
-        lambda part, taps: _filter_planned(call, part, taps, aligned, request, None),
-    )
-    if out is None:
-        return result
-    check_out(out, tuple(result.shape), dtype)
-    out[...] = result
-    return out
+    if dtype.kind == "c" or not _is_worth_planning(call, x, h, aligned, dtype):
+        return correlate_rows(call, x, h, aligned, request, dtype, out, key)
+    return _filter_planned(call, x, NUMPY.converted(to_numpy(h), dtype), aligned, request, out)
 
 
-def _is_worth_planning(call: Call, x: Array, h: Array, axes: Alignment) -> bool:
-    """Whether x has a batch axis that h lacks, and prepared filters would serve it faster.
+def _filter_ragged(
+    x: Any, h: NDArray[Any], mode: Mode, options: Options, axes: Sequence[int], out: Array | None
+) -> Any:
+    if list(axes) != [-1] or h.ndim != 1:
+        raise ArgumentError("ragged traces take one filter, along their last axis")
+    traces, restore = as_ragged(x)
+    longest = max(int(np.diff(traces.offsets[-1]).max(initial=1)), len(h))
+    return restore(Correlator(h, longest, mode, **options)(traces, out=out))
 
-    That is a bank, or one filter on a GPU. The size of the batch has no say, because a trace's bits
-    must not depend on it.
+
+def _is_worth_planning(call: Call, x: Array, h: Array, axes: Alignment, dtype: Dtype) -> bool:
+    """Whether prepared filters would be faster.
+
+    That is a bank, one filter for a batch on a GPU, or on the CPU an image that is either beyond
+    the cache as one trace or suits the direct sum. The size of the batch has no say, because an
+    item's bits must not depend on it.
     """
-    return x.ndim > h.ndim and axes.is_bank and (bool(axes.varying) or call.place > HOST)
-
-
-def _filter_complex(x: Array, h: NDArray[Any], real: Callable[[Array, Any], Array]) -> Array:
-    return (real(x.real, h.real) - real(x.imag, h.imag)) + 1j * (
-        real(x.real, h.imag) + real(x.imag, h.real)
-    )
+    if x.ndim > h.ndim and axes.is_bank and (axes.varying or call.place > HOST):
+        return True
+    if len(axes.item) == 1 or call.place != HOST:
+        return False
+    (rows, columns), (m, n) = axes.item, axes.taps
+    is_large = (rows + m) * (columns + n) * dtype.itemsize > _CACHED_IMAGE_BYTES
+    return is_large or (m * n <= _DIRECT_TAPS and rows * columns >= _DIRECT_PIXELS)
 
 
 def _filter_planned(

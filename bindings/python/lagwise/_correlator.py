@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from . import _native
 from ._call import (
     Call,
     ending_with,
     normalized_axes,
     out_type,
-    real_working_type,
     result_order,
     working_type,
 )
 from ._errors import ArgumentError, check_keywords
-from ._libraries import Array, Dtype, Shape, as_array, dtype_of, to_numpy
+from ._libraries import HOST, Array, Dtype, Shape, as_array, dtype_of, to_numpy
 from ._plans import (
     ImageLags,
     Lags,
@@ -36,6 +36,7 @@ from ._plans import (
     plan_for,
 )
 from ._ragged import as_ragged, is_ragged
+from ._repeats import is_short
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -84,6 +85,7 @@ class Correlator:
     """
 
     _axis: Axis = None  # The pickles of version 0.1 have none.
+    _last: tuple[object, _native.CorrelationPlan, _native.Device, Shape, Dtype] | None = None
 
     def __init__(
         self,
@@ -162,13 +164,16 @@ class Correlator:
         self._usual()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_plans": {}, "_on_cpu": {}}
+        return {**self.__dict__, "_plans": {}, "_on_cpu": {}, "_last": None}
 
     def __call__(self, x: Array, *, axis: Axis = None, out: Array | None = None) -> Array:
         """The lags of each item. Ragged traces may have any lengths up to the planned one."""
         if axis is None:
             axis = self._axis
-        if type(x) is not np.ndarray:
+        if type(x) is np.ndarray:
+            if axis is None and (result := self._run_again(x, out)) is not None:
+                return result
+        else:
             if is_ragged(x):
                 return self._run_ragged(x, axis, out)
             x = as_array(x)
@@ -199,7 +204,36 @@ class Correlator:
             items = items.expanded(0)
         plan.native.run(call.device, items, results)
         call.finish()
+        if type(x) is np.ndarray and axis is None:
+            self._remember(x, out, result, call, plan)
         return result
+
+    def _remember(self, x: Array, out: Array | None, result: Array, call: Call, plan: Plan) -> None:
+        """Lets a short call skip its checks next time. They would take longer than it does."""
+        is_plain = self._request.pairing in (Pairing.SHARED, Pairing.SELF)
+        rank = len(self._request.shape)
+        if (
+            is_plain
+            and call.place == HOST
+            and type(result) is np.ndarray
+            and is_short(rank, x.shape, result.shape)
+        ):
+            key = x.shape, x.dtype, None if out is None else out.dtype
+            self._last = key, plan.native, call.device, result.shape, result.dtype
+
+    def _run_again(self, x: NDArray[Any], out: Array | None) -> Array | None:
+        """The result, or None unless this is like the last short call."""
+        if self._last is None:
+            return None
+        key, plan, device, shape, dtype = self._last
+        if out is not None and (type(out) is not np.ndarray or out.shape != shape):
+            return None
+        if key != (x.shape, x.dtype, None if out is None else out.dtype):
+            return None
+        if out is None:
+            out = np.empty(shape, dtype)
+        items = x if x.dtype is dtype else x.astype(dtype, copy=False)
+        return out if plan.run_numpy(device, items, out) else None
 
     @property
     def lags(self) -> Lags | tuple[Lags, ...]:
@@ -245,9 +279,13 @@ class Correlator:
         return call, dtype, self._plan(call, dtype)
 
     def _working_type(self, *dtypes: Dtype) -> Dtype:
-        """Images and tables are real."""
-        is_real = len(self._request.shape) == 2 or self._request.pairing is Pairing.TABLE
-        return real_working_type(*dtypes) if is_real else working_type(*dtypes)
+        dtype = working_type(*dtypes)
+        if dtype.kind == "c" and self._request.pairing is Pairing.TABLE:
+            raise TypeError(
+                f"a connection table takes real signals, but got the type {dtype}; use a bank and "
+                "add its results"
+            )
+        return dtype
 
     def _plan(self, call: Call, dtype: Dtype) -> Plan:
         key = call.place, dtype

@@ -1,8 +1,9 @@
 """Correlation where both operands are data: nothing is planned for a filter."""
 
 import functools
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from . import _native
 from ._cache import cached
 from ._call import FLOAT32, FLOAT64, Call, ending_with, normalized_axes, real_working_type
 from ._errors import ArgumentError
-from ._libraries import Array, Dtype, Shape, as_array, dtype_of, library_of
+from ._libraries import HOST, Array, Dtype, Shape, as_array, dtype_of, library_of
 from ._native import Tensor
 from ._plans import Mode, Pairing, Request, TraceLags, fastest_device, make_request, spectrum_bytes
+from ._repeats import is_short, remember
 
 
 class Operand(NamedTuple):
@@ -86,23 +88,43 @@ def start_call(
 @functools.lru_cache(1024)
 def _table_bytes(request: Request, taps: Shape, dtype: Dtype) -> int:
     """A few lags of a long filter take only a short transform."""
-    reach = min([taps[0], *(abs(last - first) + 1 for first, last in request.ranges)])
-    return spectrum_bytes((request.shape[0] + taps[0],), (reach,)) * (2 if dtype.kind == "c" else 1)
+    # Images are traces with their padded rows end to end.
+    samples, *row = (n + m for n, m in zip(request.shape, taps, strict=True))
+    reach = min([taps[0], *(abs(last - first) + 1 for first, last in request.ranges[:1])])
+    pitch = math.prod(row)
+    return spectrum_bytes((samples * pitch,), (reach * pitch,)) * (2 if dtype.kind == "c" else 1)
 
 
 def correlate_rows(
-    call: Call, x: Array, h: Array, axes: Alignment, request: Request, dtype: Dtype, out: Any
+    call: Call,
+    x: Array,
+    h: Array,
+    axes: Alignment,
+    request: Request,
+    dtype: Dtype,
+    out: Any,
+    key: Hashable,
 ) -> Array:
+    """A call on NumPy arrays has a `key`, by which it can be repeated."""
     inputs = call.read(x, dtype), call.read(h, dtype)
-    traces, filters = axes.x.moved(inputs[0]), axes.h.moved(inputs[1])
+    items, filters = axes.x.moved(inputs[0]), axes.h.moved(inputs[1])
     plan = cached(
         ("rows", request, call.place, dtype, axes.taps),
         _table_bytes(request, axes.taps, dtype),
         lambda: _native.plan_rows(call.device, filters, _native.Request(*request)),
     )
-    result, results = call.result(out, (*axes.leading, plan.outputs()), dtype, inputs, axes.order)
-    plan.run(call.device, traces, filters, results)
+    shape = (*axes.leading, *plan.extents())
+    result, results = call.result(out, shape, dtype, inputs, axes.order)
+    plan.run(call.device, items, filters, results)
     call.finish()
+    if (
+        key
+        and call.place == HOST
+        and type(result) is np.ndarray
+        and not axes.order
+        and is_short(len(axes.item), x.shape, h.shape, shape)
+    ):
+        remember(key, plan, call.device, result)
     return result
 
 

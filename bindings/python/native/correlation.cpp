@@ -7,6 +7,7 @@
 #include "batches.hpp"
 #include "lagwise/network_matcher.hpp"
 #include "module.hpp"
+#include "numpy_batch.hpp"
 #include "request.hpp"
 
 namespace lagwise::python {
@@ -20,6 +21,8 @@ class CorrelationPlan {
   virtual ~CorrelationPlan() = default;
 
   virtual void run(const Device& device, const Tensor& items, const Tensor& results) const = 0;
+  /// For NumPy arrays of the plan's type with at most one batch axis. See `try_to_run`.
+  virtual bool run_numpy(const Device& device, nb::handle items, nb::handle results) const = 0;
   virtual void run_ragged(const Device& device, const Rows& traces, const Tensor& result_offsets,
                           const Allocate& allocate) const = 0;
   virtual std::vector<LagRange> lags() const = 0;
@@ -45,6 +48,12 @@ class TypedCorrelationPlan final : public CorrelationPlan {
         plan(batch[0].as<const T, Rank + 2>()[i], batch[1].as<T, Rank + 2>()[i]);
       }
     });
+  }
+
+  bool run_numpy(const Device& device, nb::handle items, nb::handle results) const override {
+    return (pairing_ == Pairing::shared || pairing_ == Pairing::self) &&
+           try_to_run(plan_.on(device), NumpyBatch<const T, Rank + 1>(items),
+                      NumpyBatch<T, Rank + 1>(results));
   }
 
   void run_ragged(const Device& device, const Rows& traces, const Tensor& result_offsets,
@@ -97,10 +106,8 @@ class TypedCorrelationPlan final : public CorrelationPlan {
 template <class T>
 std::unique_ptr<CorrelationPlan> make_plan(const Device& device, const Tensor& filters,
                                            const Request& request) {
-  if constexpr (std::is_floating_point_v<T>) {
-    if (request.shape.size() == 2) {
-      return std::make_unique<TypedCorrelationPlan<T, 2>>(device, filters, request);
-    }
+  if (request.shape.size() == 2) {
+    return std::make_unique<TypedCorrelationPlan<T, 2>>(device, filters, request);
   }
   return std::make_unique<TypedCorrelationPlan<T, 1>>(device, filters, request);
 }
@@ -191,6 +198,7 @@ void bind_correlation(nb::module_& module) {
       });
   nb::class_<CorrelationPlan>(module, "CorrelationPlan")
       .def("run", &CorrelationPlan::run)
+      .def("run_numpy", &CorrelationPlan::run_numpy)
       .def("run_ragged", &CorrelationPlan::run_ragged, WithoutGil())
       .def("lags", &CorrelationPlan::lags)
       .def("explain", &CorrelationPlan::explain);

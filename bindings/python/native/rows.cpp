@@ -1,9 +1,11 @@
 // Plans whose filters are data.
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
 
 #include "batches.hpp"
 #include "lagwise/row_correlator.hpp"
 #include "module.hpp"
+#include "numpy_batch.hpp"
 #include "request.hpp"
 
 namespace lagwise::python {
@@ -13,30 +15,46 @@ class RowPlan {
  public:
   virtual ~RowPlan() = default;
 
-  virtual void run(const Device& device, const Tensor& traces, const Tensor& filters,
+  virtual void run(const Device& device, const Tensor& items, const Tensor& filters,
                    const Tensor& results) const = 0;
-  virtual Index outputs() const = 0;
+  /// For NumPy arrays of the plan's type with at most one batch axis. See `try_to_run`.
+  virtual bool run_numpy(const Device& device, nb::handle items, nb::handle filters,
+                         nb::handle results) const = 0;
+  /// Of one result.
+  virtual std::vector<Index> extents() const = 0;
 };
 
-template <class T>
+template <class T, int Rank>
 class TypedRowPlan final : public RowPlan {
  public:
-  TypedRowPlan(const Device& device, Index taps, const Request& request)
-      : plan_(device, request.item<1>(), {taps}, request.options<1>()) {}
+  TypedRowPlan(const Device& device, const Tensor& filters, const Request& request)
+      : plan_(device, request.item<Rank>(), filters.last_axes(Rank).as<const T, Rank>().shape(),
+              request.options<Rank>()) {}
 
-  void run(const Device& device, const Tensor& traces, const Tensor& filters,
+  void run(const Device& device, const Tensor& items, const Tensor& filters,
            const Tensor& results) const override {
-    const RowCorrelator<T> plan = plan_.on(device);
-    for_each_batch(
-        {reads<T>(traces, 1), reads<T>(filters, 1), writes<T>(results, 1)}, [&](Batch batch) {
-          plan(batch[0].as<const T, 2>(), batch[1].as<const T, 2>(), batch[2].as<T, 2>());
-        });
+    const RowCorrelator<T, Rank> plan = plan_.on(device);
+    for_each_batch({reads<T>(items, Rank), reads<T>(filters, Rank), writes<T>(results, Rank)},
+                   [&](Batch batch) {
+                     plan(batch[0].as<const T, Rank + 1>(), batch[1].as<const T, Rank + 1>(),
+                          batch[2].as<T, Rank + 1>());
+                   });
   }
 
-  Index outputs() const override { return plan_.lags().count(); }
+  bool run_numpy(const Device& device, nb::handle items, nb::handle filters,
+                 nb::handle results) const override {
+    using Source = NumpyBatch<const T, Rank + 1>;
+    return try_to_run(plan_.on(device), Source(items), Source(filters),
+                      NumpyBatch<T, Rank + 1>(results));
+  }
+
+  std::vector<Index> extents() const override {
+    const Shape<Rank + 1> shape = plan_.result_shape(1);
+    return {std::begin(shape.extents) + 1, std::end(shape.extents)};
+  }
 
  private:
-  RowCorrelator<T> plan_;
+  RowCorrelator<T, Rank> plan_;
 };
 
 template <class T>
@@ -65,14 +83,17 @@ void bind_delays(nb::module_& module, const char* name) {
 }  // namespace
 
 void bind_rows(nb::module_& module) {
-  nb::class_<RowPlan>(module, "RowPlan")
+  nb::class_<RowPlan>(module, "RowPlan", nb::is_weak_referenceable())
       .def("run", &RowPlan::run)
-      .def("outputs", &RowPlan::outputs);
+      .def("run_numpy", &RowPlan::run_numpy)
+      .def("extents", &RowPlan::extents);
   module.def(
       "plan_rows",
       [](const Device& device, const Tensor& filters, const Request& request) {
         return with_sample_type(filters, [&]<class T>(T) -> std::unique_ptr<RowPlan> {
-          return std::make_unique<TypedRowPlan<T>>(device, filters.last_axes(1).shape[0], request);
+          if (request.shape.size() == 1)
+            return std::make_unique<TypedRowPlan<T, 1>>(device, filters, request);
+          return std::make_unique<TypedRowPlan<T, 2>>(device, filters, request);
         });
       },
       WithoutGil());
