@@ -131,6 +131,17 @@ TEST_F(Manual, RowWithRow) {
   EXPECT_NEAR(results.read()(1, 400), 6, kTolerance);
 }
 
+TEST_F(Manual, ImagesRowWithRow) {
+  const auto frames = spikes<float, 3>({count, 64, 64}, 3),
+             patches = spikes<float, 3>({count, 32, 32}, 2);
+
+  const RowCorrelator<float, 2> correlate(device, {64, 64}, {32, 32}, {.lags = Lags::valid()});
+  Array<float, 3> results(correlate.result_shape(count));
+  correlate(frames, patches, results);
+
+  EXPECT_NEAR(results.read()(1, 0, 0), 6, kTolerance);
+}
+
 TEST_F(Manual, Pairs) {
   const std::vector<float> record = test::noise<float>(240'000, 1);
 

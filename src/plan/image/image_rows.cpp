@@ -48,6 +48,7 @@ FlatLayout::FlatLayout(const ImageGeometry& geometry) {
   const ImageProblem problem = geometry.untrimmed_problem();
   const auto& [y, x] = problem.axes;
   lags = {y.lags, x.lags};
+  if (given.circular) lags = {std::min(y.lags, image[0]), std::min(x.lags, image[1])};
   leading_zeros = {y.leading_zeros, x.leading_zeros};
 
   Index first_column = x.first_lag;
@@ -56,8 +57,8 @@ FlatLayout::FlatLayout(const ImageGeometry& geometry) {
     first_column = 0;
   }
   pitch = std::max({margin + image[1] - std::min<Index>(first_column, 0), filter[1],
-                    first_column + x.lags + filter[1] - 1});
-  checked_size(Shape<2>(std::max({image[0], filter[0], y.lags}), pitch).extents);
+                    first_column + lags[1] + filter[1] - 1});
+  checked_size(Shape<2>(std::max({image[0], filter[0], lags[0]}), pitch).extents);
   samples = given.circular ? image[0] * pitch : span(image);
 
   const bool convolves = given.operation == Operation::convolve;
@@ -165,6 +166,7 @@ void ImageRows<T>::run_chunk(const Device& device, const Batch& chunk, const Roo
     return with_pitch(std::exchange(scratch, scratch + count * each), {count, rows, pitch}, each,
                       pitch, device.memory());
   };
+  const Fill fill = layout_.options.circular ? Fill::wrap : Fill::zero;
   View<const T, 3> images = chunk.images, filters = chunk.filters;
   if (room.image > 0) {
     const View<T, 3> laid = take(images.shape(0), images.shape(1), room.image);
@@ -172,7 +174,6 @@ void ImageRows<T>::run_chunk(const Device& device, const Batch& chunk, const Roo
       images = to_unit_norm(device, images, laid.data(),
                             take(images.shape(0), 0, room.unit_image).data());
     }
-    const Fill fill = layout_.options.circular ? Fill::wrap : Fill::zero;
     device.backend().pad(device, {images, laid, {0, 0, layout_.margin}, fill});
     images = laid;
   }
@@ -192,7 +193,8 @@ void ImageRows<T>::run_chunk(const Device& device, const Batch& chunk, const Roo
   if (room.lags == 0) return;
   device.backend().pad(device, {lags.slice(2, 0, layout_.lags[1]),
                                 chunk.results,
-                                {0, layout_.leading_zeros[0], layout_.leading_zeros[1]}});
+                                {0, layout_.leading_zeros[0], layout_.leading_zeros[1]},
+                                fill});
 }
 
 template <class T>

@@ -23,7 +23,8 @@ struct FlatLayout {
   /// The repeated columns before each row of a periodic image.
   Index margin = 0;
   Index samples = 0;
-  /// The lags that are not zero by definition, and where they start in a result.
+  /// The lags that are neither zero by definition nor repeats of a period, and where they start in
+  /// a result.
   Shape<2> lags;
   Shape<2> leading_zeros;
   CorrelatorOptions options;
