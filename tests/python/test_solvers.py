@@ -128,3 +128,16 @@ def test_matching_filters_recover_known_ones(rng, device):
     assert_allclose(found, filters, atol=1e-8, strict=True)
     assert_array_equal(status, np.zeros((4, 2), "i4"), strict=True)
     assert_allclose(crossed.apply(inputs, filters), parts[:, ::-1], atol=1e-11, strict=True)
+
+
+def test_a_small_matrix_is_checked_like_any_other():
+    a = np.array([[4, 2], [2, 5]])
+    for _ in range(2):
+        assert lagwise.cholesky(a, threads=1).tolist() == [[2, 0], [1, 2]]
+        assert lagwise.cholesky(np.triu(a), "upper").tolist() == [[2, 0], [1, 2]]
+        with pytest.raises(lagwise.LinAlgError, match="matrix 1 is not positive definite"):
+            lagwise.cholesky(np.array([a, -a]))
+        with pytest.raises(lagwise.ArgumentError, match="threads"):
+            lagwise.cholesky(a, threads=-1)
+        with pytest.raises(TypeError):
+            lagwise.cholesky(a, threads=1.0)

@@ -32,6 +32,25 @@ def test_transforms_are_scipys(name, dtype, error, rng, device):
     assert_array_equal(x, before)
 
 
+def test_small_numpy_arrays_of_any_layout_have_the_bits_of_a_large_batch(rng):
+    rows = rng.standard_normal((3000, 24)).astype("f4").view("c8")
+    expected = lagwise.fft.fft(rows)[:4]
+    unaligned = np.zeros(2 * 48 + 1, "f4")[1:].view("c8").reshape(4, 12)
+    gapped = np.zeros((4, 12), "c8, f4")["f0"]
+    for few in (np.zeros((4, 12), ">c8"), np.zeros((4, 12), "c8", "F"), unaligned, gapped):
+        few[...] = rows[:4]
+        few.flags.writeable = False
+        assert_array_equal(lagwise.fft.fft(few), expected, strict=True)
+        assert_array_equal(lagwise.fft.fft(few.T, axis=0), expected.T, strict=True)
+
+
+def test_a_long_transform_keeps_its_plan():
+    lagwise.clear_cache()
+    for points in (1 << 21, 600_011):
+        lagwise.fft.rfft(np.ones(1, "f4"), points)
+    assert lagwise.cache_info().plans == 2
+
+
 def test_the_back_end_declines_what_it_does_not_have():
     x = np.arange(8.0)
     with scipy.fft.set_backend(lagwise.fft, only=True):

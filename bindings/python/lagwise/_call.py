@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._errors import ArgumentError
-from ._libraries import DEFAULT_STREAM, HOST, Array, Dtype, Shape, library_of, to_numpy
+from ._libraries import DEFAULT_STREAM, HOST, NUMPY, Array, Dtype, Shape, library_of, to_numpy
 from ._native import Tensor
 
 FLOAT32, FLOAT64, INT32 = np.dtype("float32"), np.dtype("float64"), np.dtype("int32")
 INT64 = np.dtype("int64")
 REFERENCE = -2
+# Kernels give up to this many elements to one thread anyway.
+MOST_SHORT_ELEMENTS = 1 << 15
 
 
 @functools.cache
@@ -104,6 +106,29 @@ def place_named(device: str) -> int:
     )
 
 
+def is_short(array: Array, device: str | None) -> bool:
+    """Whether it is a plain NumPy array for the CPU, so small that a `Call` may cost as much."""
+    return (
+        type(array) is np.ndarray
+        and array.size <= MOST_SHORT_ELEMENTS
+        and device in (None, "auto", "cpu")
+    )
+
+
+def run_short(
+    routine: _native.Routine,
+    array: Array,
+    source_type: Dtype,
+    shape: Shape,
+    dtype: Dtype,
+    order: Sequence[int] | None = None,
+) -> Array | None:
+    """The result for an array that `is_short`, or None if a `Call` must mend or explain a fault."""
+    result = np.empty(shape, dtype)
+    source = array if array.dtype == source_type else array.astype(source_type)
+    return result if routine.run_on_numpy(source, result, order) else None
+
+
 class Call:
     """One operation. It runs on the current stream of `like`, and its results live beside that."""
 
@@ -128,6 +153,8 @@ class Call:
             self.device = _native.cuda(place, self.stream.handle, count)
 
     def read(self, array: Array, dtype: Dtype) -> Tensor:
+        if type(array) is np.ndarray:
+            return _native.borrow(NUMPY.converted(array, dtype))
         return self._borrow(library_of(array).converted(array, dtype), False)
 
     def read_flat(self, array: Array, dtype: Dtype, item_rank: int) -> Tensor:

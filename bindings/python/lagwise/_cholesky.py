@@ -1,6 +1,7 @@
 """Cholesky factors of one matrix, a batch or a ragged batch."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
@@ -8,20 +9,21 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native
-from ._call import INT32, Call, working_type
+from ._call import INT32, Call, is_short, run_short, working_type
 from ._errors import ArgumentError, LinAlgError, choice, item_name
-from ._libraries import HOST, Array, as_array, dtype_of, to_numpy
+from ._libraries import HOST, Array, Dtype, as_array, dtype_of, to_numpy
 from ._native import Tensor
 from ._ragged import Ragged, as_ragged, assembled, is_ragged, native_rows
 
 Triangle = Literal["lower", "upper"] | None
 
+_TRIANGLES = (None, "lower", "upper")
 _NOT_SYMMETRIC = -1
 _FACTORS = {
-    "float32": _native.Factors32,
-    "float64": _native.Factors64,
-    "complex64": _native.ComplexFactors64,
-    "complex128": _native.ComplexFactors128,
+    "f": _native.Factors32,
+    "d": _native.Factors64,
+    "F": _native.ComplexFactors64,
+    "D": _native.ComplexFactors128,
 }
 
 
@@ -38,7 +40,18 @@ def cholesky(
     array([[2., 0.],
            [1., 2.]])
     """
+    if is_short(a, device) and len(shape := a.shape) > 1 and shape[-1] == shape[-2]:
+        routine, dtype = _routine(a.dtype, choice("triangle", triangle, _TRIANGLES), threads)
+        if (lower := run_short(routine, a, dtype, shape, dtype)) is not None:
+            return lower
     return Cholesky(a, triangle, device=device, threads=threads).lower
+
+
+@functools.lru_cache(typed=True)
+def _routine(given: Dtype, triangle: int, threads: int | None) -> tuple[_native.Routine, Dtype]:
+    Call(None, "cpu", threads)  # which refuses a wrong number
+    dtype = working_type(given)
+    return _FACTORS[dtype.char].routine(triangle), dtype
 
 
 class Cholesky:
@@ -64,7 +77,7 @@ class Cholesky:
         device: str | None = None,
         threads: int | None = None,
     ) -> None:
-        half = choice("triangle", triangle, (None, "lower", "upper"))
+        half = choice("triangle", triangle, _TRIANGLES)
         self._is_ragged = is_ragged(a)
         matrices, restore = self._operand(a)
         values = _values(matrices)
@@ -82,12 +95,18 @@ class Cholesky:
 
         self._values, lower = call.empty(tuple(values.shape), self._dtype)
         self._lower = restore(_with_values(matrices, self._values))
-        build = _FACTORS[self._dtype.name]
+        build = _FACTORS[self._dtype.char]
         self._target = lower if self._is_ragged else _flat(lower, 2)
         self._factors = build(call.device, self._matrices(call, matrices), self._target, half)
         self._status = self._per_matrix(INT32, lambda _, status: self._factors.status(status))
         call.finish()
 
+        self._unseen_failure = ""
+        # On a GPU this spares copying each status to the host.
+        if self._status.any():
+            self._explain_failure()
+
+    def _explain_failure(self) -> None:
         codes = to_numpy(self._status).reshape(-1)
         if (codes == _NOT_SYMMETRIC).any():
             shape = "Hermitian" if self._dtype.kind == "c" else "symmetric"
@@ -95,14 +114,12 @@ class Cholesky:
                 f"{self._first_of(codes == _NOT_SYMMETRIC)} is not {shape} to rounding; if only "
                 "one half is filled in, pass triangle='lower' (row >= column) or triangle='upper'"
             )
-        self._unseen_failure = ""
-        if codes.any():
-            order = codes[codes != 0][0]
-            self._unseen_failure = (
-                f"{self._first_of(codes != 0)} is not positive definite: pivot {order} is zero, "
-                f"negative or not finite; look for NaN or infinity in its first {order} rows, "
-                "add to the diagonal, or read Cholesky(a).status to use the other matrices"
-            )
+        order = codes[codes != 0][0]
+        self._unseen_failure = (
+            f"{self._first_of(codes != 0)} is not positive definite: pivot {order} is zero, "
+            f"negative or not finite; look for NaN or infinity in its first {order} rows, "
+            "add to the diagonal, or read Cholesky(a).status to use the other matrices"
+        )
 
     @property
     def status(self) -> Array:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._errors import ArgumentError
 
 Array: TypeAlias = Any
@@ -60,9 +61,7 @@ class Library:
         if array.dtype != dtype or not array.flags.aligned:
             return array.astype(dtype)
         # NumPy calls complex numbers aligned as soon as their parts are.
-        if dtype.kind == "c" and any(
-            offset % dtype.itemsize for offset in (array.ctypes.data, *array.strides)
-        ):
+        if dtype.kind == "c" and not _native.is_aligned(array):
             return array.copy()
         return array
 

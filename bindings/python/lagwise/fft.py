@@ -10,6 +10,7 @@ Inputs are never changed, whatever `overwrite_x` says. By default `workers` is e
 """
 
 import functools
+import math
 import operator
 import os
 from collections.abc import Callable, Sequence
@@ -19,9 +20,18 @@ import numpy as np
 
 from . import _native
 from ._cache import cached
-from ._call import FLOAT32, Call, ending_with, normalized_axes, working_type
+from ._call import (
+    FLOAT32,
+    MOST_SHORT_ELEMENTS,
+    Call,
+    ending_with,
+    is_short,
+    normalized_axes,
+    run_short,
+    working_type,
+)
 from ._errors import ArgumentError, choice
-from ._libraries import Array, Dtype, Shape, as_array, dtype_of
+from ._libraries import HOST, Array, Dtype, Shape, as_array, dtype_of
 
 __all__ = [
     "fft",
@@ -41,8 +51,7 @@ __all__ = [
 Norm = Literal["backward", "ortho", "forward"] | None
 Integers = int | Sequence[int] | None
 
-# Covers a prime length in float64, planned for both real and complex signals.
-_TABLE_BYTES_PER_POINT = 256
+_LAST_TWO = (-2, -1)
 
 
 class AxisTransform(Protocol):
@@ -99,7 +108,7 @@ def _along_axes(name: str, doc: str) -> AxesTransform:
     def transform(
         x: Array,
         s: Integers = None,
-        axes: Integers = (-2, -1) if name.endswith("2") else None,  # noqa: B008
+        axes: Integers = _LAST_TWO if name.endswith("2") else None,  # noqa: B008
         norm: Norm = None,
         overwrite_x: bool = False,
         workers: int | None = None,
@@ -204,24 +213,40 @@ def _threads(workers: int | None) -> int | None:
     return cores + 1 + workers
 
 
+def _table_size(length: int) -> int:
+    """The most complex numbers that plans for real and for complex signals hold together."""
+    is_smooth = pow(2 * 3 * 5 * 7, length.bit_length(), length) == 0
+    return length * (2 if is_smooth and length > 1 << 14 else 12)
+
+
 class _Pass(NamedTuple):
     """A transform of one or two axes."""
 
-    size: list[int]
     # Each axis that is cropped, with what is read of it.
     crops: list[tuple[int, int]]
     # None if the axes are the last already.
     order: list[int] | None
     shape: Shape
     dtype: Dtype
-    key: tuple[object, ...]
+    # Its plan's name in the cache, what that holds, and the arguments of `plan_fft`.
+    key: str
+    table_bytes: int
+    request: tuple[bool, list[int], int]
+
+    def plan(self, call: Call | None = None) -> tuple[_native.Routine, _native.Routine]:
+        return cached(
+            (self.key, call.place if call else HOST),
+            self.table_bytes,
+            lambda: _native.plan_fft(call.device if call else _native.cpu(1), *self.request),
+        )
 
 
 class _Route(NamedTuple):
     source_type: Dtype
-    forward: bool
-    is_double: bool
+    inverse: bool
     passes: list[_Pass]
+    # Whether it is one pass that reads all of its input, and has a small result.
+    is_short: bool
 
 
 @functools.lru_cache(1024)
@@ -229,6 +254,7 @@ def _route(
     name: str, shape: Shape, given: Dtype, s: Integers, axes: Integers, scaling: int
 ) -> _Route:
     """Working this out takes longer than a short transform."""
+    given = working_type(given)
     forward, real = not name.startswith("i"), "rfft" in name
     if real and forward and given.kind == "c":
         raise TypeError(f"{name} needs a real signal, but got {given}; use {name[1:]}")
@@ -251,10 +277,12 @@ def _route(
         order = ending_with(own, len(shape))
         moved = None if order == sorted(order) else order
         dtype = precision if is_real and not forward else spectral
-        key = ("fft", spectral.char, scaling, *size)
-        passes.append(_Pass(size, crops, moved, tuple(extents), dtype, key))
+        request = precision != FLOAT32, size, scaling
+        key, table_bytes = f"fft {request}", spectral.itemsize * sum(map(_table_size, size))
+        passes.append(_Pass(crops, moved, tuple(extents), dtype, key, table_bytes, request))
     source_type = given if real and forward else spectral
-    return _Route(source_type, forward, precision != FLOAT32, passes)
+    short = len(passes) == 1 and not passes[0].crops and math.prod(extents) <= MOST_SHORT_ELEMENTS
+    return _Route(source_type, not forward, passes, short)
 
 
 def _transform(
@@ -272,27 +300,32 @@ def _transform(
     scaling = 0 if norm is None else choice("norm", norm, ("backward", "ortho", "forward"))
     if s is not None and type(s) is not int:
         s = tuple(_integers("the lengths", s))
-    if axes is not None and type(axes) is not int:
+    if axes is not None and type(axes) is not int and axes is not _LAST_TWO:
         axes = tuple(_integers("the axes", axes))
+    threads = _threads(workers)
+    if is_short(x, device) and (route := _route(name, x.shape, x.dtype, s, axes, scaling)).is_short:
+        (only,) = route.passes
+        routine = only.plan()[route.inverse]
+        result = run_short(routine, x, route.source_type, only.shape, only.dtype, only.order)
+        if result is not None:
+            return result
+
     result = as_array(x)
-    call = Call(result, device, _threads(workers))
+    call = Call(result, device, threads)
     given = call.library.supported(working_type(call.library.dtype(result)))
     route = _route(name, tuple(result.shape), given, s, axes, scaling)
     if not route.passes:
         return result
     target = call.read(result, route.source_type)
-    for size, crops, order, shape, dtype, key in route.passes:
+    for step in route.passes:
         source = target
-        for axis, most in crops:
+        for axis, most in step.crops:
             source = source.sliced(axis, 0, most)
-        result, target = call.empty(shape, dtype)
-        build = functools.partial(_native.plan_fft, call.device, route.is_double, size, scaling)
-        native = cached((key, call.place), _TABLE_BYTES_PER_POINT * sum(size), build)
-        if order is None:
-            native.run(call.device, route.forward, source, target)
+        result, target = call.empty(step.shape, step.dtype)
+        routine = step.plan(call)[route.inverse]
+        if step.order is None:
+            routine.run(call.device, source, target)
         else:
-            native.run(
-                call.device, route.forward, source.transposed(order), target.transposed(order)
-            )
+            routine.run(call.device, source.transposed(step.order), target.transposed(step.order))
     call.finish()
     return result

@@ -53,6 +53,7 @@ NB_MODULE(_native, module) {
   module.attr("cuda_major") = LAGWISE_CUDA_MAJOR;
   bind_device(module);
   bind_tensor(module);
+  bind_routine(module);
   bind_correlation(module);
   bind_transforms(module);
   bind_solvers(module);

@@ -6,6 +6,7 @@
 namespace lagwise::python {
 
 void bind_tensor(nanobind::module_& module);
+void bind_routine(nanobind::module_& module);
 void bind_correlation(nanobind::module_& module);
 void bind_transforms(nanobind::module_& module);
 void bind_solvers(nanobind::module_& module);

@@ -1,11 +1,14 @@
 // Cholesky factors, deconvolution and matching filters.
 #include <nanobind/stl/optional.h>
 
+#include <algorithm>
+
 #include "batches.hpp"
 #include "lagwise/cholesky.hpp"
 #include "lagwise/matching_filter.hpp"
 #include "module.hpp"
 #include "ragged_rows.hpp"
+#include "routine.hpp"
 
 namespace lagwise::python {
 namespace {
@@ -73,6 +76,21 @@ class Factors {
   Cholesky<T> factors_;
 };
 
+/// Keeps nothing but the lower factors.
+template <class T>
+Routine factoring(int triangle) {
+  return {[triangle](const Device& device, const Tensor& matrices, const Tensor& lower) {
+    bool succeeded = true;
+    for_each_batch({reads<T>(matrices, 2), writes<T>(lower, 2)}, [&](Batch batch) {
+      const auto factors = Cholesky<T>::into(device, batch[0].as<const T, 3>(), batch[1].as<T, 3>(),
+                                             {static_cast<Triangle>(triangle), OnFailure::report});
+      const auto status = factors.status().read();
+      succeeded &= std::ranges::count(status.span(), 0) == status.size();
+    });
+    return succeeded;
+  }};
+}
+
 template <class T>
 void bind_factors(nb::module_& module, const char* name) {
   nb::class_<Factors<T>>(module, name)
@@ -82,6 +100,7 @@ void bind_factors(nb::module_& module, const char* name) {
              const nb::gil_scoped_release unlocked;
              new (self) Factors<T>(device, matrices, lower, triangle);
            })
+      .def_static("routine", &factoring<T>)
       .def("status", &Factors<T>::status, WithoutGil())
       .def("logdet", &Factors<T>::logdet, WithoutGil())
       .def("residual", &Factors<T>::residual, WithoutGil())

@@ -2,19 +2,19 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
-#include <functional>
+#include <utility>
 
 #include "batches.hpp"
 #include "lagwise/fft.hpp"
 #include "lagwise/pad.hpp"
 #include "module.hpp"
+#include "routine.hpp"
 
 namespace lagwise::python {
 namespace {
 
-struct FftPlan {
-  std::function<void(const Device&, bool forward, const Tensor& from, const Tensor& to)> run;
-};
+/// Forward and inverse.
+using FftPlan = std::pair<Routine, Routine>;
 
 template <class T, int Rank, class Sample>
 void transform(const Fft<T, Rank>& fft, bool forward, const Tensor& from, const Tensor& to) {
@@ -32,11 +32,15 @@ void transform(const Fft<T, Rank>& fft, bool forward, const Tensor& from, const 
 
 template <class T, int Rank>
 FftPlan erased(const Fft<T, Rank>& fft) {
-  return {[fft](const Device& device, bool forward, const Tensor& from, const Tensor& to) {
-    const bool real = (forward ? from : to).type() == nb::dtype<T>();
-    (real ? transform<T, Rank, T> : transform<T, Rank, std::complex<T>>)(fft.on(device), forward,
-                                                                         from, to);
-  }};
+  const auto routine = [&](bool forward) {
+    return Routine{[fft, forward](const Device& device, const Tensor& from, const Tensor& to) {
+      const bool real = (forward ? from : to).type() == nb::dtype<T>();
+      (real ? transform<T, Rank, T> : transform<T, Rank, std::complex<T>>)(fft.on(device), forward,
+                                                                           from, to);
+      return true;
+    }};
+  };
+  return {routine(true), routine(false)};
 }
 
 template <class T>
@@ -61,9 +65,6 @@ void pad_items(const Device& device, const Tensor& source, const Tensor& target,
 }  // namespace
 
 void bind_transforms(nb::module_& module) {
-  nb::class_<FftPlan>(module, "FftPlan")
-      .def("run", [](const FftPlan& self, const Device& device, bool forward, const Tensor& from,
-                     const Tensor& to) { self.run(device, forward, from, to); });
   module.def(
       "plan_fft",
       [](const Device& device, bool is_double, const Extents& size, int norm) {
