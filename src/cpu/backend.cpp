@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <complex>
 
 #include "cpu/channels/engine.hpp"
 #include "cpu/cholesky/engine.hpp"
@@ -20,10 +21,11 @@ namespace {
 
 template <class T>
 detail::Engines<T> make_engines(InstructionSet set) {
-  return {make_correlation_engine<T>(set), make_fft_engine<T>(set),      make_image_engine<T>(set),
-          make_channel_engine<T>(set),     make_cholesky_engine<T>(set), make_hermitian_engine<T>(),
-          make_prediction_engine<T>(set),  make_row_engine<T>(set),      make_pair_engine<T>(set),
-          make_network_engine<T>(set)};
+  return {make_correlation_engine<T>(set), make_fft_engine<T>(set),
+          make_image_engine<T>(set),       make_channel_engine<T>(set),
+          make_cholesky_engine<T>(set),    make_cholesky_engine<std::complex<T>>(set),
+          make_prediction_engine<T>(set),  make_row_engine<T>(set),
+          make_pair_engine<T>(set),        make_network_engine<T>(set)};
 }
 
 class CpuBackend final : public detail::Backend {

@@ -33,9 +33,75 @@ TEST_P(Hermitian, ASymmetricMatrixIsRefused) {
                      {"not Hermitian", "triangle"}));
 }
 
+template <class T>
+Stack<T> hermitian(Index count, Index n) {
+  using Real = typename Cholesky<T>::Real;
+  const Stack<Real> real = positive_definite<Real>(count, n, 1);
+  const Stack<Real> imaginary = positive_definite<Real>(count, n, 2);
+  Stack<T> a({count, n, n});
+  for (Index e = 0; e < a.shape.size(); ++e) {
+    const Index i = e / n % n, j = e % n;
+    a.values[e] = 2 * real.values[e];
+    if constexpr (!std::is_same_v<T, Real>) {
+      a.values[e].imag(i == j ? 0 : (i > j ? 1 : -1) * imaginary.values[e]);
+    }
+  }
+  return a;
+}
+
+// A lone matrix may take another method than a batch.
+template <class T>
+void check_lone_matrices(const Device& device, Index n) {
+  SCOPED_TRACE(testing::Message() << "order " << n << ", " << sizeof(T));
+  const Stack<T> a = hermitian<T>(n > 64 ? 2 : 17, n);
+  const Cholesky<T> batch(device, a.view());
+  EXPECT_LT(std::ranges::max(values_of(batch.residual(a.view()))), 2);
+  for (const Triangle triangle : {Triangle::both, Triangle::lower, Triangle::upper}) {
+    Stack<T> lone = a;
+    for (Index m = 0; m < a.shape[0]; ++m) {
+      Cholesky<T>::in_place(device, lone.view()[m], {triangle});
+    }
+    EXPECT_TRUE(same_bits(lone.values, values_of(batch.lower())));
+  }
+}
+
+TEST_P(Hermitian, ALoneMatrixHasTheBitsOfABatchFromEitherTriangle) {
+  for (const Index n : {5, 13, 18, 31, 40, 64, 75}) {
+    check_lone_matrices<float>(device(), n);
+    check_lone_matrices<double>(device(), n);
+    check_lone_matrices<std::complex<float>>(device(), n);
+    check_lone_matrices<Complex>(device(), n);
+  }
+}
+
+TEST_P(Hermitian, EveryMethodFindsABadElementInEitherStorageOrder) {
+  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  for (const Index n : {7, 30, 70, 530}) {
+    SCOPED_TRACE(n);
+    const auto row = static_cast<CholeskyStatus>(n * 2 / 3);
+    const auto status_with = [&](Index column, Complex value, Triangle triangle) {
+      Stack<Complex> a = hermitian<Complex>(1, n);
+      a.view()(0, row, column) += value;
+      Stack<Complex> lower(a.shape);
+      const View<Complex, 3> where = column == 1 ? lower.view() : lower.view().transposed();
+      const auto factor =
+          Cholesky<Complex>::into(device(), a.view(), where, {triangle, OnFailure::report});
+      const CholeskyStatus status = values_of(factor.status())[0];
+      EXPECT_EQ(values_of(factor.residual(a.view()))[0] < 2, status == 0);
+      return status;
+    };
+    EXPECT_EQ(status_with(row, {0, 5}, Triangle::lower), 0);
+    EXPECT_EQ(status_with(row, {0, 5}, Triangle::both), kNotSymmetric);
+    EXPECT_EQ(status_with(1, {0, 1}, Triangle::both), kNotSymmetric);
+    EXPECT_EQ(status_with(row, {0, kNan}, Triangle::lower), row + 1);
+    EXPECT_EQ(status_with(1, {0, kNan}, Triangle::both), row + 1);
+    EXPECT_EQ(status_with(row, -1000, Triangle::both), row + 1);
+  }
+}
+
 TEST_P(Hermitian, EveryTeamSizeAgreesWithTheReference) {
   using Single = std::complex<float>;
-  for (const Index n : {1, 3, 4, 9, 16, 33, 64, 65, 260}) {
+  for (const Index n : {1, 3, 4, 9, 16, 33, 64, 65, 260, 530}) {
     SCOPED_TRACE(n);
     const Index count = 600 / n;
     const Stack<float> real = positive_definite<float>(count, n, 1);

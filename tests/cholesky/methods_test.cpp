@@ -216,6 +216,22 @@ TEST_P(CholeskyMethods, AFailureHasItsOrderAndLeavesTheBitsOfTheOthers) {
   }
 }
 
+TEST_P(CholeskyMethods, LateAsymmetryOutranksAnEarlyPivotOnAnyNumberOfThreads) {
+  for (const int threads : {1, 4}) {
+    Stack<float> a = positive_definite<float>(1, 700);
+    const auto status = [&] {
+      return values_of(
+          Cholesky<float>(*make_device(GetParam(), threads), a.view(), kReport).status());
+    };
+    a.view()(0, 650, 650) = -1;
+    EXPECT_EQ(status(), Statuses{651});
+    a.view()(0, 3, 3) = -1;
+    EXPECT_EQ(status(), Statuses{4});
+    a.view()(0, 699, 690) += 1;
+    EXPECT_EQ(status(), Statuses{kNotSymmetric});
+  }
+}
+
 TEST_P(CholeskyMethods, VeryLargeAndVerySmallElementsAreFactored) {
   for (const Index order : kOrderOfEachMethod) {
     for (const float scale : {1e-30F, 1e33F}) {

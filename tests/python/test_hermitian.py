@@ -94,8 +94,10 @@ def test_ragged_matrices_have_the_bits_of_lone_ones(rng, device):
     assert (factors.residual(matrices) < 3).all()
 
 
-def test_threads_that_share_a_matrix_change_no_bit(rng):
-    a = hermitian(rng, 520)
-    alone, shared = (lagwise.Cholesky(a, threads=threads) for threads in (1, 2))
-    assert_array_equal(alone.lower, shared.lower)
-    assert alone.residual(a) == shared.residual(a) < 1
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_large_matrix_is_numpys_on_any_number_of_threads(threads, rng):
+    a, b = hermitian(rng, 700), noise(rng, 700)
+    factors = lagwise.Cholesky(a, threads=threads)
+    assert_allclose(factors.lower, np.linalg.cholesky(a), rtol=0, atol=1e-13)
+    assert_allclose(a @ factors.solve(b), b, rtol=0, atol=1e-12)
+    assert factors.residual(a) < 1

@@ -15,28 +15,44 @@ namespace lagwise::cpu::HWY_NAMESPACE {
 
 /// Leaves the symmetric part in the lower triangle. Lanes that are not symmetric come out positive.
 template <class T>
-Vec<T> symmetrize(const Group<T>& group, Lookahead& lookahead) {
+Pack<T> symmetrize(const Group<T>& group, Lookahead& lookahead) {
+  using N = Numbers<T>;
   T* slack = group.at(group.spare());
-  Vec<T> excess = splat(T{0});
+  Pack<T> excess = N::all(0);
   for (Index i = 0; i < group.order(); ++i) {
     lookahead.fetch((i + 1) * HWY_MAX_BYTES / kCacheLineBytes / 2);
     T* below = group.row(i);
     const T* above = below + group.mirror() * kLanes<T>;
-    const Vec<T> row_slack =
-        hn::Sqrt(hn::Mul(splat(detail::kSymmetryTolerance<T>), hn::Abs(element(below, i))));
+    const Pack<T> diagonal = element(below, i);
+    const Pack<T> row_slack = hn::Sqrt(
+        hn::Mul(N::all(detail::kSymmetryTolerance<RealOf<T>>), hn::Abs(N::spread(diagonal).re)));
     set_element(slack, i, row_slack);
-    for (Index j = 0; j < i; ++j) {
-      const Vec<T> allowed = hn::Mul(row_slack, element(slack, j));
-      set_element(below, j,
-                  merge_triangles<T>(element(below, j), element(above, j), allowed, excess));
-    }
+    const auto merge = [&](Index j, Pack<T> mirrored) LAGWISE_INLINE_LAMBDA {
+      const Pack<T> allowed = hn::Mul(row_slack, element(slack, j));
+      set_element(below, j, N::merge_triangles(element(below, j), mirrored, allowed, excess));
+    };
+    for (Index j = 0; j < i; ++j) merge(j, element(above, j));
+    if constexpr (kIsComplex<T>) merge(i, diagonal);
   }
   return excess;
+}
+
+/// Makes the diagonal real, and undoes the conjugation of a transposed triangle.
+template <class T>
+void make_hermitian(const Group<T>& group, bool conjugates) {
+  for (Index i = 0; i < group.order(); ++i) {
+    T* row = group.row(i);
+    for (Index j = 0; conjugates && j < i; ++j) {
+      set_element(row, j, Numbers<T>::conjugate(element(row, j)));
+    }
+    set_element(row, i, Numbers<T>::as_diagonal(element(row, i)));
+  }
 }
 
 /// Finishes Height rows of one panel: its square on the diagonal, or rows below that.
 template <class T, int Height, bool Diagonal>
 HWY_INLINE void factor_rows(const Group<T>& group, Index row, Index column) {
+  using N = Numbers<T>;
   T* inverse = group.at(group.spare() + column);
   T* own[Height];
   const T* head[kPanel];
@@ -48,27 +64,28 @@ HWY_INLINE void factor_rows(const Group<T>& group, Index row, Index column) {
     });
   };
 
-  Vec<T> sums[kPanel][Height];
+  Pack<T> sums[kPanel][Height];
   for_each_sum([&](int c, int r)
                    LAGWISE_INLINE_LAMBDA { sums[c][r] = element(own[r], column + c); });
   for (Index k = 0; k < column; ++k) {
     for_each_sum([&](int c, int r) LAGWISE_INLINE_LAMBDA {
-      sums[c][r] = hn::NegMulAdd(element(own[r], k), element(head[c], k), sums[c][r]);
+      sums[c][r] = N::minus_product(sums[c][r], element(own[r], k), N::spread(element(head[c], k)));
     });
   }
   for_each_sum([&](int c, int r) LAGWISE_INLINE_LAMBDA {
-    Vec<T>& sum = sums[c][r];
+    Pack<T>& sum = sums[c][r];
     unroll<kPanel>([&](int k) LAGWISE_INLINE_LAMBDA {
       if (k >= c) return;
       if constexpr (Diagonal) {
-        sum = hn::NegMulAdd(sums[k][r], sums[k][c], sum);
+        sum = N::minus_product(sum, sums[k][r], N::spread(sums[k][c]));
       } else {
-        sum = hn::NegMulAdd(sums[k][r], element(head[c], column + k), sum);
+        sum = N::minus_product(sum, sums[k][r], N::spread(element(head[c], column + k)));
       }
     });
     if (Diagonal && r == c) {
-      sum = hn::Sqrt(sum);
-      set_element(inverse, c, hn::Div(splat(T{1}), sum));
+      const Pack<T> root = hn::Sqrt(N::spread(sum).re);
+      set_element(inverse, c, hn::Div(N::all(1), root));
+      sum = N::real_part(root);
     } else {
       sum = hn::Mul(sum, element(inverse, c));
     }
@@ -95,43 +112,46 @@ HWY_NOINLINE void factor_group(const Group<T>& group, Lookahead& lookahead) {
 /// The root of a bad pivot is zero, infinite or NaN.
 template <class T>
 bool has_good_pivots(const Group<T>& group) {
-  auto good = hn::FirstN(Tag<T>(), kLanes<T>);
+  using N = Numbers<T>;
+  auto good = hn::Eq(N::all(0), N::all(0));
   for (Index i = 0; i < group.order(); ++i) {
-    const Vec<T> root = element(group.row(i), i);
-    good = hn::And(good, hn::And(hn::Gt(root, splat(T{0})),
-                                 hn::Le(root, splat(std::numeric_limits<T>::max()))));
+    const Pack<T> root = N::spread(element(group.row(i), i)).re;
+    good = hn::And(good, hn::And(hn::Gt(root, N::all(0)),
+                                 hn::Le(root, N::all(std::numeric_limits<RealOf<T>>::max()))));
   }
-  return hn::AllTrue(Tag<T>(), good);
+  return hn::AllTrue(typename N::D(), good);
 }
 
 template <class T>
 CholeskyStatus settle_lane(const Group<T>& group, int lane, bool symmetric) {
   CholeskyStatus status = symmetric ? 0 : kNotSymmetric;
   for (int i = 0; i < group.order() && status == 0; ++i) {
-    if (!detail::is_good_pivot(group.row(i)[i * kLanes<T> + lane])) status = i + 1;
+    if (!detail::is_good_pivot(std::real(group.row(i)[i * kLanes<T> + lane]))) status = i + 1;
   }
   if (status == 0) return 0;
-  for (Index i = 0; i < packed_row(group.order()); ++i) group.at(i)[lane] = detail::kNotANumber<T>;
+  for (Index i = 0; i < packed_row(group.order()); ++i) group.at(i)[lane] = failed_element<T>();
   return status;
 }
 
 template <class T>
 void factor_across(const detail::Factoring<T>& job, detail::IndexRange range) {
+  using N = Numbers<T>;
   const Group<T> group(job.batch.order_of(range.begin));
   const Porter<const T> in(group, job.batch, job.input.squares, range);
   const Porter<T> out(group, job.batch, job.lower, range);
   for (Index first = range.begin; first < range.end; first += kLanes<T>) {
     Lookahead lookahead(in.bytes_of(first + kLanes<T>), out.bytes_of(first + kLanes<T>));
     in.carry(first);
-    const Vec<T> excess = job.input.both_triangles ? symmetrize(group, lookahead) : splat(T{0});
+    const Pack<T> excess = job.input.both_triangles ? symmetrize(group, lookahead) : N::all(0);
+    if constexpr (kIsComplex<T>) make_hermitian(group, job.input.transposed);
     factor_group(group, lookahead);
 
     CholeskyStatus status[kLanes<T>] = {};
-    if (!has_good_pivots(group) || !hn::AllTrue(Tag<T>(), hn::Eq(excess, splat(T{0})))) {
+    if (!has_good_pivots(group) || !N::all_zero(excess)) {
       T gaps[kLanes<T>];
-      hn::StoreU(excess, Tag<T>(), gaps);
+      N::store(excess, gaps);
       for (int lane = 0; lane < kLanes<T>; ++lane) {
-        status[lane] = settle_lane(group, lane, gaps[lane] == 0);
+        status[lane] = settle_lane(group, lane, gaps[lane] == T{0});
       }
     }
     for (Index i = first; i < std::min(first + kLanes<T>, range.end); ++i) {
@@ -149,8 +169,9 @@ void solve_across(const detail::Factors<T>& factors, const View<const T, 3>& b, 
   const Index order = group.order();
   T* work = group.at(group.spare());
   std::fill_n(work, order * kLanes<T>, T{0});
-  const auto lower = [vectors = group.at(0)](Index i, Index k)
-                         LAGWISE_INLINE_LAMBDA { return element(vectors, packed_row(i) + k); };
+  const auto lower = [vectors = group.at(0)](Index i, Index k) LAGWISE_INLINE_LAMBDA {
+    return Numbers<T>::spread(element(vectors, packed_row(i) + k));
+  };
   for (Index first = range.begin; first < range.end; first += kLanes<T>) {
     in.carry(first);
     const Index width = std::min<Index>(kLanes<T>, range.end - first);
@@ -163,7 +184,8 @@ void solve_across(const detail::Factors<T>& factors, const View<const T, 3>& b, 
       for (Index lane = 0; lane < width; ++lane) {
         const View<T, 2> to = factors.batch.sides(x, first + lane);
         const bool failed = factors.failed(first + lane);
-        for (Index i = 0; i < order; ++i) to(i, column) = failed ? 0 : work[i * kLanes<T> + lane];
+        for (Index i = 0; i < order; ++i)
+          to(i, column) = failed ? T{0} : work[i * kLanes<T> + lane];
       }
     }
   }

@@ -1,13 +1,18 @@
 #include "cpu/cholesky/engine.hpp"
 
-#include <atomic>
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <optional>
 #include <vector>
 
+#include "core/cholesky/hermitian.hpp"
 #include "core/function_ref.hpp"
 #include "core/threads/parallel.hpp"
 #include "cpu/aligned_buffer.hpp"
 #include "cpu/cholesky/kernels.hpp"
 #include "cpu/cholesky/lapack.hpp"
+#include "cpu/cholesky/large.hpp"
 #include "cpu/flush_denormals.hpp"
 
 namespace lagwise::cpu {
@@ -15,8 +20,9 @@ namespace {
 
 using namespace detail;
 
-// The method follows from the order alone, so a matrix has the same bits in any batch.
+// Our own two methods give the same bits, and only the order chooses LAPACK.
 constexpr Index kHighestOrderAcross = 64;
+constexpr Index kHighestOrderAlwaysAcross = 12;
 constexpr Index kHighestOrderInCache = 512;
 
 constexpr Index kElementsPerTask = Index{1} << 15;
@@ -67,65 +73,101 @@ void fill(const View<T, 2>& view, Value value) {
   }
 }
 
+/// The sums behind the residual of one matrix.
 template <class T>
-CholeskyStatus factor_with_lapack(int threads, const ColumnMajor<T>& matrix, Index order) {
-  const CholeskyStatus reported = Lapack(threads).factor(matrix, order);
-  for (int i = 0; i < (reported > 0 ? reported : order); ++i) {
-    if (!is_good_pivot(matrix(i, i) * matrix(i, i))) return i + 1;
+class Residual {
+ public:
+  Residual(const SymmetricInput<T>& input, const MatrixBatch& batch, Index m)
+      : a_(batch.square(input.squares, m)),
+        both_triangles_(input.both_triangles),
+        scale_(residual_scale(a_)) {}
+
+  /// Takes in an element of L L^H on or below the diagonal, and its mirror image.
+  void add(Index i, Index j, T product) { sums_.add(a_, both_triangles_, i, j, product, scale_); }
+  T ratio() const { return sums_.ratio<T>(a_.shape(0)); }
+
+ private:
+  View<const T, 2> a_;
+  bool both_triangles_;
+  double scale_;
+  ResidualSums sums_;
+};
+
+template <class T>
+class Residual<std::complex<T>> {
+ public:
+  Residual(const SymmetricInput<std::complex<T>>& input, const MatrixBatch& batch, Index m)
+      : given_(input, batch, m) {
+    const auto& a = given_.a;
+    scale_ = residual_scale(
+        View<const T, 2>::unchecked(&a(0, 0).re, a.shape(), {2 * a.stride(0), 2 * a.stride(1)}));
   }
-  return reported;
-}
+
+  void add(Index i, Index j, std::complex<T> product) {
+    for (int side = 0; side < (i == j ? 1 : 2); ++side) {
+      const hermitian::Parts<T> element = side == 0 ? given_.below(i, j) : given_.mirrored(i, j);
+      sums_.add(element.re, product.real(), scale_);
+      sums_.add(element.im, i == j ? 0 : product.imag(), scale_);
+    }
+  }
+  T ratio() const { return sums_.ratio<T>(given_.a.shape(0)); }
+
+ private:
+  hermitian::Given<T> given_;
+  double scale_;
+  ResidualSums sums_;
+};
 
 template <class T>
 void solve_with_lapack(int threads, const View<const T, 2>& lower, const View<const T, 2>& b,
                        const View<T, 2>& x) {
   const Index order = lower.shape(0);
   const DenseFactor<T> dense(lower);
+  const bool conjugated = dense.matrix().transposed;
   std::vector<T> buffer(order * std::min(kLapackColumns, b.shape(1)));
   for (Index first = 0; first < b.shape(1); first += kLapackColumns) {
     const Index columns = std::min(kLapackColumns, b.shape(1) - first);
     const auto sides = View<T, 2>::unchecked(buffer.data(), {order, columns}, {1, order});
-    fill(sides, [&](Index i, Index j) { return b(i, first + j); });
-    Lapack(threads).solve(dense.matrix(), order, buffer.data(), columns);
-    fill(x.slice(1, first, first + columns), sides);
+    fill(sides, [&](Index i, Index j) { return conjugate_if(conjugated, b(i, first + j)); });
+    Lapack<T>(threads).solve(dense.matrix(), order, buffer.data(), columns);
+    fill(x.slice(1, first, first + columns),
+         [&](Index i, Index j) { return conjugate_if(conjugated, sides(i, j)); });
   }
 }
 
 template <class T>
-ResidualSums residual_with_lapack(int threads, const View<const T, 2>& lower,
-                                  const View<const T, 2>& a, bool both_triangles) {
+void residual_with_lapack(int threads, const View<const T, 2>& lower, Residual<T>& sums) {
   const Index order = lower.shape(0);
-  const double scale = residual_scale(a);
   const DenseFactor<T> dense(lower);
   std::vector<T> buffer(order * kLapackColumns);
-  ResidualSums sums;
   for (Index first = 0; first < order; first += kLapackColumns) {
     const Index columns = std::min(kLapackColumns, order - first);
-    Lapack(threads).multiply_back(dense.matrix(), order, first, columns, buffer.data());
+    Lapack<T>(threads).multiply_back(dense.matrix(), order, first, columns, buffer.data());
     const ColumnMajor<T> product{buffer.data(), order - first};
     for (Index i = first; i < order; ++i) {
       for (Index j = first; j < first + columns && j <= i; ++j) {
-        sums.add(a, both_triangles, i, j, product(i - first, j - first), scale);
+        sums.add(i, j, conjugate_if(dense.matrix().transposed, product(i - first, j - first)));
       }
     }
   }
-  return sums;
 }
 
 template <class T>
 class Engine final : public CholeskyEngine<T> {
+  using Real = RealOf<T>;
+
  public:
   explicit Engine(InstructionSet set) : kernels_(cholesky_kernels<T>(set)) {}
 
   void factor(const Device& device, const Factoring<T>& job) const override {
     share_out(device, job.batch, 1, [&](IndexRange run, int threads) {
-      if (job.batch.order_of(run.begin) <= kHighestOrderAcross) {
+      const bool fills_lanes = 2 * (run.end - run.begin) > kernels_.lanes;
+      if (job.batch.order_of(run.begin) <=
+          (fills_lanes ? kHighestOrderAcross : kHighestOrderAlwaysAcross)) {
         return kernels_.factor_across(job, run);
       }
       for (Index m = run.begin; m < run.end; ++m) {
-        job.status[job.batch.item(m)] =
-            factor_one(threads, job.batch.square(job.input.squares, m), job.input.both_triangles,
-                       job.batch.square(job.lower, m));
+        job.status[job.batch.item(m)] = factor_one(threads, job, m);
       }
     });
   }
@@ -148,27 +190,28 @@ class Engine final : public CholeskyEngine<T> {
     });
   }
 
-  void logdet(const Device& device, const Factors<T>& factors, T* results) const override {
+  void logdet(const Device& device, const Factors<T>& factors, Real* results) const override {
     share_out(device, factors.batch, 1, [&](IndexRange run, int) {
       for (Index m = run.begin; m < run.end; ++m) {
         const View<const T, 2> lower = factors[m];
         double sum = 0;
-        for (Index i = 0; i < lower.shape(0); ++i) sum += std::log(double{lower(i, i)});
-        results[factors.batch.item(m)] = static_cast<T>(2 * sum);
+        for (Index i = 0; i < lower.shape(0); ++i) sum += std::log(double{std::real(lower(i, i))});
+        results[factors.batch.item(m)] = static_cast<Real>(2 * sum);
       }
     });
   }
 
   void residual(const Device& device, const Factors<T>& factors, const SymmetricInput<T>& input,
-                T* results) const override {
+                Real* results) const override {
     share_out(device, factors.batch, 1, [&](IndexRange run, int threads) {
       for (Index m = run.begin; m < run.end; ++m) {
-        const View<const T, 2> a = factors.batch.square(input.squares, m);
-        const ResidualSums sums =
-            a.shape(0) <= kHighestOrderInCache
-                ? residual_in_cache(factors[m], a, input.both_triangles)
-                : residual_with_lapack(threads, factors[m], a, input.both_triangles);
-        results[factors.batch.item(m)] = sums.ratio<T>(a.shape(0));
+        Residual<T> sums(input, factors.batch, m);
+        if (factors.batch.order_of(m) <= kHighestOrderInCache) {
+          residual_in_cache(factors[m], sums);
+        } else {
+          residual_with_lapack(threads, factors[m], sums);
+        }
+        results[factors.batch.item(m)] = sums.ratio();
       }
     });
   }
@@ -194,41 +237,34 @@ class Engine final : public CholeskyEngine<T> {
                  std::cref(work_on_units));
   }
 
-  static void for_bands(int threads, Index order, FunctionRef<void(IndexRange rows)> work) {
-    constexpr Index kBand = CholeskyKernels<T>::kBandRows;
-    if (order <= kHighestOrderInCache) return work({0, order});
-    parallel_for(threads, divide_up(order, kBand), 1, [&](Index begin, Index end) {
-      const FlushDenormals flush;
-      work({begin * kBand, std::min(end * kBand, order)});
-    });
-  }
-
-  CholeskyStatus factor_one(int threads, const View<const T, 2>& a, bool both_triangles,
-                            const View<T, 2>& lower) const {
+  CholeskyStatus factor_one(int threads, const Factoring<T>& job, Index m) const {
+    const View<const T, 2> a = job.batch.square(job.input.squares, m);
+    const View<T, 2> lower = job.batch.square(job.lower, m);
     const Index order = a.shape(0);
     const bool large = order > kHighestOrderInCache;
-    // A missing LAPACK must show before a matrix is half overwritten.
-    if (large) Lapack::open();
     ColumnMajor<T> matrix = large ? as_column_major(lower) : ColumnMajor<T>();
     std::optional<Work<T>> work;
     if (!matrix.data) matrix = work.emplace(order).matrix();
 
-    std::vector<T> slack(both_triangles ? order : 0);
-    for (Index i = 0; i < std::ssize(slack); ++i) slack[i] = symmetry_slack(a(i, i));
-    std::atomic<CholeskyStatus> status = 0;
-    for_bands(threads, order, [&](IndexRange rows) {
-      if (kernels_.gather({a, both_triangles ? slack.data() : nullptr, matrix}, rows)) return;
-      status = kNotSymmetric;
-    });
-    if (status == 0) {
-      status =
-          large ? factor_with_lapack(threads, matrix, order) : kernels_.factor_one(matrix, order);
+    std::vector<T> slack(job.input.both_triangles ? order : 0);
+    for (Index i = 0; i < std::ssize(slack); ++i) {
+      slack[i] = in_each_part<T>(symmetry_slack(std::real(a(i, i))));
     }
-    if (status == 0) {
-      for_bands(threads, order, [&](IndexRange rows) { kernels_.scatter(matrix, lower, rows); });
-    } else {
-      fill(lower, [](Index i, Index j) { return j <= i ? kNotANumber<T> : T{0}; });
+    const Gathering<T> gathering{a, slack.empty() ? nullptr : slack.data(), matrix,
+                                 job.input.transposed};
+    const auto gather = [&](IndexRange rows, IndexRange columns) {
+      return kernels_.gather(gathering, rows, columns);
+    };
+    const auto scatter = [&](IndexRange rows) { kernels_.scatter(matrix, lower, rows); };
+    CholeskyStatus status = kNotSymmetric;
+    if (large) {
+      status = factor_large<T>(threads, {matrix, order, gather, scatter});
+    } else if (gather({0, order}, {0, order})) {
+      status = kernels_.factor_one(matrix, order);
+      if (status == 0) scatter({0, order});
     }
+    if (status != 0)
+      fill(lower, [](Index i, Index j) { return j <= i ? failed_element<T>() : T{0}; });
     return status;
   }
 
@@ -246,19 +282,15 @@ class Engine final : public CholeskyEngine<T> {
                  });
   }
 
-  ResidualSums residual_in_cache(const View<const T, 2>& lower, const View<const T, 2>& a,
-                                 bool both_triangles) const {
-    const Index order = a.shape(0);
-    const double scale = residual_scale(a);
-    const Work<T> work(order);
-    kernels_.gather({lower, nullptr, work.matrix()}, {0, order});
-    T product[kHighestOrderInCache];
-    ResidualSums sums;
+  void residual_in_cache(const View<const T, 2>& lower, Residual<T>& sums) const {
+    const Index order = lower.shape(0);
+    const Work<T> work(order + 1);
+    kernels_.gather({lower, nullptr, work.matrix()}, {0, order}, {0, order});
+    T* product = &work.matrix()(0, order);
     for (Index j = 0; j < order; ++j) {
       kernels_.multiply_back(work.matrix(), order, j, product);
-      for (Index i = j; i < order; ++i) sums.add(a, both_triangles, i, j, product[i], scale);
+      for (Index i = j; i < order; ++i) sums.add(i, j, product[i]);
     }
-    return sums;
   }
 
   CholeskyKernels<T> kernels_;
@@ -273,5 +305,7 @@ std::unique_ptr<CholeskyEngine<T>> make_cholesky_engine(InstructionSet set) {
 
 template std::unique_ptr<CholeskyEngine<float>> make_cholesky_engine(InstructionSet);
 template std::unique_ptr<CholeskyEngine<double>> make_cholesky_engine(InstructionSet);
+template std::unique_ptr<HermitianEngine<float>> make_cholesky_engine(InstructionSet);
+template std::unique_ptr<HermitianEngine<double>> make_cholesky_engine(InstructionSet);
 
 }  // namespace lagwise::cpu

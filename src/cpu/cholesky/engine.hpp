@@ -7,10 +7,8 @@
 
 namespace lagwise::cpu {
 
+/// T is real or complex.
 template <class T>
 std::unique_ptr<detail::CholeskyEngine<T>> make_cholesky_engine(InstructionSet set);
-
-template <class T>
-std::unique_ptr<detail::HermitianEngine<T>> make_hermitian_engine();
 
 }  // namespace lagwise::cpu

@@ -47,12 +47,12 @@ class Group {
 };
 
 template <class T>
-HWY_INLINE Vec<T> element(const T* vectors, Index i) {
-  return hn::Load(Tag<T>(), vectors + i * kLanes<T>);
+HWY_INLINE Pack<T> element(const T* vectors, Index i) {
+  return Numbers<T>::load(vectors + i * kLanes<T>);
 }
 template <class T>
-HWY_INLINE void set_element(T* vectors, Index i, Vec<T> value) {
-  hn::Store(value, Tag<T>(), vectors + i * kLanes<T>);
+HWY_INLINE void set_element(T* vectors, Index i, Pack<T> value) {
+  Numbers<T>::store(value, vectors + i * kLanes<T>);
 }
 
 /// Fetches the next group's input and output, a little at a time, during this one's arithmetic.
@@ -139,18 +139,17 @@ class Porter {
   static constexpr bool kLoads = std::is_const_v<Element>;
 
   HWY_INLINE void carry_tile(Element* const* starts, Index offset, const int* places) const {
-    const Tag<T> tag;
     T* vectors = vectors_;
     Tile<T> tile;
     unroll<kLanes<T>>([&](int i) LAGWISE_INLINE_LAMBDA {
-      tile[i] = hn::LoadU(tag, kLoads ? starts[i] + offset : vectors + places[i]);
+      tile[i] = Numbers<T>::load(kLoads ? starts[i] + offset : vectors + places[i]);
     });
     tile.transpose();
     unroll<kLanes<T>>([&](int i) LAGWISE_INLINE_LAMBDA {
       if constexpr (kLoads) {
-        hn::Store(tile[i], tag, vectors + places[i]);
+        Numbers<T>::store(tile[i], vectors + places[i]);
       } else {
-        hn::StoreU(tile[i], tag, starts[i] + offset);
+        Numbers<T>::store(tile[i], starts[i] + offset);
       }
     });
   }

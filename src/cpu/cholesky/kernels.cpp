@@ -30,6 +30,8 @@ CholeskyKernels<T> cholesky_kernels(InstructionSet set) {
 
 template CholeskyKernels<float> cholesky_kernels(InstructionSet);
 template CholeskyKernels<double> cholesky_kernels(InstructionSet);
+template CholeskyKernels<std::complex<float>> cholesky_kernels(InstructionSet);
+template CholeskyKernels<std::complex<double>> cholesky_kernels(InstructionSet);
 
 }  // namespace lagwise::cpu
 #endif

@@ -9,9 +9,14 @@ namespace lagwise::cpu {
 
 /// LAPACK with a number of threads for one scope. That number belongs to the whole process, so
 /// scopes take turns. Throws `device_unavailable` if there is no LAPACK.
+template <class T>
 class Lapack {
  public:
-  static void open();
+  using Matrix = detail::ColumnMajor<T>;
+  using Factor = detail::ColumnMajor<const T>;
+
+  /// How many threads may share a scope of one thread.
+  static int most_callers();
 
   explicit Lapack(int threads);
   Lapack(const Lapack&) = delete;
@@ -19,17 +24,21 @@ class Lapack {
   ~Lapack();
 
   /// Factors the lower triangle in place. Returns the order that failed, or 0, which may be wrong.
-  template <class T>
-  CholeskyStatus factor(const detail::ColumnMajor<T>& matrix, Index order) const;
+  CholeskyStatus factor(const Matrix& matrix, Index order) const;
+
+  /// c -= a b^H, where c is [rows x columns]. If `a` is `b`, only in the lower triangle.
+  void subtract_product(const Matrix& a, const Matrix& b, const Matrix& c, Index rows,
+                        Index columns, Index terms) const;
+  /// Multiplies `matrix`, of [rows x order], by the inverse of lower^H.
+  void divide(const Matrix& matrix, Index rows, const Matrix& lower, Index order) const;
+
+  // These two take a transposed factor for that of the matrix's complex conjugate.
 
   /// `sides` is column-major without gaps.
-  template <class T>
-  void solve(const detail::ColumnMajor<const T>& lower, Index order, T* sides, Index columns) const;
-
-  /// The columns of L L^T from `first` on, without the rows above, column-major without gaps.
-  template <class T>
-  void multiply_back(const detail::ColumnMajor<const T>& lower, Index order, Index first,
-                     Index columns, T* product) const;
+  void solve(const Factor& lower, Index order, T* sides, Index columns) const;
+  /// The columns of L L^H from `first` on, without the rows above, column-major without gaps.
+  void multiply_back(const Factor& lower, Index order, Index first, Index columns,
+                     T* product) const;
 
  private:
   std::unique_lock<std::mutex> turn_;
