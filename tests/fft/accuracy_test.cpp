@@ -81,7 +81,7 @@ TEST_P(FftAccuracy, EveryShortLength) {
 }
 
 TEST_P(FftAccuracy, MiddleLengths) {
-  for (const Index length : {143, 256, 257, 360, 514, 625, 1009, 1024, 1331}) {
+  for (const Index length : {143, 256, 257, 360, 514, 567, 625, 1009, 1024, 1331, 3 * 257, 2205}) {
     expect_all_types<1>({length}, {1, length});
   }
 }
@@ -103,6 +103,13 @@ TEST_P(FftAccuracy, Images) {
   for (const Shape<2>& size : std::initializer_list<Shape<2>>{
            {1, 1}, {1, 6}, {6, 1}, {2, 2}, {4, 5}, {5, 4}, {33, 66}, {131, 18}, {3, 600}}) {
     expect_all_types<2>(size, {2, size[0], size[1]});
+  }
+}
+
+TEST_P(FftAccuracy, BatchesOfSmallImages) {
+  for (const Shape<2>& size : std::initializer_list<Shape<2>>{
+           {2, 1}, {3, 2}, {4, 5}, {16, 16}, {13, 9}, {131, 4}, {2, 131}}) {
+    expect_all_types<2>(size, {27, size[0], size[1]}, Norm::ortho);
   }
 }
 

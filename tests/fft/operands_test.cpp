@@ -113,6 +113,55 @@ TEST_P(FftOperands, EachRowOfABatchEqualsItsLoneTransform) {
   }
 }
 
+TEST_P(FftOperands, EachSmallImageEqualsItsLoneTransformWithAnyStrides) {
+  const auto check = [&]<class Signal>(Signal, const Shape<2>& size) {
+    const Fft<float, 2> fft(device(), size);
+    const Batch<Signal, 3> images({29, size[0], size[1]}, 3);
+    const auto spectra = spectra_of(fft, images);
+    const auto back = signals_of<Signal>(fft, spectra, images.shape);
+    Batch<Single, 3> lone_spectra(spectra.shape);
+    Batch<Signal, 3> lone_images(images.shape);
+    for (Index i = 0; i < 29; ++i) {
+      fft.forward(images.view().slice(0, i, i + 1), lone_spectra.view().slice(0, i, i + 1));
+      fft.inverse(spectra.view().slice(0, i, i + 1), lone_images.view().slice(0, i, i + 1));
+    }
+    expect_same(lone_spectra.values, spectra.values);
+    expect_same(lone_images.values, back.values);
+
+    Batch<Single, 3> turned_spectra({29, spectra.shape[2], size[0]});
+    Batch<Signal, 3> turned_images({29, size[1], size[0]});
+    fft.forward(images.view(), turned_spectra.view().transposed());
+    fft.inverse(turned_spectra.view().transposed(), turned_images.view().transposed());
+    copy(Device::cpu(), turned_images.view().transposed(), lone_images.view());
+    expect_same(lone_images.values, back.values);
+  };
+  for (const Shape<2>& size : {Shape<2>(16, 16), {6, 15}, {21, 10}}) {
+    check(0.0F, size);
+    check(Single(), size);
+  }
+}
+
+TEST_P(FftOperands, RowsThatLieSideBySideGiveTheSameBits) {
+  const auto check = [&]<class Signal>(Signal, Index length) {
+    const Fft<float> fft(device(), {length + 2});
+    const Batch<Signal, 2> signals({301, length}, 5);
+    const auto spectra = spectra_of(fft, signals);
+    Batch<Signal, 2> across({length, 301}), back(signals.shape);
+    Batch<Single, 2> bins_across({spectra.shape[1], 301}), bins(spectra.shape);
+    copy(Device::cpu(), signals.view(), across.view().transposed());
+    fft.forward(across.view().transposed(), bins_across.view().transposed());
+    copy(Device::cpu(), bins_across.view().transposed(), bins.view());
+    expect_same(bins.values, spectra.values);
+    fft.inverse(bins_across.view().transposed(), across.view().transposed());
+    copy(Device::cpu(), across.view().transposed(), back.view());
+    expect_same(back.values, signals_of<Signal>(fft, spectra, signals.shape).values);
+  };
+  for (const Index length : {10, 43, 254, 998}) {
+    check(0.0F, length);
+    check(Single(), length);
+  }
+}
+
 TEST_P(FftOperands, LoudOrNanNeighboursChangeNothing) {
   for (const Index length : {5, 6, 34, 81, 262, 1000, 1009, 3125, 7501, 15002}) {
     expect_independent<float, 1>({length}, {21, length});
@@ -177,8 +226,13 @@ TEST_P(FftOperands, InPlace) {
 }
 
 TEST_P(FftOperands, AnyNumberOfThreadsGivesTheSameBits) {
-  for (const Shape<3>& shape :
-       {Shape<3>(3000, 1, 48), {1, 1, 1 << 18}, {1, 1, 70001}, {1, 300, 256}, {40, 64, 66}}) {
+  for (const Shape<3>& shape : {Shape<3>(3000, 1, 48),
+                                {1, 1, 1 << 18},
+                                {1, 1, 70001},
+                                {1, 1, 3 * 78125},
+                                {900, 12, 10},
+                                {1, 300, 256},
+                                {40, 64, 66}}) {
     const Fft<float, 2> fft(*make_device(GetParam(), 1), {shape[1], shape[2]});
     const Batch<float, 3> signals(shape, 11);
     EXPECT_TRUE(same_bits(spectra_of(fft.on(*make_device(GetParam(), 5)), signals).values,

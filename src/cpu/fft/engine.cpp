@@ -1,8 +1,15 @@
 #include "cpu/fft/engine.hpp"
 
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+
 #include "cpu/fft/line_fft.hpp"
 #include "cpu/fft/multiply.hpp"
 #include "cpu/fft/share.hpp"
+#include "cpu/fft/short_line_fft.hpp"
+#include "cpu/fft/small_image_fft.hpp"
 
 namespace lagwise::cpu {
 namespace fft {
@@ -13,6 +20,8 @@ using detail::FftDirection;
 
 // Columns lie side by side, so they suit the lanes until a group of them outgrows the caches.
 constexpr Index kLongestColumnInLanes = 16384;
+// Images take a lane each while a group of their spectra stays in the second cache.
+constexpr Index kMostBytesInLanes = Index{160} << 10;
 
 /// The rows of one item, or with `axis` 0 the first row of every item.
 template <class T>
@@ -30,15 +39,27 @@ template <class T>
 class CpuPlan final : public detail::FftPlan<T> {
  public:
   CpuPlan(const Kernels<T>& kernels, const detail::FftProblem& problem)
-      : elements_(problem.size.size()) {
+      : problem_(problem), lanes_(kernels.lanes) {
     Planner planner = kernels.planner();
-    const auto make = [&](const LineProblem& line, bool in_lanes) {
-      return (in_lanes ? make_short_line_fft<T> : make_long_line_fft<T>)(kernels, planner, line);
+    // Returns the transform if it is in lanes.
+    const auto make = [&](auto& owner, const LineProblem& line, bool in_lanes) -> ShortLineFft<T>* {
+      if (!in_lanes) {
+        owner = make_long_line_fft<T>(kernels, planner, line);
+        return nullptr;
+      }
+      owner = std::make_unique<ShortLineFft<T>>(kernels, planner, line);
+      return static_cast<ShortLineFft<T>*>(owner.get());
     };
     const LineProblem row(problem.size[1], problem.real);
-    rows_ = make(row, planner.rows_suit_lanes(row.points));
+    const ShortLineFft<T>* rows = make(rows_, row, planner.rows_suit_lanes(row.points));
     const Index height = problem.size[0];
-    if (height > 1) columns_ = make({height, false}, height <= kLongestColumnInLanes);
+    if (height == 1) return;
+    const ShortLineFft<T>* columns =
+        make(columns_, {height, false}, height <= kLongestColumnInLanes);
+    const Index bytes = problem.spectrum().size() * kernels.point() * Index{sizeof(T)};
+    if (rows && columns && bytes <= kMostBytesInLanes) {
+      small_images_.emplace(kernels, *rows, *columns, problem.spectrum());
+    }
   }
 
   void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
@@ -50,9 +71,12 @@ class CpuPlan final : public detail::FftPlan<T> {
       if (input.shape[1] == 0) source.length = 0;
       return rows_->run(source, lines_of<T>(output, 0), direction, scale, threads);
     }
-    const bool together = too_few_to_share(threads, input.shape[0], elements_);
-    share(together ? 1 : threads, input.shape[0], elements_, [&](Index begin, Index end) {
-      run_images(direction, scale, input, output, begin, end, together ? threads : 1);
+    const Index done = run_small_images(direction, scale, input, output, threads);
+    const Index left = input.shape[0] - done, elements = problem_.size.size();
+    if (left == 0) return;
+    const bool together = too_few_to_share(threads, left, elements);
+    share(together ? 1 : threads, left, elements, [&](Index begin, Index end) {
+      run_images(direction, scale, input, output, done + begin, done + end, together ? threads : 1);
     });
   }
 
@@ -62,6 +86,29 @@ class CpuPlan final : public detail::FftPlan<T> {
   }
 
  private:
+  /// Runs the groups of images that fill most of the lanes, and returns how many images that is.
+  Index run_small_images(FftDirection direction, T scale, const AnyView& input,
+                         const AnyView& output, int threads) const {
+    const bool inverse = direction == FftDirection::inverse;
+    const auto has_shape = [](const AnyView& view, const Shape<2>& shape) {
+      return Shape<2>(view.shape[1], view.shape[2]) == shape;
+    };
+    if (!small_images_ || !has_shape(inverse ? output : input, problem_.size) ||
+        !has_shape(inverse ? input : output, problem_.spectrum())) {
+      return 0;
+    }
+    const Index groups = (input.shape[0] + lanes_ / 2 - 1) / lanes_;
+    if (groups == 0) return 0;
+    share(threads, groups, lanes_ * problem_.size.size(), [&](Index begin, Index end) {
+      const Index first = begin * lanes_, count = (end - begin) * lanes_;
+      small_images_->run(
+          {lines_of<const T>(input, 0).group(first, count), lines_of<const T>(input, 1).pitch},
+          {lines_of<T>(output, 0).group(first, count), lines_of<T>(output, 1).pitch}, inverse,
+          scale);
+    });
+    return std::min(groups * lanes_, input.shape[0]);
+  }
+
   // Rows of padding are never transformed, and neither are rows that are cropped away.
   void run_images(FftDirection direction, T scale, const AnyView& input, const AnyView& output,
                   Index begin, Index end, int threads) const {
@@ -84,9 +131,11 @@ class CpuPlan final : public detail::FftPlan<T> {
     }
   }
 
-  Index elements_;
+  detail::FftProblem problem_;
+  Index lanes_;
   std::unique_ptr<LineFft<T>> rows_;
   std::unique_ptr<LineFft<T>> columns_;
+  std::optional<SmallImageFft<T>> small_images_;
 };
 
 template <class T>

@@ -23,17 +23,40 @@ HWY_INLINE Cx<T> splat_cx(const std::complex<T>& value) {
   return {splat(value.real()), splat(value.imag())};
 }
 
+#if HWY_MEM_OPS_MIGHT_FAULT
+// Fewer values than fit, a half at a time. A detour through memory would stall the wide load.
+template <class D>
+HWY_INLINE hn::Vec<D> load_in_halves(D tag, Index count, const hn::TFromD<D>* from) {
+  constexpr Index kHalf = hn::MaxLanes(D()) / 2;
+  if constexpr (kHalf == 0) {
+    return hn::Zero(tag);
+  } else {
+    const hn::Half<D> half;
+    if (count < kHalf) return hn::Combine(tag, hn::Zero(half), load_in_halves(half, count, from));
+    return hn::Combine(tag, load_in_halves(half, count - kHalf, from + kHalf),
+                       hn::LoadU(half, from));
+  }
+}
+
+template <class D>
+HWY_INLINE void store_in_halves(D /*tag*/, Index count, hn::Vec<D> values, hn::TFromD<D>* to) {
+  constexpr Index kHalf = hn::MaxLanes(D()) / 2;
+  if constexpr (kHalf > 0) {
+    const hn::Half<D> half;
+    if (count < kHalf) return store_in_halves(half, count, hn::LowerHalf(half, values), to);
+    hn::StoreU(hn::LowerHalf(half, values), half, to);
+    store_in_halves(half, count - kHalf, hn::UpperHalf(half, values), to + kHalf);
+  }
+}
+#endif
+
 /// Touches only the first `count` values, which may be none or more than fit. Other lanes are 0.
 template <class T>
 HWY_INLINE Vec<T> load_up_to(Index count, const T* from) {
   const Tag<T> tag;
   if (count >= kLanes<T>) return hn::LoadU(tag, from);
 #if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN T lanes[kLanes<T>] = {};
-  for (int i = 0; i < kLanes<T> - 1; ++i) {
-    if (i < count) lanes[i] = from[i];
-  }
-  return hn::Load(tag, lanes);
+  return load_in_halves(tag, count, from);
 #else
   return hn::MaskedLoad(hn::FirstN(tag, std::max<Index>(count, 0)), tag, from);
 #endif
@@ -44,11 +67,7 @@ HWY_INLINE void store_up_to(Index count, Vec<T> values, T* to) {
   const Tag<T> tag;
   if (count >= kLanes<T>) return hn::StoreU(values, tag, to);
 #if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN T lanes[kLanes<T>];
-  hn::Store(values, tag, lanes);
-  for (int i = 0; i < kLanes<T> - 1; ++i) {
-    if (i < count) to[i] = lanes[i];
-  }
+  store_in_halves(tag, count, values, to);
 #else
   hn::BlendedStore(values, hn::FirstN(tag, std::max<Index>(count, 0)), tag, to);
 #endif

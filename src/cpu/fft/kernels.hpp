@@ -47,6 +47,10 @@ struct MoveKernels {
   void (*gather)(const Lines<const T>& lines, std::span<const Slot> slots, T* buffer);
   /// The way back, scaled.
   void (*scatter)(const T* buffer, const Slot* slots, T scale, const Lines<T>& lines);
+  /// The same two for the conjugates of complex lines that lie side by side, from the last to the
+  /// first, as the other half of a real signal's spectrum does. Nothing is padded.
+  void (*gather_mirrored)(const Lines<const T>& lines, const Slot* slots, T* buffer);
+  void (*scatter_mirrored)(const T* buffer, const Slot* slots, T scale, const Lines<T>& lines);
   /// Multiplies the point at `slots[k]` by the k-th point of `lane_twiddles` and by `twiddles[k]`.
   /// Then lane l of it becomes lane k % lanes of point l at `to + k / lanes * pitch`.
   void (*turn)(const T* buffer, std::span<const Slot> slots, const T* lane_twiddles,
@@ -65,12 +69,19 @@ struct PointwiseKernels {
   /// Point k of `to` is the one at `slots[k]`, or without slots point k, times `factors[k]`.
   void (*multiply_points)(const T* from, const Slot* slots, std::span<const Complex> factors,
                           T* to);
+  /// The same with one real factor, and with `step` between the points of `to`.
+  void (*copy_points)(const T* from, std::span<const Slot> slots, T scale, T* to, Index step);
   /// Bins 1 to half - 1 of one line. `to` may be `from`.
   void (*untangle_line)(const Complex* from, Complex* to, Index half, const Complex* twiddles,
                         bool inverse);
-  /// Bins 0 to half, which lie at `slots`.
+  /// Bins 0 to half, which lie at `slots`. Going forward, the last is not read.
   void (*untangle_points)(T* buffer, const Slot* slots, Index half, const Complex* twiddles,
                           bool inverse);
+  /// Turns the transform of a + i b, for real a and b of an odd length, into twice their own. Bin k
+  /// of a stays at `a_slots[k]`, and that of b replaces bin -k at `b_slots[k]`, or a spare point.
+  void (*separate_points)(T* buffer, const Slot* a_slots, std::span<const Slot> b_slots);
+  /// The reverse, for points in order and with their parts exchanged. `a` gets all `length` points.
+  void (*combine_points)(T* a, const T* b, Index length);
 };
 
 template <class T>

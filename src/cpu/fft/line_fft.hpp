@@ -56,10 +56,6 @@ class LineFft {
   virtual std::string explain() const = 0;
 };
 
-/// One line in each lane.
-template <class T>
-std::unique_ptr<LineFft<T>> make_short_line_fft(const Kernels<T>& kernels, Planner& planner,
-                                                const LineProblem& problem);
 /// One line at a time, in all the lanes.
 template <class T>
 std::unique_ptr<LineFft<T>> make_long_line_fft(const Kernels<T>& kernels, Planner& planner,

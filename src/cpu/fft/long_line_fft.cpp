@@ -36,14 +36,13 @@ class LongLineFft final : public LineFft<T> {
   void run(const Lines<const T>& input, const Lines<T>& output, detail::FftDirection direction,
            T scale, int threads) const override {
     const bool together = too_few_to_share(threads, input.count, points_);
-    const Index stage_size =
-        detail::round_up((is_mirrored() ? 4 : 2) * points_ + 2, kernels_.point());
+    const Index stage_size = detail::round_up(2 * points_ + 2, kernels_.point());
+    const Index visits = transform_.visits() / (is_mirrored() ? 2 : 1);
     share(together ? 1 : threads, input.count, points_, [&](Index begin, Index end) {
       const Scratch scratch((stage_size + transform_.work_size()) * sizeof(T));
       for (Index i = begin; i < end; ++i) {
         const Lines<T> target = output.group(i, 1);
-        Prefetch prefetch =
-            Prefetch::of(input.group(std::min(i + 1, end - 1), 1), target, transform_.visits());
+        Prefetch prefetch = Prefetch::of(input.group(std::min(i + 1, end - 1), 1), target, visits);
         run_line(input.group(i, 1), target, scale, scratch.as<Complex>(),
                  {direction == detail::FftDirection::inverse, scratch.as<T>() + stage_size,
                   together ? threads : 1, prefetch});
@@ -91,9 +90,9 @@ class LongLineFft final : public LineFft<T> {
     if (signal_ == Signal::complex) {
       transform_.run(from, to, scale, call);
     } else if (is_mirrored() && call.inverse) {
-      transform_.inverse_real(from, reinterpret_cast<T*>(to), stage + points_, scale, call);
+      transform_.inverse_real(from, reinterpret_cast<T*>(to), scale, call);
     } else if (is_mirrored()) {
-      transform_.forward_real(reinterpret_cast<const T*>(from), to, stage + points_, scale, call);
+      transform_.forward_real(reinterpret_cast<const T*>(from), to, scale, call);
     } else if (call.inverse) {
       prepare_spectrum(from, stage);
       transform_.run(stage, to, halved ? scale : 2 * scale, call);

@@ -48,15 +48,17 @@ HWY_INLINE void with_lanes(Index count, F f) {
   f(count);
 }
 
-/// Calls f(first value, values, lines) for each square of the lines, likewise with constants.
+/// Calls f(first value, values, lines) for each square of the lines, likewise with constants. The
+/// last square overlaps the one before it.
 template <class T, class F>
 HWY_INLINE void for_each_square(Index values, Index lines, F f) {
   constexpr Index kSide = kLanes<T>;
-  Index first = 0;
-  if (lines == kSide) {
-    for (; first + kSide <= values; first += kSide) f(first, kSide, kSide);
-  }
-  for (; first < values; first += kSide) f(first, values - first, lines);
+  if (values < kSide) return f(0, values, lines);
+  with_lanes<T>(lines, [&](Index count) LAGWISE_INLINE_LAMBDA {
+    for (Index first = 0; first < values; first += kSide) {
+      f(std::min(first, values - kSide), kSide, count);
+    }
+  });
 }
 
 template <class T>
@@ -74,9 +76,11 @@ void gather_lines(const Lines<const T>& source, std::span<const Slot> all_slots,
       }
     });
   } else if (lines.side_by_side()) {
-    for (Index i = 0; i < values; ++i) {
-      hn::Store(load_up_to(lines.count, lines.data + i * lines.step), tag, buffer + slots[i]);
-    }
+    with_lanes<T>(lines.count, [&](Index count) LAGWISE_INLINE_LAMBDA {
+      for (Index i = 0; i < values; ++i) {
+        hn::Store(load_up_to(count, lines.data + i * lines.step), tag, buffer + slots[i]);
+      }
+    });
   } else if (lines.contiguous()) {
     for_each_square<T>(
         values, lines.count, [&](Index first, Index width, Index count) LAGWISE_INLINE_LAMBDA {
@@ -114,8 +118,9 @@ void scatter_lines(const T* buffer, const Slot* slots, T scale, const Lines<T>& 
       }
     });
   } else if (lines.side_by_side()) {
-    for (Index i = 0; i < values; ++i)
-      store_up_to(lines.count, value(i), lines.data + i * lines.step);
+    with_lanes<T>(lines.count, [&](Index count) LAGWISE_INLINE_LAMBDA {
+      for (Index i = 0; i < values; ++i) store_up_to(count, value(i), lines.data + i * lines.step);
+    });
   } else if (lines.contiguous()) {
     for_each_square<T>(
         values, lines.count, [&](Index first, Index width, Index count) LAGWISE_INLINE_LAMBDA {
@@ -133,6 +138,46 @@ void scatter_lines(const T* buffer, const Slot* slots, T scale, const Lines<T>& 
       for (Index lane = 0; lane < lines.count; ++lane) to[lane * lines.pitch] = from[lane] * scale;
     }
   }
+}
+
+/// Reverses the first `count` lanes, and keeps the others.
+template <class T>
+HWY_INLINE auto reversal(Index count) {
+  const hn::RebindToSigned<Tag<T>> tag;
+  const auto lanes = hn::Iota(tag, 0);
+  const auto last = hn::Set(tag, static_cast<hwy::MakeSigned<T>>(count - 1));
+  return hn::IndicesFromVec(Tag<T>(),
+                            hn::IfThenElse(hn::Gt(lanes, last), lanes, hn::Sub(last, lanes)));
+}
+
+template <class T>
+void gather_mirrored(const Lines<const T>& source, const Slot* slots, T* buffer) {
+  const Tag<T> tag;
+  const Lines<const T> lines = source;
+  const auto order = reversal<T>(lines.count);
+  with_lanes<T>(lines.count, [&](Index count) LAGWISE_INLINE_LAMBDA {
+    for (Index i = 0; i < lines.length; ++i) {
+      const Cx<T> point = load_interleaved(count, lines.line(count - 1) + i * lines.step);
+      hn::Store(hn::TableLookupLanes(point.re, order), tag, buffer + slots[2 * i]);
+      hn::Store(hn::Neg(hn::TableLookupLanes(point.im, order)), tag, buffer + slots[2 * i + 1]);
+    }
+  });
+}
+
+template <class T>
+void scatter_mirrored(const T* buffer, const Slot* slots, T scale, const Lines<T>& target) {
+  const Lines<T> lines = target;
+  const auto order = reversal<T>(lines.count);
+  const auto value = [&](Index i, T factor) LAGWISE_INLINE_LAMBDA {
+    return hn::Mul(hn::TableLookupLanes(hn::Load(Tag<T>(), buffer + slots[i]), order),
+                   splat(factor));
+  };
+  with_lanes<T>(lines.count, [&](Index count) LAGWISE_INLINE_LAMBDA {
+    for (Index i = 0; i < lines.length; ++i) {
+      store_interleaved<T>(count, {value(2 * i, scale), value(2 * i + 1, -scale)},
+                           lines.line(count - 1) + i * lines.step);
+    }
+  });
 }
 
 template <class T>
@@ -159,7 +204,8 @@ void turn_points(const T* buffer, std::span<const Slot> slots, const T* lane_twi
 
 template <class T>
 fft::MoveKernels<T> fft_moves() {
-  return {kLanes<T>, gather_lines<T>, scatter_lines<T>, turn_points<T>};
+  return {kLanes<T>,          gather_lines<T>,     scatter_lines<T>,
+          gather_mirrored<T>, scatter_mirrored<T>, turn_points<T>};
 }
 
 }  // namespace

@@ -60,6 +60,14 @@ void multiply_points(const T* from, const Slot* slots, std::span<const std::comp
 }
 
 template <class T>
+void copy_points(const T* from, std::span<const Slot> slots, T scale, T* to, Index step) {
+  for (const Slot slot : slots) {
+    store_cx(scaled(load_cx(from + slot), splat(scale)), to);
+    to += step;
+  }
+}
+
+template <class T>
 void untangle_line(const std::complex<T>* from, std::complex<T>* to, Index half,
                    const std::complex<T>* twiddles, bool inverse) {
   constexpr Index kBins = kLanes<T> / 2;
@@ -93,7 +101,20 @@ void untangle_line(const std::complex<T>* from, std::complex<T>* to, Index half,
 template <class T>
 void untangle_points(T* buffer, const Slot* slots, Index half, const std::complex<T>* twiddles,
                      bool inverse) {
-  for (Index k = 0; k <= half - k; ++k) {
+  const auto untangle_ends = [&](Vec<T> a, Vec<T> b, T scale) LAGWISE_INLINE_LAMBDA {
+    const Vec<T> sum = hn::Mul(hn::Add(a, b), splat(scale));
+    return Cx<T>{sum, hn::Mul(hn::Sub(a, b), splat(scale))};
+  };
+  // Bins 0 and half are real.
+  const Cx<T> first = load_cx(buffer + slots[0]);
+  if (inverse) {
+    store_cx(untangle_ends(first.re, load_cx(buffer + slots[half]).re, 1), buffer + slots[0]);
+  } else {
+    const Cx<T> ends = untangle_ends(first.re, first.im, 2);
+    store_cx<T>({ends.re, splat(T{0})}, buffer + slots[0]);
+    store_cx<T>({ends.im, splat(T{0})}, buffer + slots[half]);
+  }
+  for (Index k = 1; k <= half - k; ++k) {
     const Cx<T> a = load_cx(buffer + slots[k]);
     const Cx<T> b = load_cx(buffer + slots[half - k]);
     const Cx<T> sum{hn::Add(a.re, b.re), hn::Sub(a.im, b.im)};
@@ -106,8 +127,30 @@ void untangle_points(T* buffer, const Slot* slots, Index half, const std::comple
 }
 
 template <class T>
+void separate_points(T* buffer, const Slot* a_slots, std::span<const Slot> b_slots) {
+  for (std::size_t k = 0; k < b_slots.size(); ++k) {
+    const Cx<T> z = load_cx(buffer + a_slots[k]);
+    const Cx<T> mirror = k == 0 ? z : load_cx(buffer + b_slots[k]);
+    store_cx<T>({hn::Add(z.re, mirror.re), hn::Sub(z.im, mirror.im)}, buffer + a_slots[k]);
+    store_cx<T>({hn::Add(z.im, mirror.im), hn::Sub(mirror.re, z.re)}, buffer + b_slots[k]);
+  }
+}
+
+template <class T>
+void combine_points(T* a, const T* b, Index length) {
+  store_cx<T>({load_cx(a).im, load_cx(b).im}, a);
+  for (Index k = 1; k < length - k; ++k) {
+    const Cx<T> p = load_cx(a + k * kCx<T>);
+    const Cx<T> q = load_cx(b + k * kCx<T>);
+    store_cx<T>({hn::Add(p.im, q.re), hn::Sub(q.im, p.re)}, a + k * kCx<T>);
+    store_cx<T>({hn::Sub(p.im, q.re), hn::Add(q.im, p.re)}, a + (length - k) * kCx<T>);
+  }
+}
+
+template <class T>
 fft::PointwiseKernels<T> fft_pointwise() {
-  return {multiply_line<T>, multiply_points<T>, untangle_line<T>, untangle_points<T>};
+  return {multiply_line<T>,   multiply_points<T>, copy_points<T>,   untangle_line<T>,
+          untangle_points<T>, separate_points<T>, combine_points<T>};
 }
 
 }  // namespace

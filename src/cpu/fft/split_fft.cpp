@@ -25,19 +25,26 @@ SplitFft<T>::SplitFft(const Kernels<T>& kernels, Planner& planner, const SplitRe
     input_slots_[inverse] = part_slots(even_slots(recipe.rows, kernels.point()), lanes, inverse);
     output_slots_[inverse] = part_slots(second_.bins(), lanes, inverse);
   }
-  real_input_slots_ = input_slots_[0];
-  std::ranges::stable_partition(real_input_slots_,
-                                [&](Slot slot) { return slot % kernels.point() == 0; });
-  for (const Slot bin : second_.bins()) real_output_slots_.push_back(bin + lanes);
   const Index whole_rows = row_groups_ * lanes;
-  turn_slots_.resize(whole_rows);  // spare lanes repeat bin 0, and are never written out
+  if (recipe.length % 2 == 1) {
+    for (std::size_t i = 0; i < input_slots_[0].size(); ++i) {
+      real_input_slots_[i % 2].push_back(input_slots_[0][i]);
+    }
+    for (std::size_t i = 0; i < output_slots_[0].size(); ++i) {
+      real_output_slots_[i % 2].push_back(output_slots_[0][i]);
+    }
+    mirror_slots_ = reversed_bins(turn_slots_);
+    mirror_slots_[0] = static_cast<Slot>(first_.buffer_size());
+    mirror_slots_.resize(whole_rows);
+  }
+  turn_slots_.resize(whole_rows);  // spare lanes get twiddles of zero, and are never written out
 
   const Index padded = recipe.rows * recipe.columns;
   const detail::UnitRoots roots(padded);
   for (Index k = 0; k < whole_rows; ++k) {
     T* point = lane_twiddles_.data() + k * kernels.point();
     for (int lane = 0; lane < lanes; ++lane) {
-      const Complex twiddle(roots(-k * lane));
+      const Complex twiddle(k < recipe.rows ? roots(-k * lane) : 0);
       point[lane] = twiddle.real();
       point[lanes + lane] = twiddle.imag();
     }
@@ -60,87 +67,114 @@ Index SplitFft<T>::visits() const {
 }
 
 template <class T>
-void SplitFft<T>::run_matrix(const Complex* input, Complex* output, T scale,
-                             const Call& call) const {
-  const Index rows = first_.length(), columns = second_.length();
-  run_matrix({reinterpret_cast<const T*>(input), columns, 2, rows, 2 * columns},
-             {reinterpret_cast<T*>(output), rows, 2, columns, 2 * rows}, scale, call);
+template <class First, class Second>
+void SplitFft<T>::run_halves(Index first_tasks, const First& first, Index second_tasks,
+                             const Second& second, const Call& call) const {
+  if (call.threads == 1) {
+    T* buffer = call.work + row_groups_ * pitch_;
+    for (Index i = 0; i < first_tasks; ++i) first(i, buffer, call.prefetch);
+    for (Index i = 0; i < second_tasks; ++i) second(i, call.prefetch);
+    return;
+  }
+  share(call.threads, first_tasks, kernels_.lanes * first_.length(), [&](Index begin, Index end) {
+    const Scratch buffer(first_size() * sizeof(T));
+    Prefetch nothing;
+    for (Index i = begin; i < end; ++i) first(i, buffer.as<T>(), nothing);
+  });
+  share(call.threads, second_tasks, kernels_.lanes * second_.length(), [&](Index begin, Index end) {
+    Prefetch nothing;
+    for (Index i = begin; i < end; ++i) second(i, nothing);
+  });
 }
 
 template <class T>
-void SplitFft<T>::forward_real(const T* samples, Complex* bins, Complex* stage, T scale,
-                               const Call& call) const {
-  const Index rows = first_.length(), columns = second_.length(), length = rows * columns;
-  run_matrix({samples, columns, 1, rows, columns, 1},
-             {reinterpret_cast<T*>(stage), rows / 2 + 1, 2, columns, 2 * rows}, scale, call);
-  for (Index first = 0; first <= length / 2; first += rows) {
-    std::copy_n(stage + first, rows / 2 + 1, bins + first);
-    for (Index k = first + rows / 2 + 1; k < std::min(first + rows, length / 2 + 1); ++k) {
-      bins[k] = std::conj(stage[length - k]);
-    }
-  }
+void SplitFft<T>::turn(const T* buffer, std::span<const Slot> slots, Index group,
+                       const Call& call) const {
+  kernels_.turn(buffer, slots, lane_twiddles_.data(),
+                group_twiddles_.data() + group * std::ssize(turn_slots_),
+                call.work + group * kernels_.lanes * kernels_.point(), pitch_);
+}
+
+template <class T>
+void SplitFft<T>::run_matrix(const Complex* input, Complex* output, T scale,
+                             const Call& call) const {
+  const Index rows = first_.length(), columns = second_.length(), lanes = kernels_.lanes;
+  const Lines<const T> source{reinterpret_cast<const T*>(input), columns, 2, rows, 2 * columns};
+  const Lines<T> target{reinterpret_cast<T*>(output), rows, 2, columns, 2 * rows};
+  const auto first = [&](Index group, T* buffer, Prefetch& prefetch) {
+    kernels_.gather(source.group(group * lanes, lanes), input_slots_[call.inverse], buffer);
+    first_.run(buffer, prefetch);
+    turn(buffer, turn_slots_, group, call);
+  };
+  const auto second = [&](Index group, Prefetch& prefetch) {
+    T* buffer = call.work + group * pitch_;
+    second_.run(buffer, prefetch);
+    kernels_.scatter(buffer, output_slots_[call.inverse].data(), scale,
+                     target.group(group * lanes, lanes));
+  };
+  run_halves(column_groups_, first, row_groups_, second, call);
+}
+
+template <class T>
+void SplitFft<T>::forward_real(const T* samples, Complex* bins, T scale, const Call& call) const {
+  const Index rows = first_.length(), columns = second_.length(), lanes = kernels_.lanes;
+  const Index kept = rows / 2 + 1, groups = detail::divide_up(kept, lanes);
+  const Lines<const T> source{samples, columns, 1, rows, columns, 1};
+  const Lines<T> direct{reinterpret_cast<T*>(bins), kept, 2, columns / 2 + 1, 2 * rows};
+  const Lines<T> mirrored{direct.data + 2 * rows * (columns / 2), kept, -2, columns / 2, -2 * rows};
+
+  const auto first = [&](Index pair, T* buffer, Prefetch& prefetch) {
+    const bool has_two = 2 * pair + 1 < column_groups_;
+    kernels_.gather(source.group(2 * pair * lanes, lanes), real_input_slots_[0], buffer);
+    kernels_.gather(has_two ? source.group((2 * pair + 1) * lanes, lanes) : Lines<const T>(),
+                    real_input_slots_[1], buffer);
+    first_.run(buffer, prefetch);
+    kernels_.separate_points(buffer, turn_slots_.data(), std::span(mirror_slots_).first(kept));
+    turn(buffer, std::span(turn_slots_).first(groups * lanes), 2 * pair, call);
+    if (has_two) turn(buffer, std::span(mirror_slots_).first(groups * lanes), 2 * pair + 1, call);
+  };
+  const auto second = [&](Index group, Prefetch& prefetch) {
+    T* buffer = call.work + group * pitch_;
+    const Slot* slots = output_slots_[0].data();
+    second_.run(buffer, prefetch);
+    kernels_.scatter_mirrored(buffer, slots + direct.values(), scale / 2,
+                              mirrored.group(group * lanes, lanes));
+    kernels_.scatter(buffer, slots, scale / 2, direct.group(group * lanes, lanes));
+  };
+  run_halves(detail::divide_up(column_groups_, 2), first, groups, second, call);
   bins[0].imag(0);
 }
 
-// The signal is twice the real part of the sum over half the columns, with half of the first.
 template <class T>
-void SplitFft<T>::inverse_real(const Complex* bins, T* samples, Complex* stage, T scale,
-                               const Call& call) const {
-  const Index rows = first_.length(), columns = second_.length(), length = rows * columns;
-  for (Index first = 0; first < length; first += columns) {
-    if (first <= length / 2) {
-      std::copy_n(bins + first, columns / 2 + 1, stage + first);
-    } else {
-      for (Index k = first; k <= first + columns / 2; ++k) stage[k] = std::conj(bins[length - k]);
-    }
-    stage[first] /= 2;
-  }
-  stage[0].imag(0);
-  run_matrix({reinterpret_cast<const T*>(stage), columns / 2 + 1, 2, rows, 2 * columns},
-             {samples, rows, 1, columns, rows, 1}, 2 * scale, call);
-}
+void SplitFft<T>::inverse_real(const Complex* bins, T* samples, T scale, const Call& call) const {
+  const Index rows = first_.length(), columns = second_.length(), lanes = kernels_.lanes;
+  const Index kept = columns / 2 + 1;
+  const Lines<const T> direct{reinterpret_cast<const T*>(bins), kept, 2, rows / 2 + 1, 2 * columns};
+  const Lines<const T> mirrored{direct.data + 2 * columns * (rows / 2), kept, -2, rows / 2,
+                                -2 * columns};
+  const Lines<T> target{samples, rows, 1, columns, rows, 1};
 
-template <class T>
-void SplitFft<T>::run_matrix(const Lines<const T>& source, const Lines<T>& target, T scale,
-                             const Call& call) const {
-  const Index lanes = kernels_.lanes, point = kernels_.point();
-  const Index column_groups = detail::divide_up(source.count, lanes);
-  const Index row_groups = detail::divide_up(target.count, lanes);
-  const auto& input_slots = source.parts == 1 ? real_input_slots_ : input_slots_[call.inverse];
-  const auto& output_slots = target.parts == 1 ? real_output_slots_ : output_slots_[call.inverse];
-
-  const auto first_half = [&](Index begin, Index end, T* buffer, Prefetch& prefetch) {
-    for (Index group = begin; group < end; ++group) {
-      kernels_.gather(source.group(group * lanes, lanes), input_slots, buffer);
-      first_.run(buffer, prefetch);
-      kernels_.turn(buffer, std::span(turn_slots_).first(row_groups * lanes), lane_twiddles_.data(),
-                    group_twiddles_.data() + group * std::ssize(turn_slots_),
-                    call.work + group * lanes * point, pitch_);
+  const auto first = [&](Index group, T* buffer, Prefetch& prefetch) {
+    const std::span<const Slot> slots = input_slots_[1];
+    kernels_.gather(direct.group(group * lanes, lanes), slots.first(direct.values()), buffer);
+    kernels_.gather_mirrored(mirrored.group(group * lanes, lanes), slots.data() + direct.values(),
+                             buffer);
+    if (group == 0) buffer[slots[1]] = 0;  // DC is real
+    first_.run(buffer, prefetch);
+    turn(buffer, turn_slots_, group, call);
+  };
+  const auto second = [&](Index pair, Prefetch& prefetch) {
+    const Index end = std::min(2 * pair + 2, row_groups_);
+    T* buffer = call.work + 2 * pair * pitch_;
+    kernels_.combine_points(buffer, call.work + (end - 1) * pitch_, columns);
+    second_.run(buffer, prefetch);
+    for (Index group = 2 * pair; group < end; ++group) {
+      kernels_.scatter(buffer, real_output_slots_[group % 2].data(), scale,
+                       target.group(group * lanes, lanes));
     }
   };
-  const auto second_half = [&](Index begin, Index end, Prefetch& prefetch) {
-    for (Index group = begin; group < end; ++group) {
-      T* buffer = call.work + group * pitch_;
-      std::fill(buffer + column_groups * lanes * point, buffer + column_groups_ * lanes * point,
-                T{0});
-      second_.run(buffer, prefetch);
-      kernels_.scatter(buffer, output_slots.data(), scale, target.group(group * lanes, lanes));
-    }
-  };
-
-  if (call.threads == 1) {
-    first_half(0, column_groups, call.work + row_groups_ * pitch_, call.prefetch);
-    return second_half(0, row_groups, call.prefetch);
-  }
-  share(call.threads, column_groups, lanes * source.length, [&](Index begin, Index end) {
-    const Scratch buffer(first_.buffer_size() * sizeof(T));
-    Prefetch nothing;
-    first_half(begin, end, buffer.as<T>(), nothing);
-  });
-  share(call.threads, row_groups, lanes * target.length, [&](Index begin, Index end) {
-    Prefetch nothing;
-    second_half(begin, end, nothing);
-  });
+  run_halves(detail::divide_up(kept, lanes), first, detail::divide_up(row_groups_, 2), second,
+             call);
 }
 
 // The chirp and its filter are even, so the inverse only conjugates both tables.

@@ -3,7 +3,9 @@
 #include <array>
 #include <complex>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "cpu/aligned_buffer.hpp"
 #include "cpu/fft/lane_fft.hpp"
@@ -33,19 +35,22 @@ class SplitFft {
   /// `output` may be `input`.
   void run(const Complex* input, Complex* output, T scale, const Call& call) const;
   /// For an odd number of real samples, unless it has a chirp. Half the matrix mirrors the rest,
-  /// and is left out. Both pass through `stage`, of a whole length, so the two lines may overlap.
+  /// and is left out, and real columns share transforms in pairs. The two lines may overlap.
   bool takes_real() const { return !chirp_; }
-  void forward_real(const T* samples, Complex* bins, Complex* stage, T scale,
-                    const Call& call) const;
-  void inverse_real(const Complex* bins, T* samples, Complex* stage, T scale,
-                    const Call& call) const;
+  void forward_real(const T* samples, Complex* bins, T scale, const Call& call) const;
+  void inverse_real(const Complex* bins, T* samples, T scale, const Call& call) const;
   std::string explain() const;
 
  private:
-  Index matrix_size() const { return row_groups_ * pitch_ + first_.buffer_size(); }
-  /// Columns that `source` lacks are zeros, and rows that `target` lacks are not computed.
-  void run_matrix(const Lines<const T>& source, const Lines<T>& target, T scale,
+  /// With a spare point for `separate_points`.
+  Index first_size() const { return first_.buffer_size() + kernels_.point(); }
+  Index matrix_size() const { return row_groups_ * pitch_ + first_size(); }
+  /// Calls first(i, buffer, prefetch) for each i below `first_tasks`, and then second(i, prefetch).
+  template <class First, class Second>
+  void run_halves(Index first_tasks, const First& first, Index second_tasks, const Second& second,
                   const Call& call) const;
+  /// Moves the bins at `slots` of a group of columns into the second transform's buffers.
+  void turn(const T* buffer, std::span<const Slot> slots, Index group, const Call& call) const;
   void run_matrix(const Complex* input, Complex* output, T scale, const Call& call) const;
   void multiply(const Complex* a, const std::vector<Complex>& b, Complex* result,
                 const Call& call) const;
@@ -60,9 +65,10 @@ class SplitFft {
   // Forward and inverse.
   std::array<std::vector<Slot>, 2> input_slots_;
   std::array<std::vector<Slot>, 2> output_slots_;
-  // Real samples, with the imaginary parts as padding on the way in.
-  std::vector<Slot> real_input_slots_;
-  std::vector<Slot> real_output_slots_;
+  // For the two real columns or rows that share a transform.
+  std::array<std::vector<Slot>, 2> real_input_slots_;
+  std::array<std::vector<Slot>, 2> real_output_slots_;
+  std::vector<Slot> mirror_slots_;
   std::vector<Slot> turn_slots_;
   // A twiddle is the product of one for the lane and one for the group: both tables stay small.
   AlignedBuffer<T> lane_twiddles_;
