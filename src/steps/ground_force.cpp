@@ -109,7 +109,7 @@ class GroundForce final : public RunningStep<GroundForce> {
         separates_(setup.settings.has(kSeparate)) {
     setup.needs_shots = true;
     setup.has_coded_phases = separates_;
-    if (!trusts_) forces_.learn_fleet(setup.shots);
+    if (!trusts_) forces_.learn_fleet(setup.shots, [this](survey::Pilot& force) { clean(force); });
     if (forces_.are_named()) {
       setup.read_forces = [this](const Shot& shot) {
         std::vector<survey::Pilot> signals;
@@ -131,8 +131,6 @@ class GroundForce final : public RunningStep<GroundForce> {
     ShotForces kept{.samples = shot.lead.run.samples};
     for (survey::Forces::Trace& trace : forces_.read(shot)) {
       survey::Pilot& signal = trace.signal;
-      pilots_.match_interval(signal);
-      survey::check_live(signal.samples, signal.name);
       clean(signal);
       kept.samples = std::max(kept.samples, std::ssize(signal.samples));
       Force force{signal.samples, (signal.delay_ms - shot.pilot->delay_ms) / interval_ms_};
@@ -242,10 +240,12 @@ class GroundForce final : public RunningStep<GroundForce> {
     return samples;
   }
 
-  // The recorder's bias and hum shook no ground, but would raise the floor.
   void clean(survey::Pilot& force) const {
+    pilots_.match_interval(force);
+    survey::check_live(force.samples, force.name);
     if (survey::is_flat(force.samples))
       fail(ErrorCode::bad_data, "{} is dead: every sample is {:g}", force.name, force.samples[0]);
+    // The recorder's bias and hum shook no ground, but would raise the floor.
     if (remove_hum_) remove_hum_(force.samples);
     const double bias = survey::bias_of(force.samples);
     for (double& sample : force.samples) sample -= bias;

@@ -145,10 +145,11 @@ std::vector<Forces::Trace> Forces::read(const Shot& shot) const {
   return forces;
 }
 
-void Forces::add_levels(const Shot& shot, std::vector<double>& levels) const {
+void Forces::add_levels(const Shot& shot, const Clean& clean, std::vector<double>& levels) const {
   try {
-    for (const Trace& force : read(shot)) {
+    for (Trace& force : read(shot)) {
       if (!is_finite(force.signal) || is_flat(force.signal.samples)) continue;
+      clean(force.signal);
       levels.push_back(Signal(force.signal.samples).level);
     }
   } catch (const Error&) {
@@ -168,7 +169,7 @@ void Forces::check_level(const Pilot& force) const {
        force.name, level, *usual_level_);
 }
 
-void Forces::learn_fleet(ShotQueue& shots) {
+void Forces::learn_fleet(ShotQueue& shots, const Clean& clean) {
   // Enough to outvote one odd shot, and few for a pipe to hold.
   constexpr Index kFirstShots = 3;
   std::vector<Index> counts, with_dead;
@@ -178,7 +179,7 @@ void Forces::learn_fleet(ShotQueue& shots) {
     if (!shot || (shot->is_omitted && seen > 0)) break;
     if (shot->is_omitted) continue;
     ++seen;
-    add_levels(*shot, levels);
+    add_levels(*shot, clean, levels);
     if (channels_) continue;
     Traces record = file_ ? record_in_file(*shot) : Traces();
     if (!file_) {

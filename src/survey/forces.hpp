@@ -1,6 +1,7 @@
 // Where a shot's ground forces are recorded.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -46,18 +47,21 @@ class Forces {
     Index position = 0;
   };
 
+  /// Makes a force what the job will divide by. Throws `bad_data` if it is of no use.
+  using Clean = std::function<void(Pilot& force)>;
+
   Forces(const options::Settings& settings, Inputs& inputs, const formats::Warn& warn);
 
   /// In their order. Throws `bad_data` if the shot has none. It must not have been released.
   std::vector<Trace> read(const Shot& shot) const;
   /// Whether the user has said where they are.
   bool are_named() const { return file_ || channels_; }
-  /// Takes the forces' usual level from the first shots, and the size of the fleet too, unless the
-  /// user has named its channels.
-  void learn_fleet(ShotQueue& shots);
+  /// Takes the cleaned forces' usual level from the first shots, and the size of the fleet too,
+  /// unless the user has named its channels.
+  void learn_fleet(ShotQueue& shots, const Clean& clean);
   /// Throws `bad_data` if that many forces are only a part of the fleet.
   void check_fleet(const Shot& shot, Index forces) const;
-  /// Throws `bad_data` if a finite force is far fainter or louder than is usual.
+  /// Throws `bad_data` if a cleaned force is far fainter or louder than is usual.
   void check_level(const Pilot& force) const;
   /// Whether a trace of a shot is one of its forces by its code alone.
   bool is_marked(const formats::TraceInfo& info) const;
@@ -70,7 +74,7 @@ class Forces {
   Traces record_in_file(const Shot& shot) const;
   Traces in_shot(const Shot& shot) const;
   Traces in_file(const Shot& shot) const;
-  void add_levels(const Shot& shot, std::vector<double>& levels) const;
+  void add_levels(const Shot& shot, const Clean& clean, std::vector<double>& levels) const;
   void check_channels(const Shot& shot, Index traces, const std::string& place) const;
 
   Inputs& inputs_;

@@ -287,6 +287,16 @@ def test_a_forces_bias_and_hum_are_removed(bias):
     assert_close(result("--ground-force --hum 50"), expected, 0.005)
 
 
+@pytest.mark.parametrize("sizes", [(20, 20, 20), (20, 20, 0), (0, 0, 20)])
+def test_the_usual_level_of_the_forces_is_that_without_their_hum(sizes):
+    force = echoes(FORCE, (0, 1))
+    forces = [[force + hum(50.05, size)] for size in sizes]
+    save_shots([DISTORTED] * 3, forces)
+    assert_close(result("--ground-force --hum 50"), flat([deconvolved(DISTORTED, FORCE)] * 3), 0.01)
+    save_shots([DISTORTED] * 4, [*forces, [16 * force]])
+    refused("correlate in.sgy -o loud.npy --ground-force --hum 50", "shot 14", "--trust-force")
+
+
 @pytest.mark.parametrize("odd", [0, 1, 4])
 def test_a_shot_that_lacks_one_of_its_fleets_forces_is_named(odd):
     save_shots([3 * DISTORTED] * 5, [[FORCE] * (2 if shot == odd else 3) for shot in range(5)])
