@@ -1,5 +1,6 @@
 """Whatever goes wrong, the input and any older output survive."""
 
+import errno
 import os
 import pty
 import resource
@@ -57,14 +58,23 @@ def test_a_file_that_appears_meanwhile_is_spared(content):
     assert Path("out.sgy").read_text() == "newer" and not list(Path().glob("*.partial"))
 
 
+def test_a_large_output_is_whole_and_holds_no_spare_space():
+    traces = noise(2200, 1001)
+    save("large.sgy", segy_bytes(traces))
+    lagwise("convert large.sgy -o out.sgy")
+    assert Path("out.sgy").read_bytes()[3600:] == Path("large.sgy").read_bytes()[3600:]
+    written = os.stat("out.sgy")
+    assert 512 * written.st_blocks < written.st_size + 2**21
+
+
 def test_inputs_are_never_the_output(content):
     os.symlink("in.sgy", "soft.sgy")
     os.link("in.sgy", "hard.sgy")
     for name in ["in.sgy", "./soft.sgy", "hard.sgy", "pilot.npy"]:
-        refused(JOB + name + " --overwrite", "same file", status=2)
+        refused(JOB + name + " --overwrite", f"output {name}", "same file", status=2)
     with open("in.sgy", "rb") as file:
         job = "correlate - --input-type segy --sweep pilot.npy -o in.sgy --overwrite"
-        refused(job, "same file", status=2, stdin=file)
+        refused(job, "output in.sgy", status=2, stdin=file)
     assert Path("in.sgy").read_bytes() == content
 
 
@@ -84,9 +94,11 @@ def test_no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 
     save("out.sgy", "older")
-    refused(JOB + "out.sgy --overwrite", "cannot write out.sgy", preexec_fn=limit_files)
+    refused(
+        JOB + "out.sgy --overwrite", "out.sgy", os.strerror(errno.EFBIG), preexec_fn=limit_files
+    )
     assert Path("out.sgy").read_text() == "older"
-    refused(JOB + "absent/out.sgy", "cannot create absent/out.sgy")
+    refused(JOB + "absent/out.sgy", "absent/out.sgy", os.strerror(errno.ENOENT))
 
 
 def test_a_closed_pipe():
@@ -94,7 +106,7 @@ def test_a_closed_pipe():
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.read(100)
         process.stdout.close()
-        assert process.wait(60) == 1 and b"closed the pipe" in process.stderr.read()
+        assert process.wait(60) == 1 and b"standard output" in process.stderr.read()
 
 
 def test_a_fifo_is_written_and_not_replaced():

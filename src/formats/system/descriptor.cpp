@@ -2,6 +2,10 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#endif
 
 #include <cerrno>
 #include <cstdlib>
@@ -68,6 +72,27 @@ void Descriptor::start_write_back([[maybe_unused]] Index offset,
 #ifdef SYNC_FILE_RANGE_WRITE
   ::sync_file_range(number_, offset, count, SYNC_FILE_RANGE_WRITE);
 #endif
+}
+
+bool Descriptor::gains_by_reserving() const {
+#ifdef __linux__
+  struct statfs system{};
+  return ::fstatfs(number_, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC;
+#else
+  return false;
+#endif
+}
+
+void Descriptor::reserve([[maybe_unused]] Index offset, [[maybe_unused]] Index count) const {
+#ifdef FALLOC_FL_KEEP_SIZE
+  ::fallocate(number_, FALLOC_FL_KEEP_SIZE, offset, count);
+#endif
+}
+
+void Descriptor::truncate(Index size, const std::string& name) const {
+  while (::ftruncate(number_, size) != 0) {
+    if (errno != EINTR) fail_with_errno("write", name);
+  }
 }
 
 void Descriptor::rewind(const std::string& name) const {

@@ -42,6 +42,14 @@ class Descriptor {
   /// Has the system start to put these bytes on disk, so that `sync` finds little left to do.
   void start_write_back(Index offset, Index count) const;
 
+  /// Whether it lies on ext4, where a write costs about half if it covers whole aligned blocks of
+  /// space that is reserved. In memory both only add work.
+  bool gains_by_reserving() const;
+  /// Sets space aside past the end, if there is any. The file's size stays.
+  void reserve(Index offset, Index count) const;
+  /// Also gives back what is reserved past `size`.
+  void truncate(Index size, const std::string& name) const;
+
   /// If this is a pipe, asks for a buffer that spares both ends most of their waiting.
   void widen_pipe() const;
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -115,6 +116,7 @@ void OutputFile::create_unfinished() {
   }
   if (older) ::fchmod(descriptor_.number(), mode);
   unfinished_path_ = target.string();
+  reserves_ = descriptor_.gains_by_reserving();
 }
 
 OutputFile::~OutputFile() {
@@ -130,7 +132,27 @@ void OutputFile::hold_back() {
 void OutputFile::append(std::span<const std::byte> bytes) {
   check_owner();
   if (held_.is_open()) return held_.write(bytes, kTemporaryName);
-  write(bytes);
+  reserves_ ? write_blocks(bytes) : write(bytes);
+}
+
+void OutputFile::write_blocks(std::span<const std::byte> bytes) {
+  constexpr std::size_t kBlockBytes = 128 << 10;
+  while (!bytes.empty()) {
+    std::size_t count = block_.empty() ? bytes.size() / kBlockBytes * kBlockBytes : 0;
+    if (count > 0) {
+      write(bytes.first(count));
+    } else {
+      count = std::min(bytes.size(), kBlockBytes - block_.size());
+      block_.insert(block_.end(), bytes.begin(), bytes.begin() + count);
+      if (block_.size() == kBlockBytes) flush();
+    }
+    bytes = bytes.subspan(count);
+  }
+}
+
+void OutputFile::flush() {
+  write(block_);
+  block_.clear();
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
@@ -139,8 +161,10 @@ void OutputFile::write(std::span<const std::byte> bytes) {
   descriptor_.write(bytes, name_);
   written_ += std::ssize(bytes);
   const Index ready = (written_ - written_back_) / kStepBytes * kStepBytes;
-  if (ready > 0) descriptor_.start_write_back(written_back_, ready);
+  if (ready == 0) return;
+  descriptor_.start_write_back(written_back_, ready);
   written_back_ += ready;
+  if (reserves_) descriptor_.reserve(written_back_, kStepBytes);
 }
 
 void OutputFile::check_owner() const {
@@ -151,6 +175,7 @@ void OutputFile::check_owner() const {
 
 void OutputFile::rewrite_start(std::span<const std::byte> bytes) {
   check_owner();
+  flush();
   (held_.is_open() ? held_ : descriptor_).write_at(0, bytes, name_);
 }
 
@@ -168,6 +193,8 @@ void OutputFile::send_held_bytes() {
 void OutputFile::commit() {
   check_owner();
   if (held_.is_open()) send_held_bytes();
+  flush();
+  if (reserves_ && written_back_ > 0) descriptor_.truncate(written_, name_);
   descriptor_.sync(name_);
   if (::close(descriptor_.release()) != 0) fail_with_errno("write", name_);
   if (!unfinished_path_.empty()) give_final_name();

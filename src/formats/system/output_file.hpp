@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/system/fork.hpp"
 #include "formats/byte_sink.hpp"
@@ -46,6 +47,8 @@ class OutputFile final : public ByteSink {
   void create_unfinished();
   void give_final_name();
   void send_held_bytes();
+  void write_blocks(std::span<const std::byte> bytes);
+  void flush();
   void write(std::span<const std::byte> bytes);
   void check_owner() const;
   [[noreturn]] void refuse_to_replace() const;
@@ -56,6 +59,9 @@ class OutputFile final : public ByteSink {
   std::string unfinished_path_;
   Descriptor descriptor_;
   Descriptor held_;
+  /// It is then written in whole blocks, and `block_` holds the start of the next.
+  bool reserves_ = false;
+  std::vector<std::byte> block_;
   Index written_ = 0;
   Index written_back_ = 0;
   detail::ForkDetector fork_;
