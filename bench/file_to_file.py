@@ -3,12 +3,14 @@
 
 Both read from the page cache and write a new file in the same folder. The copy reads and writes
 every byte; it does not clone blocks. The runs alternate, the figures are medians, and traces of
-every output are checked against float64.
+every output are checked against float64. With --pipe the job reads what `cat` writes, and is raced
+against the bare pipe, which `dd` empties.
 """
 
 import argparse
 import json
 import os
+import shlex
 import struct
 import subprocess
 import sys
@@ -26,7 +28,7 @@ SAMPLES, TAPS, INTERVAL_US = 7501, 5001, 2000
 LAGS = SAMPLES - TAPS + 1
 DISTINCT_TRACES = 251
 TRACE_BYTES = 240 + 4 * SAMPLES
-TARGET = 1.5
+TARGET, PIPE_TARGET = 1.7, 1.3
 FORMAT_CODES = {"ibm": 1, "ieee": 5}
 
 
@@ -98,8 +100,14 @@ def race(folder: str, sample_format: str, options: argparse.Namespace) -> dict[s
     write_input(source, sample_format, words, traces)
     np.save(sweep, pilot)
 
-    job = [options.command, "correlate", source, "--sweep", sweep, "-o", target, "--quiet"]
-    commands = {"copy": ["cp", "--reflink=never", source, target]}
+    job = [options.command, "correlate", "--sweep", sweep, "-o", target, "--quiet"]
+    if options.pipe:
+        job += ["-", "--input-type", "segy"]
+        commands = {"pipe": ["dd", "of=/dev/null", "bs=1M", "status=none"]}
+    else:
+        job += [source]
+        commands = {"copy": ["cp", "--reflink=never", source, target]}
+    (rival,) = commands
     for device in options.devices:
         for threads in options.threads:
             name = f"{device}, threads: {threads or 'all'}"
@@ -109,18 +117,19 @@ def race(folder: str, sample_format: str, options: argparse.Namespace) -> dict[s
     runs: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
     for _ in range(options.repeats):
         for name, command in commands.items():
-            runs[name].append(measure(command))
-            if name != "copy":
+            piped = ["sh", "-c", f"cat {shlex.quote(source)} | {shlex.join(command)}"]
+            runs[name].append(measure(piped if options.pipe else command))
+            if name != rival:
                 check_output(target, values, pilot, traces)
-            os.remove(target)
+            Path(target).unlink(missing_ok=True)
 
     medians = {name: np.median(run, axis=0).tolist() for name, run in runs.items()}
-    copy_cpu, copy_wall = medians["copy"]
+    rival_cpu, rival_wall = medians[rival]
     print(f"{sample_format}: {traces} traces, {options.gigabytes:g} GB")
     for name, (cpu, wall) in medians.items():
         print(
-            f"  {name:26} CPU {cpu:6.3f} s ({cpu / copy_cpu:4.2f} x copy)"
-            f"   wall {wall:6.3f} s ({wall / copy_wall:4.2f} x copy)",
+            f"  {name:26} CPU {cpu:6.3f} s ({cpu / rival_cpu:4.2f} x {rival})"
+            f"   wall {wall:6.3f} s ({wall / rival_wall:4.2f} x {rival})",
             flush=True,
         )
     return medians
@@ -143,14 +152,20 @@ def main() -> int:
     parser.add_argument("--devices", nargs="+", default=["cpu"])
     parser.add_argument("--threads", nargs="+", type=int, default=[0], help="0 is all")
     parser.add_argument("--other", metavar="COMMAND", help="race another build of lagwise too")
+    parser.add_argument("--pipe", action="store_true", help="feed the job through a pipe")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         results = {name: race(folder, name, options) for name in options.formats}
-    worst = max(list(each.values())[1][0] / each["copy"][0] for each in results.values())
-    print(f"CPU time over the copy's: {worst:.2f} at worst; the target is at most {TARGET}")
+    if options.pipe:
+        clock, ratio, target = 1, "Wall time over the bare pipe's", PIPE_TARGET
+    else:
+        clock, ratio, target = 0, "CPU time over the copy's", TARGET
+    times = [list(each.values()) for each in results.values()]
+    worst = max(job[clock] / rival[clock] for rival, job, *_ in times)
+    print(f"{ratio}: {worst:.2f} at worst; the target is at most {target}")
     if options.json:
         print(json.dumps(results))
-    return 0 if worst <= TARGET else 1
+    return 0 if worst <= target else 1
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <mutex>
 #include <optional>
@@ -48,8 +49,7 @@ class Pipeline {
   };
 
   void work(int workspace) {
-    while (const std::optional<int> index = reserve_slot()) {
-      if (!find_chunk(*index)) break;
+    while (const std::optional<int> index = take_chunk()) {
       Slot& slot = slots_[*index];
       try {
         if (!slot.error) stages_.process(workspace, *index);
@@ -60,14 +60,41 @@ class Pipeline {
     }
     const std::lock_guard lock(mutex_);
     ended_ = true;
-    room_.notify_all();
+    wake_.notify_all();
+  }
+
+  bool can_find() const { return !is_pipe_taken_ && reserved_ - delivered_ < shape_.slots; }
+
+  std::optional<int> take_chunk() {
+    std::unique_lock lock(mutex_);
+    ++idle_;
+    wake_.wait(lock, [&] { return !handed_on_.empty() || ended_ || can_find(); });
+    --idle_;
+    if (!handed_on_.empty()) {
+      const int index = handed_on_.front();
+      handed_on_.pop_front();
+      return index;
+    }
+    // A thread stays at a pipe for as long as idle ones can take its chunks. If they took turns
+    // instead, the pipe would stand still while each woke up.
+    while (!ended_) {
+      const int index = reserve_slot();
+      is_pipe_taken_ = shape_.reads_pipe;
+      const bool has_handed_on = !handed_on_.empty();
+      lock.unlock();
+      if (has_handed_on) wake_.notify_one();
+      if (!find_chunk(index)) break;
+      if (!shape_.reads_pipe) return index;
+      lock.lock();
+      is_pipe_taken_ = false;
+      if (ended_ || !can_find() || idle_ <= std::ssize(handed_on_)) return index;
+      handed_on_.push_back(index);
+    }
+    return std::nullopt;
   }
 
   // A slot of this thread's memory node if one is free, or else a new one, or else any.
-  std::optional<int> reserve_slot() {
-    std::unique_lock lock(mutex_);
-    room_.wait(lock, [&] { return ended_ || reserved_ - delivered_ < shape_.slots; });
-    if (ended_) return std::nullopt;
+  int reserve_slot() {
     ++reserved_;
     const int node = detail::current_node();
     const auto best = std::ranges::min_element(slots_, {}, [&](const Slot& slot) {
@@ -108,7 +135,7 @@ class Pipeline {
       slots_[index].taken = false;
       ++delivered_;
       // Only if those awake are falling behind, since a wake-up costs a good part of a chunk.
-      if (2 * (reserved_ - delivered_) <= shape_.slots) room_.notify_one();
+      if (can_find() && 2 * (reserved_ - delivered_) <= shape_.slots) wake_.notify_one();
     }
     delivering_ = false;
   }
@@ -133,8 +160,11 @@ class Pipeline {
   bool input_ended_ = false;
 
   std::mutex mutex_;
-  std::condition_variable room_;
+  std::condition_variable wake_;
   std::vector<std::optional<int>> finished_;  // slots, in a ring by their chunks
+  std::deque<int> handed_on_;                 // slots whose chunks are found, and wait for a thread
+  int idle_ = 0;
+  bool is_pipe_taken_ = false;
   Index reserved_ = 0;
   Index delivered_ = 0;
   bool delivering_ = false;
@@ -153,7 +183,8 @@ StreamShape shape_stream(const formats::Description& input, Index result_samples
   StreamShape shape{.threads = device.threads(),
                     .most_traces = std::max<Index>(chunk_bytes / trace_bytes, 1),
                     .most_samples = chunk_bytes / value_bytes,
-                    .slots = kSlotsPerThread * device.threads()};
+                    .slots = kSlotsPerThread * device.threads(),
+                    .reads_pipe = input.is_pipe};
   // A trace may be held as piped and read bytes, samples, results and encoded bytes. A stack adds
   // the record that it is reading, and sums in float64.
   const Index affordable = (kSharedBudgetBytes + kThreadBudgetBytes * shape.threads) /

@@ -18,6 +18,8 @@ struct StreamShape {
   int slots = 1;
   /// Traces are so long that threads share out each chunk, rather than take one each.
   bool shares_chunks = false;
+  /// Finding a chunk takes in all its bytes, and so is most likely what limits the job.
+  bool reads_pipe = false;
 
   /// The sets of working buffers that `process` needs.
   int workspaces() const { return std::min(slots, threads); }
