@@ -54,6 +54,11 @@ inline constexpr options::Option kOutputByteOrder{
     .help = "By default SEG-Y keeps a SEG-Y input's, else big; SU and npy have this machine's",
     .type = options::Type::word,
     .words = "big|little"};
+inline constexpr options::Option kTextHeader{
+    .name = "text-header",
+    .value = "FILE",
+    .help = "Its lines replace the input's in SEG-Y's text header, and the history follows",
+    .type = options::Type::input};
 
 /// The user's `interval`, in microseconds.
 inline std::optional<double> given_interval_us(const ReadOptions& options) {

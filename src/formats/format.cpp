@@ -149,6 +149,11 @@ const Format& output_format(const WriteOptions& options, const Description* sour
          "only SEG-Y holds IBM samples, but the output is {}; leave out `output-format ibm`",
          format->name);
   }
+  if (options.settings.has(kTextHeader) && format->name != "segy") {
+    fail(ErrorCode::invalid_argument,
+         "only SEG-Y has a text header, but the output is {}; leave out `text-header`",
+         format->name);
+  }
   return *format;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "formats/file_options.hpp"
 #include "formats/system/output_file.hpp"
 #include "qc/page.hpp"
 #include "steps/step.hpp"
@@ -19,7 +20,8 @@ std::vector<OptionGroup> option_groups(std::string_view command) {
     options::refuse_value("the command correlate, decon or convert", command);
   }
   std::vector<OptionGroup> groups{formats::writing_options()};
-  groups[0].options.insert(groups[0].options.end(), {&kDropAux, &steps::kKeepFailedTraces});
+  groups[0].options.insert(groups[0].options.end(),
+                           {&formats::kTextHeader, &kDropAux, &steps::kKeepFailedTraces});
   const std::vector<OptionGroup> of_pilots =
       command == "correlate" ? survey::pilot_options() : std::vector<OptionGroup>();
   if (!of_pilots.empty()) groups.push_back(of_pilots.front());

@@ -16,6 +16,7 @@ from harness import (
     segy_bytes,
     su_bytes,
 )
+from recorder_files import ChannelSet, segd
 
 JOB = "correlate in.sgy --sweep pilot.npy -o out.sgy --overwrite "
 
@@ -118,9 +119,9 @@ def test_su_has_no_scalar_for_the_delay(pilot):
 
 def test_correlated_data_is_refused(pilot):
     save("in.sgy", segy_bytes(noise(2, 300), binary={3249: 2}))
-    refused(JOB, "already correlated", "--recorrelate")
+    refused(JOB, "in.sgy", "--recorrelate")
     save("in.sgy", segy_bytes(noise(2, len(pilot)), binary={3249: 2}))
-    refused(JOB, "already correlated", "--recorrelate")
+    refused(JOB, "in.sgy", "--recorrelate")
     save("in.sgy", segy_bytes(noise(900, 300), fields=[{}] * 500 + [{125: 2}] * 400))
     refused(JOB, "trace 501", "--recorrelate")
     lagwise(JOB + "--recorrelate")
@@ -243,6 +244,81 @@ def test_history_goes_before_the_end_of_the_extended_text(pilot):
     assert info("out.sgy")["traces"] == 2
 
 
+def cards_of(name, encoding="cp037"):
+    text = Path(name).read_bytes()[:3200].decode(encoding)
+    return [text[at : at + 80].rstrip() for at in range(0, 3200, 80)]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp037"])
+@pytest.mark.parametrize("label", ["", "C{:2} ", "C{:02} ", "C{} "])
+def test_the_users_text_comes_first_and_all_history_after_it(pilot, encoding, label):
+    theirs = "".join(f"C{n:2} {'THEIRS' * (n < 4 or n == 40)}".ljust(80) for n in range(1, 41))
+    save("raw.sgy", segy_bytes(noise(2, 300), text=theirs.encode(encoding)))
+    lagwise("convert raw.sgy --band 0:0:100:200 -o in.sgy")
+    earlier = [card[4:] for card in cards_of("in.sgy", encoding)[3:38] if card[4:]]
+    lines = ["CLIENT {0} `hum` 100%s [a]^|", "", "  ((SEG: EndText))", "x" * 76, "C40 IS A WELL"]
+    save("text", "\ufeff" + "".join(label.format(n) + f"{s}\r\n" for n, s in enumerate(lines, 1)))
+    lagwise(JOB + "--text-header text --lags 0:99")
+    cards = cards_of("out.sgy", encoding)
+    expected = [f"C{n:2} {line}".rstrip() for n, line in enumerate(lines + earlier, 1)]
+    assert earlier and cards[: len(expected)] == expected
+    assert "LAGWISE CORRELATION" in cards[len(expected)]
+    assert [card for card in cards if "THEIRS" in card] == ["C40 THEIRS"]
+    assert_correlation(np.array(load("out.sgy").samples), load("in.sgy").samples, pilot, 0, 99)
+
+
+def test_a_full_form_is_taken_whole_and_sends_the_history_to_an_extended_header(pilot):
+    import segyio
+
+    np.save("in.npy", noise(2, 300))
+    form = [f"C{n:2} ITEM {n}" for n in range(1, 39)] + ["C39 SEG Y REV1", "C40 END TEXTUAL HEADER"]
+    save("text", "\n".join(card.ljust(80) for card in form))
+    lagwise("correlate in.npy --sweep pilot.npy --text-header text -o out.sgy")
+    assert cards_of("out.sgy") == form
+    with segyio.open("out.sgy", ignore_geometry=True) as file:
+        assert b"LAGWISE CORRELATION" in bytes(file.text[1])
+        assert_correlation(file.trace.raw[:], noise(2, 300), pilot)
+
+
+def test_the_users_text_keeps_the_cards_that_place_the_stations():
+    save("in.segd", segd([ChannelSet(noise(2, 300))]))
+    save("text", "CLIENT\n" * 36)
+    lagwise("convert in.segd -o plain.sgy")
+    stations = [card[4:] for card in cards_of("plain.sgy") if "RECEIVER" in card]
+    for source in ["in.segd", "plain.sgy"]:
+        lagwise(f"convert {source} --text-header text -o out.sgy --overwrite")
+        assert [card[4:] for card in cards_of("out.sgy")[35:38]] == ["CLIENT", *stations]
+        assert load("out.sgy").headers == load("plain.sgy").headers
+    for text, line in [("CLIENT\n" * 37, 37), (stations[0], 1)]:
+        save("text", text)
+        refused("convert in.segd --text-header text -o new.sgy", "--text-header", f"line {line}")
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("A\n" + "x" * 77, ["line 2", "76", "77"]),
+        ("A\n" * 39, ["line 39", "38"]),
+        ("A\nB\nTroms\u00f8", ["line 3", "column 6"]),
+        ("Troms\u00f8".encode("latin-1"), ["line 1", "column 6"]),
+        ("A\tB", ["line 1", "column 2"]),
+        ("A".encode("utf-16"), ["UTF-16"]),
+        (" \n", ["--text-header"]),
+    ],
+)
+def test_text_that_a_header_cannot_hold_is_refused(text, named):
+    save("in.sgy", segy_bytes(noise(2, 300)))
+    save("client.txt", text)
+    refused("convert in.sgy --text-header client.txt -o out.sgy", "client.txt", *named)
+
+
+@pytest.mark.parametrize("output", ["out.su", "out.npy", "-"])
+def test_only_segy_takes_the_users_text(output):
+    save("in.su", su_bytes(noise(2, 300)))
+    save("text", "CLIENT")
+    refused(f"convert in.su --text-header text -o {output}", "--text-header", status=2)
+
+
 def test_new_headers_are_numbered_through_the_file():
     np.save("in.npy", noise(3000, 1000))
     lagwise("convert in.npy -o out.sgy")
@@ -259,4 +335,4 @@ def test_su_keeps_no_false_count_delay_or_interval(pilot):
     lagwise(job + "--lags 3:9")
     lagwise("convert out.su -o out.sgy")
     assert [field(load("out.sgy").headers[0], at) for at in (109, 215)] == [15, -10]
-    refused("convert in.su --interval 0.0208333 -o fine.su", "whole microseconds", "SEG-Y")
+    refused("convert in.su --interval 0.0208333 -o fine.su", "20.8333 us", "SEG-Y")

@@ -11,6 +11,7 @@ class CorrelateOptions(TypedDict, total=False):
     output_format: Literal["ieee", "ibm"] | None
     output_byte_order: Literal["big", "little"] | None
     overwrite: bool | None
+    text_header: str | PathLike[str] | None
     drop_aux: bool | None
     keep_failed_traces: bool | None
     sweep: str | PathLike[str] | None
@@ -89,6 +90,7 @@ class DeconOptions(TypedDict, total=False):
     output_format: Literal["ieee", "ibm"] | None
     output_byte_order: Literal["big", "little"] | None
     overwrite: bool | None
+    text_header: str | PathLike[str] | None
     drop_aux: bool | None
     keep_failed_traces: bool | None
     band: tuple[float, float, float, float] | str | None
@@ -120,6 +122,7 @@ class ConvertOptions(TypedDict, total=False):
     output_format: Literal["ieee", "ibm"] | None
     output_byte_order: Literal["big", "little"] | None
     overwrite: bool | None
+    text_header: str | PathLike[str] | None
     drop_aux: bool | None
     keep_failed_traces: bool | None
     band: tuple[float, float, float, float] | str | None

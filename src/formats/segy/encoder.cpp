@@ -56,7 +56,7 @@ class SegyEncoder final : public Encoder {
       }
       return;
     }
-    start_ = make_file_header(output, encoding_);
+    start_ = make_file_header(output, encoding_, options.settings.text(kTextHeader));
     const HeaderReader header(start_.data(), layout_.order);
     has_fixed_length_ = header.get(binary_field::kFixedLength) == 1;
     layout_.is_revision_2 = is_revision_2(header);

@@ -1,6 +1,7 @@
 #include "formats/segy/history.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <optional>
 
 #include "formats/segy/text_header.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 namespace field = binary_field;
 
 constexpr std::string_view kStanza = "((Lagwise: History ver 1.0))";
-constexpr std::size_t kWidth = 76;  // after "C 1 "
+constexpr std::size_t kWidth = kCardLength - kLabelLength;
 
 std::vector<std::string> wrap(std::string rest) {
   // Readers take two brackets for the start of a stanza, which a user's words must not be.
@@ -52,10 +53,9 @@ class History {
       : bytes_(bytes), order_(order), is_ebcdic_(is_ebcdic(block_at(0))) {}
 
   void add(const std::string& text) {
-    constexpr int kOpenCards = kCards - 2;  // the last two name the revision, and close the header
     const TextBlock main{block_at(0), is_ebcdic_};
     if (const std::optional<int> card = free_card(main, kOpenCards)) {
-      return main.set_card(*card, fmt::format("C{:2} {}", *card + 1, text));
+      return main.set_labelled_card(*card, text);
     }
     const Index end = end_of_stanzas();
     if (end > kFileHeaderBytes) {

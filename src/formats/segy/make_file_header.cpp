@@ -4,6 +4,7 @@
 #include "formats/segy/opened_file.hpp"
 #include "formats/segy/text_header.hpp"
 #include "formats/segy/trace_header.hpp"
+#include "formats/segy/user_text.hpp"
 #include "formats/trace_writer.hpp"
 
 namespace lagwise::formats::segy {
@@ -23,7 +24,7 @@ Bytes new_header(const OutputDescription& output, std::endian order, int revisio
   std::vector<std::string> cards = output.comments;
   if (cards.empty()) cards = {"WRITTEN BY LAGWISE"};
   if (source != nullptr && source->has_headers && source->format != "su") {
-    cards.resize(std::min<std::size_t>(cards.size(), kCards - 2 - kStationCards.size()));
+    cards.resize(std::min<std::size_t>(cards.size(), kOpenCards - kStationCards.size()));
     cards.insert(cards.end(), kStationCards.begin(), kStationCards.end());
   }
   Bytes bytes = make_text_header(cards, revision);
@@ -97,7 +98,8 @@ void drop_auxiliary(const HeaderEditor& header, Field<Count> data, Field<Count> 
 
 }  // namespace
 
-Bytes make_file_header(const OutputDescription& output, SampleEncoding encoding) {
+Bytes make_file_header(const OutputDescription& output, SampleEncoding encoding,
+                       const std::string& text_path) {
   const double interval_us = output.interval_us.value_or(0);
   const bool needs_revision_2 = output.samples > kLargestShortField ||
                                 std::abs(interval_us - short_interval(interval_us)) > 1e-6;
@@ -127,6 +129,10 @@ Bytes make_file_header(const OutputDescription& output, SampleEncoding encoding)
   if (output.stacked != 1) {
     const Index summed = std::max<Index>(header.get(field::kVerticalSum), 1) * output.stacked;
     header.set(field::kVerticalSum, std::min<Index>(summed, INT16_MAX));
+  }
+  if (!text_path.empty()) {
+    const std::span text = std::span(bytes).first(kTextHeaderBytes);
+    add_history(bytes, encoding.order, put_user_text({text, is_ebcdic(text)}, text_path));
   }
   add_history(bytes, encoding.order, output.history);
   return bytes;

@@ -35,6 +35,8 @@ std::unique_ptr<Encoder> make_encoder(bool is_su, const WriteOptions& options,
                                       const OutputDescription& output);
 
 /// Everything before the first trace of an output in that encoding.
-Bytes make_file_header(const OutputDescription& output, SampleEncoding encoding);
+/// `text_path` names the user's text for it, or is empty.
+Bytes make_file_header(const OutputDescription& output, SampleEncoding encoding,
+                       const std::string& text_path);
 
 }  // namespace lagwise::formats::segy

@@ -9,8 +9,6 @@
 namespace lagwise::formats::segy {
 namespace {
 
-constexpr std::size_t kCardLength = 80;
-
 // Code page 037, for the printable ASCII characters from the space on.
 constexpr std::array<unsigned char, 95> kEbcdic = {
     0x40, 0x5A, 0x7F, 0x7B, 0x5B, 0x6C, 0x50, 0x7D, 0x4D, 0x5D, 0x5C, 0x4E, 0x6B, 0x60, 0x4B, 0x61,
@@ -109,12 +107,12 @@ std::string read_text_header(std::span<const std::byte> block) {
 
 Bytes make_text_header(const std::vector<std::string>& lines, int revision) {
   std::vector<std::string> cards = lines;
-  cards.resize(kCards - 2);
+  cards.resize(kOpenCards);
   cards.emplace_back(revision == 2 ? "SEG-Y_REV2.0" : "SEG Y REV1");
   cards.emplace_back("END TEXTUAL HEADER");
   Bytes text(kCards * kCardLength);
   for (int card = 0; card < kCards; ++card) {
-    TextBlock{text}.set_card(card, fmt::format("C{:2} {}", card + 1, cards[card]));
+    TextBlock{text}.set_labelled_card(card, cards[card]);
   }
   return text;
 }
@@ -126,6 +124,10 @@ std::string TextBlock::card(int index) const {
     text += letter != 0 ? letter : (code == std::byte{} ? ' ' : '?');
   }
   return text;
+}
+
+void TextBlock::set_labelled_card(int index, std::string_view text) const {
+  set_card(index, fmt::format("C{:2} {}", index + 1, text));
 }
 
 void TextBlock::set_card(int index, std::string_view text) const {

@@ -11,6 +11,11 @@
 namespace lagwise::formats::segy {
 
 inline constexpr int kCards = 40;
+/// The last two name the revision, and close the header.
+inline constexpr int kOpenCards = kCards - 2;
+inline constexpr std::size_t kCardLength = 80;
+/// Such as "C 1 ".
+inline constexpr std::size_t kLabelLength = 4;
 /// Closes the extended text headers.
 inline constexpr std::string_view kEndText = "((SEG: EndText))";
 
@@ -37,6 +42,7 @@ struct TextBlock {
   /// As ASCII, with a space for a zero byte and "?" for what is not text.
   std::string card(int index) const;
   void set_card(int index, std::string_view text) const;
+  void set_labelled_card(int index, std::string_view text) const;
 };
 
 }  // namespace lagwise::formats::segy
