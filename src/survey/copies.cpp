@@ -40,7 +40,7 @@ void doubt_copies(const Shots& shots, Inputs& inputs, bool numbers_each) {
   std::map<std::int32_t, const Shot*> numbered;
   for (const std::shared_ptr<Shot>& shot : shots) {
     const Shot& first = *numbered.emplace(shot->number, shot.get()).first->second;
-    if (!numbers_each || 2 * shot->traces >= first.traces) continue;
+    if (!numbers_each || !is_fragment(*shot, first.traces)) continue;
     doubt(*shot, fmt::format("{} is a fragment with the number of {}; sort the traces by shot",
                              shot->name, first.name));
   }

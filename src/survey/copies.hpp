@@ -1,9 +1,14 @@
-// Finds records that were copied twice, and so would count twice in a stack.
+// Finds records that were copied twice, whole or in part, and so would count twice in a stack.
 #pragma once
 
 #include "survey/source_points.hpp"
 
 namespace lagwise::survey {
+
+/// Whether it is too small to be a record, beside a whole one of that many traces.
+inline bool is_fragment(const Shot& shot, Index whole_traces) {
+  return 2 * shot.traces < whole_traces;
+}
 
 /// Puts each later copy in doubt. Only records whose numbers do not tell them apart are read. If
 /// the survey `numbers_each` record, a fragment with another's number is doubted too. If it does

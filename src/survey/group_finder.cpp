@@ -117,12 +117,13 @@ void GroupFinder::check_none_pushed_out(const Shots& shots, const Shot& kept) {
   const bool numbers_rise =
       shots.front()->number > 0 && next->number > shots.back()->number &&
       std::ranges::adjacent_find(shots, std::greater_equal(), &Shot::number) == shots.end();
-  const auto is_fragment = [&](const Shot& shot) {
-    return !numbers_rise && 2 * shot.traces < most;
+  const auto seems_partial = [&](const Shot& shot) {
+    return !numbers_rise && is_fragment(shot, most);
   };
-  const auto odd = std::ranges::find_if(
-      shots, [&](const std::shared_ptr<Shot>& shot) { return shot->doubt || is_fragment(*shot); });
-  if (odd == shots.end() && (!is_fragment(*next) || next->doubt)) return;
+  const auto odd = std::ranges::find_if(shots, [&](const std::shared_ptr<Shot>& shot) {
+    return shot->doubt || seems_partial(*shot);
+  });
+  if (odd == shots.end() && (!seems_partial(*next) || next->doubt)) return;
   fail(ErrorCode::bad_data,
        "{} may be no record of its own, and would then split the stack that starts with {}; pass "
        "`stack source`",

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "survey/origin.hpp"
 #include "survey/shot_scanner.hpp"
 
 namespace lagwise::survey {
@@ -148,15 +149,12 @@ class Matcher {
   }
 
   bool spread_reaches_origin() const {
-    std::map<double, Sensor> by_distance;
+    std::vector<Coordinates> places;
     for (const Member& member : members_) {
-      const Sensor& sensor = member.sensor;
-      if (sensor.is_located()) by_distance.emplace(std::hypot(sensor.first, sensor.second), sensor);
+      if (member.sensor.is_located())
+        places.emplace_back(member.sensor.first, member.sensor.second);
     }
-    if (by_distance.size() < 2) return false;
-    const auto nearest = by_distance.begin(), next = std::next(nearest);
-    return nearest->first < 1.5 * std::hypot(next->second.first - nearest->second.first,
-                                             next->second.second - nearest->second.second);
+    return lead_up_to_origin(places);
   }
 
   void match_live(bool drops_auxiliary) {

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "survey/origin.hpp"
 #include "survey/shot_scanner.hpp"
 
 namespace lagwise::survey {
@@ -44,8 +45,6 @@ std::string describe(const Station& source) {
   return text.empty() ? "no stated point" : text;
 }
 
-using Coordinates = std::pair<double, double>;
-
 Coordinates place_of(const std::shared_ptr<Shot>& shot) {
   return {source_of(*shot).x, source_of(*shot).y};
 }
@@ -54,18 +53,11 @@ Coordinates place_of(const std::shared_ptr<Shot>& shot) {
 // for it: the offsets, or a run of as many records as every other point has.
 bool is_at_origin(const Shots& shots, const std::vector<Shots>& points) {
   constexpr double kLongestStep = 10'000;
-  std::map<double, Coordinates> by_distance;
+  std::vector<Coordinates> others;
   for (const Shots& other : points) {
-    const auto [x, y] = place_of(other[0]);
-    if (&other != &shots) by_distance.emplace(std::hypot(x, y), Coordinates(x, y));
+    if (&other != &shots) others.push_back(place_of(other[0]));
   }
-  if (by_distance.empty()) return false;
-  const auto nearest = by_distance.begin(), next = std::next(nearest);
-  const double reach = next == by_distance.end()
-                           ? kLongestStep
-                           : 1.5 * std::hypot(next->second.first - nearest->second.first,
-                                              next->second.second - nearest->second.second);
-  if (nearest->first > reach) return false;
+  if (!lead_up_to_origin(others, kLongestStep)) return false;
 
   bool has_offsets = true;
   Index traces = 0;
