@@ -24,8 +24,8 @@ std::string colour_key(std::string_view from_text, std::string_view to_text) {
 
 Chart strip_chart(const std::vector<std::pair<const Strip*, std::string>>& strips,
                   const Units& units) {
-  constexpr int kLanePixels = 58;
-  // In lanes, which leave room for the label.
+  constexpr int kRowPixels = 58;
+  // In rows, which leave room for the label.
   constexpr double kMiddle = 0.64;
   constexpr double kSwing = 0.3;
   const auto start_of = [&](const Strip& strip) { return units.known ? strip.delay_ms / 1000 : 0; };
@@ -36,18 +36,18 @@ Chart strip_chart(const std::vector<std::pair<const Strip*, std::string>>& strip
     to = std::max(to, start_of(*strip) + std::max<Index>(strip->samples - 1, 1) * units.interval);
   }
   Chart chart(time_axis(from, to, units, 10), {"", 0, static_cast<double>(strips.size())});
-  chart.set_height(kLanePixels * std::ssize(strips));
-  double lane = 0;
+  chart.set_height(kRowPixels * std::ssize(strips));
+  double row = 0;
   for (const auto& [strip, label] : strips) {
     const auto series = [&, strip = strip](const std::vector<float>& values) {
       Series curve{start_of(*strip) + (strip->step - 1) * units.interval / 2,
                    strip->step * units.interval};
-      for (const float value : values) curve.values.push_back(lane + kMiddle - kSwing * value);
+      for (const float value : values) curve.values.push_back(row + kMiddle - kSwing * value);
       return curve;
     };
     chart.band(series(strip->lowest), series(strip->highest), "dense after");
-    chart.label(lane, fmt::format("{}. Peak {:.4g}", label, strip->peak));
-    ++lane;
+    chart.label(row, fmt::format("{}. Peak {:.4g}", label, strip->peak));
+    ++row;
   }
   return chart;
 }
