@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("conversions", "harness")
 
 
 @pytest.fixture(autouse=True)

@@ -32,12 +32,18 @@ def lagwise(line, *more, status=0, **options):
     return result
 
 
-def refused(line, *phrases, status=1, **options):
-    """Checks that the run fails, says why and leaves nothing behind."""
+def says(message, *facts):
+    """Whether one line of the message holds them all, in any order."""
+    return any(all(fact in line for fact in facts) for line in message.splitlines())
+
+
+def refused(line, *facts, status=1, **options):
+    """Checks that the run fails, says why and leaves nothing behind. A fact is the option, file,
+    shot or number that the user needs, or the term for the fault. It is never a sentence."""
     before = set(os.listdir())
     message = lagwise(line, status=status, **options).stderr
-    for phrase in phrases:
-        assert phrase in message
+    for fact in facts:
+        assert fact in message
     assert set(os.listdir()) == before
 
 

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 import pytest
-from harness import lagwise, noise, refused, save, segy_bytes
+from harness import lagwise, noise, refused, save, says, segy_bytes
 
 QUICK = "bench --seconds 0.02 --memory 4 --device cpu"
 
@@ -58,8 +58,8 @@ def test_a_file_and_its_pilot_give_the_shape(pilot):
     assert shape_of(report)[:4] == (300, 101, 0, 50)
 
     lines = lagwise(f"{QUICK} raw.sgy --sweep pilot.npy").stdout.decode().splitlines()
-    assert "300 samples, a filter of 40, lags 0 to 260" in lines[0]
-    assert "the file's 7 traces" in lines[-2]
+    assert says(lines[0], "300", "40", "0 to 260")
+    assert "7 traces" in lines[-2]
     assert "limit" in lines[-1]
 
 
@@ -76,14 +76,14 @@ def test_the_affinity_mask_and_threads_are_respected():
     ("flags", "phrase"),
     [
         ("--samples 100", "--samples and --taps go together"),
-        ("--samples 100 --taps 101", "choose the lags"),
-        ("--samples 5000000 --taps 1", "1 to 4,194,304 samples"),
-        ("--lags 0:100000000", "1 to 8,388,608 lags"),
+        ("--samples 100 --taps 101", "--lags"),
+        ("--samples 5000000 --taps 1", "4,194,304"),
+        ("--lags 0:100000000", "8,388,608"),
         ("--samples 2000000 --taps 1 --memory 4", "more --memory"),
-        ("--memory 1000000000", "a quarter of the memory"),
-        ("--seconds 1e9", "at most 600"),
-        ("--sweep pilot.npy", "requires IN"),
-        ("--listen 5", "requires IN"),
+        ("--memory 1000000000", "--memory"),
+        ("--seconds 1e9", "600"),
+        ("--sweep pilot.npy", " IN"),
+        ("--listen 5", " IN"),
         ("raw.sgy --taps 5", "excludes"),
     ],
 )

@@ -17,6 +17,7 @@ from harness import (
     peak_megabytes,
     refused,
     save,
+    says,
     segy_bytes,
 )
 from nodes import (
@@ -126,7 +127,7 @@ def test_a_trace_that_meets_a_gap_is_dead(job, is_marked):
     whole[dead] = 0
     np.testing.assert_array_equal(load("out.sgy").samples, whole)
     assert [i for i, code in enumerate(column(29, "h")) if code == 2] == dead
-    assert f"gaps leave {len(dead)} of the table's 12 traces dead" in message
+    assert says(message, "gaps", f" {len(dead)} of ", "12 traces")
     assert "channel 7" in message and "channel 3" not in message
 
 
@@ -134,22 +135,22 @@ def test_missed_shots_and_idle_receivers_are_named():
     save_pieces("nodes.sgy", slices([3, 7], 0, 10) + slices([12], 100, 102))
     save_shots([1.25, 3601.5, 3.5])
     message = lagwise(CORRELATE + " --shot-log log.csv").stderr
-    assert "no receiver recorded the shot(s) 2 of" in message
-    assert "no shot was recorded by the receiver(s) channel 12" in message
+    assert says(message, "shot(s) 2 ", "shots.csv")
+    assert says(message, "channel 12", "clock")
     rows = list(csv.DictReader(Path("log.csv").read_text().splitlines()))
     assert [row["status"] for row in rows] == ["ok", "skipped", "ok"]
-    assert "no receiver recorded" in rows[1]["reason"]
+    assert "dead" in rows[1]["reason"]
 
 
 def test_whole_seconds_are_doubted():
-    assert "whole seconds" not in lagwise(CUT).stderr
+    assert "rounded" not in lagwise(CUT).stderr
     save_shots([1, 3])
-    assert "whole seconds" in lagwise(CUT + " --overwrite").stderr
+    assert "rounded" in lagwise(CUT + " --overwrite").stderr
 
 
 def test_shots_at_one_instant_need_their_own_pilots():
     save_shots([1.5, 1.5], point=[5, 6])
-    refused(CUT, "line 3", "the time of shot 1")
+    refused(CUT, "line 3", "shot 1")
     save_shots([1.5, 1.5], point=[5, 6], sweep=[1, 2])
     assert_cut(run(CUT), [1.5, 1.5])
 
@@ -158,7 +159,7 @@ def test_shots_at_one_instant_need_their_own_pilots():
 def test_a_receiver_whose_number_or_place_wanders(position):
     pieces = slices([3], 0, 10)
     save_pieces("nodes.sgy", [(*one, {position: ("i", i + 1)}) for i, one in enumerate(pieces)])
-    refused(CUT, "nodes.sgy", "seem to be one")
+    refused(CUT, "nodes.sgy", "channel number")
 
 
 def test_listening_needs_the_shots():
@@ -172,7 +173,7 @@ def test_su_keeps_the_fraction_of_a_second(start):
     lagwise("convert a.mseed -o a.su")
     assert_cut(run(CUT.replace("nodes.sgy", "a.su")), receivers=[3])
     lagwise("convert a.mseed -o a.sgy")
-    refused("convert a.sgy -o b.su", "drops the fraction", "write SEG-Y")
+    refused("convert a.sgy -o b.su", "fraction", "SEG-Y")
 
 
 def test_stations_sort_by_number_and_health_is_left_out():
@@ -182,7 +183,7 @@ def test_stations_sort_by_number_and_health_is_left_out():
     save("all.mseed", b"".join(Path(f"{n}.mseed").read_bytes() for n in (0, 100, 9, 10)))
     message = lagwise(CUT.replace("nodes.sgy", "all.mseed")).stderr
     assert_cut(np.array(load("out.sgy").samples), receivers=[9, 10, 100])
-    assert "channels of health" in message and "XX.H..DPZ" in message
+    assert says(message, "health", "XX.H..DPZ")
 
 
 def test_degrees_beside_metres():
@@ -202,7 +203,7 @@ def test_inputs_that_cannot_be_cut():
     save_pieces("fine.sgy", slices([20], 0, 2), interval=1000)
     refused(CUT + " fine.sgy", "1000 us", "2000 us")
     save("nodes.sgy", segy_bytes(noise(2, 1000)))
-    refused(CUT, "trace 1 of nodes.sgy", "no date")
+    refused(CUT, "trace 1 of nodes.sgy", "date", "--shots")
 
 
 def test_miniseed_is_timed_between_samples():
@@ -217,7 +218,7 @@ def test_a_rate_that_is_slightly_off():
     save_miniseed("b.mseed", "N2", (0, np.arange(50000, dtype="f4")), delta=1 / 499.99)
     job = CUT.replace("nodes.sgy", "a.mseed b.mseed")
     refused(job.replace("length 1", "length 20"), "b.mseed", "2000.04")
-    refused(job + " --interval 2", "b.mseed", "2000.04", "leave out --interval")
+    refused(job + " --interval 2", "b.mseed", "2000.04", "--interval")
     save_shots([90.5])
     assert run(job)[1, 0] == pytest.approx(90.5 * 499.99, abs=0.02)
 
@@ -229,7 +230,7 @@ def test_a_step_of_the_clock():
     assert column(29, "h") == [12, 2, 12, 12]
     assert_cut(traces[[0, 2, 3]], np.delete(TIMES, 1), [3])
     save_miniseed("a.mseed", "N1", (0, before), (3.4008, after))
-    refused(CUT.replace("nodes.sgy", "a.mseed") + "2.sgy", "XX.N1..DPZ", "different instants")
+    refused(CUT.replace("nodes.sgy", "a.mseed") + "2.sgy", "XX.N1..DPZ", "instants")
     traces = run(CUT.replace("nodes.sgy", "a.mseed --salvage"))
     assert column(29, "h") == [12, 2, 12, 12]
     assert_cut(traces[[0, 2]], TIMES[::2], [3])
@@ -246,7 +247,7 @@ def test_each_shot_names_its_pilot(gather):
     np.testing.assert_allclose(run(f"{CORRELATE} --gather {gather}"), truth, atol=2e-3)
     for held in (pilots[:2], pilots[0]):
         np.save("pilot.npy", held)
-        refused(f"{CORRELATE}2.sgy --gather {gather}", "used sweep", "pilot.npy")
+        refused(f"{CORRELATE}2.sgy --gather {gather}", "shot ", "sweep ", "pilot.npy")
 
 
 def test_stacks_by_source_point():
@@ -284,29 +285,29 @@ def test_typed_tables(text):
     ("text", "phrases"),
     [
         ("", ["titles"]),
-        ("shot,time\n", ["no rows"]),
-        (f"shot,time (local)\n1,{iso(1)}\n", ["time or gps_seconds"]),
+        ("shot,time\n", ["rows"]),
+        (f"shot,time (local)\n1,{iso(1)}\n", ["gps_seconds"]),
         ("shot,time\n1,05/03/2024 10:00:01\n", ["line 2", "ISO 8601"]),
         ("shot,time\n1,2024-03-05 10:00\n", ["line 2", "ISO 8601"]),
         ("shot,time\n1,2024-02-30T10:00:01\n", ["line 2", "ISO 8601"]),
-        ("shot,time\n1,2024-03-05T10:00:01,25\n", ["line 2", "more cells"]),
-        ("shot,gps_seconds\n1,1.39367E+09\n", ["line 2", "all their digits"]),
-        (f"shot,time,gps_seconds\n1,{iso(1)},{GPS - 17}\n", ["line 2", "wrong column"]),
+        ("shot,time\n1,2024-03-05T10:00:01,25\n", ["line 2", "cells", " 2 "]),
+        ("shot,gps_seconds\n1,1.39367E+09\n", ["line 2", "digits"]),
+        (f"shot,time,gps_seconds\n1,{iso(1)},{GPS - 17}\n", ["line 2", "gps_seconds"]),
         (f"shot,time\n1,{iso(1)}\n1,{iso(2)}\n", ["line 3", "line 2 too"]),
-        (f"shot,time\n1.5,{iso(1)}\n", ["line 2", "whole number"]),
+        (f"shot,time\n1.5,{iso(1)}\n", ["line 2", '"1.5"']),
         (f"shot,time,sweep\n1,{iso(1)},0\n", ["line 2", "from 1"]),
         (f"shot,time,Sweep\n1,{iso(1)},5-80 Hz\n", ["line 2", "rename"]),
-        (f"shot,time,timezone\n1,{iso(1)},+01:00\n", ["line 2", "read as UTC"]),
+        (f"shot,time,timezone\n1,{iso(1)},+01:00\n", ["line 2", "+01:00", "UTC"]),
         (f"shot,time,Time standard\n1,{iso(1)},GPS\n", ["line 2", "gps_seconds"]),
         (f"shot,time,X (ft),Y (ft)\n1,{iso(1)},5,6\n", ["line 1", "feet"]),
-        (f"shot,time,x\n1,{iso(1)},5\n", ["both x and y"]),
-        (f"shot,time,x,y\n1,{iso(1)},5,6\n2,{iso(2)},,6\n", ["line 3", "x is missing"]),
+        (f"shot,time,x\n1,{iso(1)},5\n", [" x ", " y"]),
+        (f"shot,time,x,y\n1,{iso(1)},5,6\n2,{iso(2)},,6\n", ["line 3", " x "]),
         (f"shot;time;x;y\n1;{iso(1)};5,100;6,200\n", ["line 2", "thousands"]),
-        (f"shot,time\n1,{iso(1)}\n2,{iso(1)}\n", ["line 3", "the time of shot 1"]),
-        ("shot,time,ms\n1,2024-03-05T10:00:01,250\n", ["line 2", "join the two"]),
+        (f"shot,time\n1,{iso(1)}\n2,{iso(1)}\n", ["line 3", "shot 1"]),
+        ("shot,time,ms\n1,2024-03-05T10:00:01,250\n", ["line 2", " ms "]),
         ("shot,time\n1,2024-03-05T10:00:01.25\n2,2024-03-05T10:00:03", ["line 3", "cut short"]),
-        (f"note,shot,time\nok,1,{iso(1)}\n#2 down,2,{iso(2)}\n", ["line 3", "a comment"]),
-        (f"shot,time,time\n1,{iso(1)},{iso(2)}\n", ["two columns"]),
+        (f"note,shot,time\nok,1,{iso(1)}\n#2 down,2,{iso(2)}\n", ["line 3", "comment"]),
+        (f"shot,time,time\n1,{iso(1)},{iso(2)}\n", ["columns", "time"]),
     ],
 )
 def test_doubtful_tables_name_the_cause(text, phrases):
@@ -359,14 +360,14 @@ def test_coordinates(sources, receivers):
 def test_doubtful_coordinates():
     save("s.sps", sps("S", 2.1, SOURCES))
     save("r.csv", "channel,x,y\n3,1,1\n7,1,2\n")
-    refused(CUT.replace("shots.csv", "s.sps"), "whole seconds", "--source-coordinates")
-    refused(CUT + " --receiver-coordinates s.sps", "line 2", "starts with R")
-    refused(CUT + " --receiver-coordinates r.csv", "no row", "channel 12")
+    refused(CUT.replace("shots.csv", "s.sps"), "SPS", "--source-coordinates")
+    refused(CUT + " --receiver-coordinates s.sps", "line 2", "s.sps", " R")
+    refused(CUT + " --receiver-coordinates r.csv", "r.csv", "channel 12")
     for columns, phrase in [
-        ({}, "no point"),
+        ({}, "--shots"),
         ({"point": [103]}, "point 103"),
         ({"point": [101]}, "lines 2 and 4"),
-        ({"point": [102], "x": [5], "y": [6]}, "is at 5, 6"),
+        ({"point": [102], "x": [5], "y": [6]}, "5, 6"),
     ]:
         save_shots([1], **columns)
         refused(CUT + " --source-coordinates s.sps", phrase)

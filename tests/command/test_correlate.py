@@ -14,6 +14,7 @@ from harness import (
     outside,
     refused,
     save,
+    says,
     segy_bytes,
     su_bytes,
 )
@@ -35,7 +36,7 @@ def test_field_record(name):
     [result] = load("out.sgy").samples
     assert (len(result), result.argmax()) == (5120, 1434)
     assert result.max() == pytest.approx(195636.83, abs=0.1)
-    assert "1 trace " in run.stderr and "traces/s on cpu" in run.stderr
+    assert "1 trace " in run.stderr and says(run.stderr, "traces/s", "cpu")
 
 
 @pytest.mark.parametrize(
@@ -50,8 +51,8 @@ def test_lags(traces, pilot, flags, first, last):
 
 def test_lags_far_beyond_the_overlap_are_named(traces):
     job = JOB + "--overwrite --quiet "
-    refused(job + "--listen 4", "1701 of the 2001 lags will be zeros", "in seconds", status=2)
-    assert "only at lags -39 to 299" in lagwise(job + "--lags 500:600").stderr
+    refused(job + "--listen 4", "1701", "2001", "--listen", "seconds", status=2)
+    assert "-39 to 299" in lagwise(job + "--lags 500:600").stderr
     assert "101 of the 101" in lagwise(job + "--lags=-200:-100").stderr
     for flags in ("--lags=-39:299", "--listen 0.7", "--listen 4 --circular"):
         assert lagwise(job + flags).stderr == ""
@@ -127,15 +128,15 @@ def test_bad_traces_are_named_and_spare_their_neighbours(pilot):
     traces = noise(6, 300)
     traces[1, 100], traces[3, 0], traces[4] = np.nan, np.inf, 3e38
     save("in.sgy", segy_bytes(traces, fields=[{}, {}, {}, {29: 2}, {}, {}]))
-    refused(JOB, "overflowed and are not finite in trace 5", "--keep-failed-traces")
+    refused(JOB, "overflow", "trace 5", "--keep-failed-traces")
     message = lagwise(JOB + "--keep-failed-traces").stderr
     result = np.load("out.npy")
     assert_correlation(result[[0, 2, 5]], traces[[0, 2, 5]], pilot)
     assert not np.isfinite(result[1, 61:101]).any()
     assert result[3].tobytes() == bytes(4 * 261)
-    assert "non-finite samples in 1 trace (trace 2)" in message
+    assert says(message, "non-finite", "(trace 2)")
     assert "zeros: 1 trace (trace 4)" in message
-    assert "overflowed and are not finite in 1 trace (trace 5)" in message
+    assert says(message, "overflow", "(trace 5)")
     assert "(trace 2)" in lagwise(JOB + "--keep-failed-traces --quiet --overwrite").stderr
 
 
@@ -146,10 +147,10 @@ def test_float64_results_too_large_for_the_output_are_named(pilot, output):
     traces[2, 7] = np.nan
     np.save("in.npy", traces)
     job = "correlate in.npy --sweep pilot.npy --interval 2 --quiet -o "
-    refused(job + output, "not finite in trace 2", "write npy")
+    refused(job + output, "trace 2", "npy", "float64")
     message = lagwise(job + output, "--keep-failed-traces").stderr
-    assert "overflowed and are not finite in 1 trace (trace 2)" in message
-    assert "non-finite samples in 1 trace (trace 3)" in message
+    assert says(message, "overflow", "(trace 2)")
+    assert says(message, "non-finite", "(trace 3)")
     assert "overflowed" not in lagwise(job + "out.npy").stderr
 
 
@@ -232,7 +233,7 @@ def test_cuda_takes_pipes_of_many_lengths(gpu, pilot):
 
 def test_demo_runs_twice_but_spares_other_files():
     for _ in range(2):
-        assert b"All 3 reflectors came back" in lagwise("demo").stdout
+        assert b"3 reflectors" in lagwise("demo").stdout
     result = load("lagwise-demo/correlated.sgy")
     assert result.samples[0][350:].argmax() == 372 - 350
     save("raw.sgy", segy_bytes(noise(1, 9)))

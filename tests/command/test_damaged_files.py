@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import field, info, lagwise, load, noise, refused, save, segy_bytes, su_bytes
+from harness import field, info, lagwise, load, noise, refused, save, says, segy_bytes, su_bytes
 from numpy.testing import assert_allclose, assert_array_equal
 
 TYPES = {".sgy": "segy", ".su": "su", ".npy": "npy"}
@@ -21,13 +21,13 @@ def sources(name, content):
     return [(name, {}), (f"- --input-type {TYPES[Path(name).suffix]}", {"input": content})]
 
 
-def assert_gives(name, content, traces, flags="", says="", rtol=0):
+def assert_gives(name, content, traces, flags="", warns=(), rtol=0):
     """From disk and from a pipe. It leaves out.su."""
     for source, options in sources(name, content):
         message = lagwise(
             f"convert {source} {flags} --quiet -o out.su --overwrite", **options
         ).stderr
-        assert says in message and bool(says) == bool(message)
+        assert says(message, *warns) if warns else not message
         for found, expected in zip(load("out.su").samples, traces, strict=True):
             assert_allclose(found, np.float32(expected), rtol=rtol)
 
@@ -67,7 +67,7 @@ def test_a_wrong_count_of_extended_texts(revision, stated, present):
     traces = noise(6, 740)  # each as long as a block of text
     content = segy_bytes(traces, binary={3501: ("B", revision), 3505: stated})
     content = with_blocks(content, b"C 1 more".ljust(3200) * present)
-    assert_gives("in.sgy", content, traces, says="before the first trace")
+    assert_gives("in.sgy", content, traces, warns=["binary header"])
     lagwise("convert in.sgy -o out.sgy")
     assert field(Path("out.sgy").read_bytes(), 3505) == present
 
@@ -75,7 +75,7 @@ def test_a_wrong_count_of_extended_texts(revision, stated, present):
 def test_a_first_trace_offset_that_hides_a_trace():
     traces = noise(4, 100)
     content = segy_bytes(traces, binary=REVISION_2 | {3521: ("Q", 3600 + 640)})
-    assert_gives("in.sgy", content, traces, says="before the first trace")
+    assert_gives("in.sgy", content, traces, warns=["binary header"])
 
 
 @pytest.mark.parametrize("fields", [{}, {115: 0, 117: 0}], ids=["filled", "blank"])
@@ -96,7 +96,7 @@ def test_counts_never_hide_traces(counts, fields):
     traces = noise(6, 740)
     content = segy_bytes(traces, fields=fields, binary=REVISION_2 | counts)
     assert_stops("in.sgy", content, "--salvage")
-    assert_gives("in.sgy", content, traces, "--salvage", says="6 whole traces")
+    assert_gives("in.sgy", content, traces, "--salvage", ["6 whole"])
     lagwise("convert in.sgy --salvage -o out.sgy")
     assert info("out.sgy")["traces"] == 6
 
@@ -135,16 +135,16 @@ def test_salvage_takes_the_whole_traces_and_says_what_it_left(name, ending):
     else:
         content, whole, left = content + ending, 5, len(ending)
     assert_stops(name, content, "--salvage")
-    says = f"{whole} whole traces, and left {left} byte"
-    assert_gives(name, content, traces[:whole], "--salvage", says)
+    warns = [f" {whole} whole", f" {left} byte"]
+    assert_gives(name, content, traces[:whole], "--salvage", warns)
 
 
 def test_salvage_follows_lengths_that_vary():
     traces = [noise(length) for length in (100, 100, 50, 150, 300)]
     content = segy_bytes(traces, binary={3503: 0})
-    assert_gives("in.sgy", content[:-8], traces[:4], "--salvage", "4 whole traces")
+    assert_gives("in.sgy", content[:-8], traces[:4], "--salvage", ["4 whole"])
     content = segy_bytes([*traces[:2], traces[4]], binary={3503: 0})
-    assert_gives("in.sgy", content[:-8], traces[:2], "--salvage", "2 whole traces")
+    assert_gives("in.sgy", content[:-8], traces[:2], "--salvage", ["2 whole"])
 
 
 @pytest.mark.parametrize("fields", [{}, {117: 0}, {115: 0, 117: 0}], ids=str)
@@ -154,13 +154,13 @@ def test_salvage_does_not_excuse_a_wrong_sample_format(fields, count):
     content = segy_bytes(traces, fields=fields, binary={3225: 3})
     assert_stops("in.sgy", content, "--sample-format", flags="--salvage")
     content = segy_bytes(traces, fields=fields) + b"\n"
-    assert_gives("in.sgy", content, traces, "--salvage", "left 1 byte")
+    assert_gives("in.sgy", content, traces, "--salvage", [" 1 byte"])
 
 
 def test_salvage_keeps_a_trace_with_a_blank_header():
     traces = noise(5, 100)
     content = segy_bytes(traces, fields=[{}, {115: 0, 117: 0}, {115: 0, 117: 0}, {}, {}])
-    assert_gives("in.sgy", content[:-8], traces[:4], "--salvage", "4 whole traces")
+    assert_gives("in.sgy", content[:-8], traces[:4], "--salvage", ["4 whole"])
 
 
 @pytest.mark.parametrize(("name", "make"), [("in.sgy", segy_bytes), ("in.su", su_bytes)])

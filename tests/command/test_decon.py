@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from harness import field, lagwise, load, noise, outside, refused, save, segy_bytes, su_bytes
+from harness import field, lagwise, load, noise, outside, refused, save, says, segy_bytes, su_bytes
 from scipy import linalg, signal
 
 
@@ -53,7 +53,7 @@ def test_float64_stays_float64_and_is_named_if_the_output_cannot_hold_it():
     assert_deconvolved(np.load("out.npy") / scales, traces / scales, 25, tolerance=1e-14)
     refused(job + "out.su", "overflowed", "trace 2", "npy")
     message = lagwise(job + "out.su --keep-failed-traces").stderr
-    assert "overflowed and are not finite in 1 trace (trace 2)" in message
+    assert says(message, "overflow", "(trace 2)")
 
 
 def test_flattens_a_field_record():
@@ -78,22 +78,22 @@ def test_dead_and_failed_traces_pass_through_and_are_named():
     traces[5] = np.where(np.arange(400) == 200, -3e38, 3e38)
     save("in.su", su_bytes(traces, fields=[{}, {}, {}, {}, {29: 2}, {}, {}]))
     job = "decon in.su -o out.npy --length 0.04 --window 0:0.6 "
-    refused(job, "would overflow in trace 6", "--keep-failed-traces")
+    refused(job, "overflow", "trace 6", "--keep-failed-traces")
     message = lagwise(job + "--keep-failed-traces").stderr
     results = np.load("out.npy")
     assert_deconvolved(results[[0, 3, 6]], traces[[0, 3, 6]], 20, 1, slice(301))
     assert results[[1, 2, 4, 5]].tobytes() == traces[[1, 2, 4, 5]].tobytes()
-    assert "left undeconvolved: 2 traces (traces 2, 5)" in message
-    assert "non-finite samples in 1 trace (trace 3)" in message
-    assert "would overflow in 1 trace (trace 6)" in message
+    assert says(message, "undeconvolved", "(traces 2, 5)")
+    assert says(message, "non-finite", "(trace 3)")
+    assert says(message, "overflow", "(trace 6)")
 
 
 def test_a_singular_trace_stops_the_job_or_is_named_even_when_quiet():
     traces = np.array([ringing(400), np.exp(-(((np.arange(400) - 200) / 20) ** 2))])
     np.save("in.npy", traces)
     job = "decon in.npy -o out.npy --interval 2 --length 0.08 --prewhitening 0 --quiet"
-    refused(job, "singular in trace 2", "--prewhitening")
-    assert "singular in 1 trace (trace 2)" in lagwise(job + " --keep-failed-traces").stderr
+    refused(job, "singular", "trace 2", "--prewhitening")
+    assert says(lagwise(job + " --keep-failed-traces").stderr, "singular", "(trace 2)")
     assert np.array_equal(np.load("out.npy")[1], traces[1])
 
 
@@ -102,7 +102,7 @@ def test_headers_and_lengths_are_kept():
     fields = [{109: 8, 125: 2, 29: kind} for kind in (1, 4, 1, 1, 1)]
     save("in.su", su_bytes(traces, "=", fields=fields))
     job = "decon in.su -o out.su --length 0.02 --window 0.1:0.5 --overwrite"
-    assert "left undeconvolved: 1 trace (trace 4)" in lagwise(job).stderr
+    assert says(lagwise(job).stderr, "undeconvolved", "(trace 4)")
     output = load("out.su")
     assert output.headers == load("in.su").headers
     assert np.array_equal(output.samples.pop(3), traces.pop(3))
@@ -120,7 +120,7 @@ def test_a_correlated_flag_in_the_binary_header_reaches_su():
 def test_a_window_too_short_for_the_operator_is_refused():
     save("in.su", su_bytes(ringing(2, 300), interval=4000))
     job = "decon in.su -o out.su --length 0.16 --overwrite --quiet --window "
-    refused(job + "1:1.02", "6 samples, too few for an operator of 40 lags", status=2)
+    refused(job + "1:1.02", "6 samples", "40 lags", "--window", status=2)
     refused(job + "1:9", "50 samples", status=2)
     assert lagwise(job + "0:1").stderr == ""
 
@@ -138,15 +138,15 @@ def test_threads_and_pipes_give_the_same_bytes():
     ("flags", "phrase"),
     [
         ("", "--length is required"),
-        ("--length 160", "in seconds"),
-        ("--length 0.0001", "one interval (0.002 s)"),
-        ("--length 0.1 --gap 0", "which is spiking"),
-        ("--length 0.1 --gap 0.2", "operator's length (0.1 s)"),
-        ("--length 0.1 --window 500:3000", "end at 0.598 s"),
+        ("--length 160", "seconds"),
+        ("--length 0.0001", "0.002 s"),
+        ("--length 0.1 --gap 0", "0.002 s"),
+        ("--length 0.1 --gap 0.2", "0.1 s"),
+        ("--length 0.1 --window 500:3000", "0.598 s"),
         ("--length 0.1 --window 0.4:0.2", "T0 < T1"),
         ("--length 0.1 --window 0.4", "T0:T1"),
         ("--length 0.1 --prewhitening 1%", "0.001 for 0.1%"),
-        ("--length 0.1 --prewhitening -0.1", "from 0 to 1"),
+        ("--length 0.1 --prewhitening -0.1", "--prewhitening"),
     ],
 )
 def test_bad_usage_is_refused(flags, phrase):
@@ -157,6 +157,8 @@ def test_bad_usage_is_refused(flags, phrase):
 def test_needs_one_interval_and_another_file():
     np.save("in.npy", noise(3, 300))
     refused("decon in.npy -o out.npy --length 0.1", "--interval")
-    refused("decon in.npy -o in.npy --length 0.1 --overwrite", "same file", status=2)
+    refused(
+        "decon in.npy -o in.npy --length 0.1 --overwrite", "input in.npy", "output in.npy", status=2
+    )
     save("in.su", su_bytes(noise(3, 300), fields=[{}, {}, {117: 4000}]))
     refused("decon in.su -o out.su --length 0.1", "trace 3", "4000 us")

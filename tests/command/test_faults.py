@@ -1,5 +1,6 @@
 """A failing disk, input or allocator ends the run with its cause, and costs no older output."""
 
+import errno
 import os
 import resource
 import struct
@@ -9,7 +10,17 @@ from pathlib import Path
 import faults
 import numpy as np
 import pytest
-from harness import COMMAND, assert_correlation, lagwise, noise, refused, save, segy_bytes, su_bytes
+from harness import (
+    COMMAND,
+    assert_correlation,
+    lagwise,
+    noise,
+    refused,
+    save,
+    says,
+    segy_bytes,
+    su_bytes,
+)
 
 JOB = "correlate in.sgy --sweep pilot.npy --device cpu --overwrite -o "
 
@@ -22,20 +33,21 @@ def files(pilot):
 
 def test_a_full_disk():
     message = faults.on_small_disk([COMMAND, *(JOB + "disk/out.sgy").split()])
-    assert message == "lagwise: error: cannot write disk/out.sgy: No space left on device\n"
+    assert says(message, "disk/out.sgy", os.strerror(errno.ENOSPC))
 
 
 def test_a_full_device():
     with open("/dev/full", "wb") as full:
         for line in (JOB + "-", "info in.sgy"):
             result = subprocess.run([COMMAND, *line.split()], stdout=full, stderr=subprocess.PIPE)
-            assert result.returncode == 1 and b"standard output: No space left" in result.stderr
+            assert result.returncode == 1
+            assert says(result.stderr.decode(), "standard output", os.strerror(errno.ENOSPC))
 
 
 @faults.not_instrumented
 def test_an_output_replaces_an_older_one_only_from_the_disk():
     environment = os.environ | dict([faults.failing("fsync").split("=", 1)])
-    refused(JOB + "out.sgy", "cannot write out.sgy: Input/output error", env=environment)
+    refused(JOB + "out.sgy", "out.sgy", os.strerror(errno.EIO), env=environment)
     faults.assert_only_older_is_left()
 
 
@@ -51,7 +63,7 @@ def test_a_new_output_and_its_folder_must_reach_the_disk(kind):
     fails = f"struct stat s; fstat(file, &s); errno = EIO; return -!!S_IS{kind}(s.st_mode);"
     environment = with_calls(f"int fsync(int file) {{ {fails} }}")
     message = lagwise("convert in.sgy -o new.sgy", status=1, env=environment).stderr
-    assert "cannot write new.sgy: Input/output error" in message
+    assert says(message, "new.sgy", os.strerror(errno.EIO))
 
 
 @faults.not_instrumented

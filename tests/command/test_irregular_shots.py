@@ -43,7 +43,7 @@ def test_the_first_pilot_may_be_the_dead_one():
     records, _ = shots_with_pilots(2, 3, 0)
     records[0, 0] = 1e-6 * noise(300)
     files = save_in_files(flat(records), fields_of([1, 2], 3, {0: 6}))
-    refused(JOB + files, "pilot of shot 1 (trace 1 of 0.sgy) is noise")
+    refused(JOB + files, "shot 1 ", "trace 1 of 0.sgy", "noise")
 
 
 @pytest.mark.parametrize("cuts", [(), (6, 12, 18)])
@@ -97,7 +97,7 @@ def test_a_repeated_record_lacks_its_first_channel(lost):
         del fields[lost]
         job = JOB + save_in_files(traces, fields)
         if number:
-            refused(job, "shot 5", "one record or two")
+            refused(job, "shot 5", "--shot-traces")
         else:
             lagwise(job)
             assert_by_shot(np.split(traces, [8 if lost else 7]), pilots, 0, 99)

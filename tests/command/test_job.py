@@ -21,6 +21,7 @@ from harness import (
     peak_megabytes,
     refused,
     save,
+    says,
     segy_bytes,
     su_bytes,
 )
@@ -44,7 +45,7 @@ def test_convert_keeps_every_byte_of_segy(order):
     save("in.sgy", content)
     message = lagwise("convert in.sgy -o out.sgy").stderr
     assert Path("out.sgy").read_bytes() == content
-    assert "Converted 3 traces" in message and "non-finite samples in 1 trace (trace 2)" in message
+    assert "3 traces" in message and says(message, "non-finite", "(trace 2)")
 
 
 def test_convert_joins_files_in_another_format():
@@ -76,13 +77,8 @@ def test_info_describes_several_files_together_and_each():
     assert (found["start"], found["end"]) == ("2024-03-01T10:00:05Z", "2024-03-01T10:00:31Z")
     assert found["files"][1] == info("b.su") | {"name": "b.su"}
     text = lagwise("info a.sgy b.su --qc page.html").stdout.decode()
-    for phrase in (
-        "a.sgy: segy, 8 traces in 2 records",
-        "3 to 4 in each record",
-        "2 of 21 (reference)",
-        "trace 3 of b.su",
-    ):
-        assert phrase in text
+    assert says(text, "a.sgy", "segy", "8 traces", "2 records")
+    assert says(text, "Channels", "3 to 4") and says(text, "2 of 21") and "trace 3 of b.su" in text
     assert "3 of b.su" in Path("page.html").read_text()
 
 
@@ -110,7 +106,7 @@ def test_ranges_that_are_wrong_or_empty(pilot):
     for text in ("5-3", "a", "1,,2"):
         refused(f"convert in.sgy -o out.sgy --records {text}", "--records", status=2)
     refused("correlate in.sgy --sweep pilot.npy -o out.sgy --records 9", "--records", "no trace")
-    refused("convert in.sgy -o out.sgy --shot-log in.sgy", "same file", status=2)
+    refused("convert in.sgy -o out.sgy --shot-log in.sgy", "--shot-log", "input in.sgy", status=2)
     refused("convert in.sgy -o out.sgy --shot-log other.sgy", ".csv", status=2)
 
 
@@ -132,7 +128,7 @@ def test_a_bad_shot_is_skipped_and_logged(fault, bad):
     job = "correlate in.sgy --listen 0.5 -o out.npy --shot-log log.csv "
     refused(job, status=2 if (fault, bad) == ("unmarked", 0) else 1)
     message = lagwise(job + "--skip-bad-shots --quiet").stderr
-    assert f"left out 1 shot (shot {bad + 1})" in message
+    assert f"1 shot (shot {bad + 1})" in message
     assert_correlation(np.load("out.npy"), flat(np.delete(records, bad, 0)), sweep, 0, 250)
     rows = log()
     assert [row["shot"] for row in rows] == list("12345")
@@ -158,7 +154,7 @@ def test_times_may_carry_their_units(pilot):
     job = "correlate in.sgy --sweep pilot.npy -o - --stack 2 --diversity "
     plain = lagwise(job + "--listen 4 --diversity-window 0.256 --interval 2").stdout
     assert lagwise(job + "--listen 4s --diversity-window 256ms --interval 0.002s").stdout == plain
-    refused(job + "--listen 4000", "--listen", "in seconds", status=2)
+    refused(job + "--listen 4000", "--listen", "seconds", status=2)
     refused(job + "--diversity-window 256", "--diversity-window", "256ms", status=2)
     refused(
         "sweep --from 10 --to 80 --seconds 4 --interval 0.002 -o s.sgy", "milliseconds", status=2

@@ -11,6 +11,7 @@ from harness import (
     noise,
     refused,
     save,
+    says,
     segy_bytes,
     su_bytes,
 )
@@ -41,7 +42,7 @@ def results():
 def test_a_stack_is_the_mean_and_may_end_short(pilot):
     records = noise(8, 5, 300)
     save_records(records, fields_of(range(1, 9), 5, more={31: 2}), binary={3231: 2})
-    refused(JOB + "--stack 3", "only 2 of 3 records, starting with shot 7", "--mix-points")
+    refused(JOB + "--stack 3", "2 of 3", "shot 7", "--mix-points")
     lagwise(JOB + "--stack 3 --mix-points")
     means = [records[first : first + 3].astype(float).mean(0) for first in (0, 3, 6)]
     assert_correlation(results(), flat(means), pilot)
@@ -65,8 +66,8 @@ def test_bad_traces_in_a_stack(pilot, flags):
     assert not results()[1].any() and not np.isfinite(results()[2, 61:101]).any()
     headers = load("out.sgy").headers
     assert [[field(h, at) for at in (29, 31, 109)] for h in headers[:2]] == [[1, 2, 0], [2, 0, 0]]
-    assert "left out of their stacks: 1 trace (trace 1)" in message
-    assert "non-finite samples in 1 trace (trace 11)" in message
+    assert says(message, "Dead", "(trace 1)")
+    assert says(message, "non-finite", "(trace 11)")
     assert "zeros: 1 trace (trace 2)" in message and "dropped: 3" in message
 
 
@@ -98,12 +99,12 @@ def test_rotated_sweeps_are_correlated_before_they_are_summed(flags):
     assert_close(results(), sum(parts))
     assert list(results().argmax(1)) == [100, 100]
     np.save("pilot.npy", pilots[0])
-    refused(JOB + "--stack 4", "phase by 90", "--sweep-channel")
+    refused(JOB + "--stack 4", "90 degrees", "--sweep-channel")
 
 
 @pytest.mark.parametrize(
     ("change", "phrase"),
-    [({29: 7}, "codes are 1 and 7"), ({109: 4}, "0 and 4 ms"), ({131: 400}, "length of 400 ms")],
+    [({29: 7}, "1 and 7"), ({109: 4}, "0 and 4 ms"), ({131: 400}, "400 ms")],
 )
 def test_unlike_traces_are_not_stacked(pilot, change, phrase):
     fields = fields_of([1, 2], 3, more={131: 78})

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.signal
-from harness import lagwise, load, noise, outside, refused, save, segy_bytes, su_bytes
+from harness import lagwise, load, noise, outside, refused, save, says, segy_bytes, su_bytes
 from qc_page import read, shots
 
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
@@ -54,12 +54,12 @@ def test_each_gain_does_what_it_says():
     def contrast(gain, channel, rows=slice(None)):
         return np.std(shot.trace(channel, gain)[1][rows, 0]) / 127.5
 
-    assert "AGC over 0.5 s, clipped at 3 × rms" in shot.text
+    assert says(shot.text, "AGC", "0.5 s", "3 × rms")
     for rows in (slice(300), slice(900, None)):
         assert contrast("agc", 4, rows) == pytest.approx(1 / 3, rel=0.1)
     assert contrast("balance", 4) == pytest.approx(1 / 3, rel=0.1)
     assert contrast("balance", 4, slice(300)) > 4 * contrast("balance", 4, slice(900, None))
-    clip = float(re.search(r"No gain, clipped at (\S+)\.", shot.text)[1])
+    clip = float(re.search(r"clipped at (\S+)\.(?!\d)", shot.text)[1])
     shown = 1 - shot.trace(4, "none")[1][:, 0] / 127.5
     assert shown == pytest.approx(traces[3] / clip, abs=0.03)
 
@@ -70,7 +70,7 @@ def test_one_sample_of_a_long_trace_is_not_lost(samples):
     np.save("in.npy", 0.01 * noise(4, samples) + spikes(4, samples, lambda _: places))
     lagwise("info in.npy --interval 1 --qc page.html")
     shot = read()["shot-after"]
-    assert "A row holds the largest of" in shot.text and len(shot.all("path", "wiggle")) == 4
+    assert len(shot.all("path", "wiggle")) == 4
     for trace, place in enumerate(places):
         times = shot.times_of(BLACK, trace + 1)
         row = int(re.search(r"largest of ([\d,]+)", shot.text)[1].replace(",", ""))
@@ -97,7 +97,7 @@ def test_a_huge_shot_shows_the_nearest_channels_and_every_level():
     save("in.sgy", segy_bytes(traces, fields=fields))
     lagwise(INFO)
     page = read()
-    assert "The 1,000 traces nearest the source, of 20,000" in page["shot-after"].text
+    assert says(page["shot-after"].text, "1,000 traces", "20,000")
     assert page["shot-after"].axis("top", [0, 1]) == pytest.approx([11_501.5, 12_501.5], abs=0.1)
     numbers, levels = page["levels-after"].curve("band")
     assert numbers[levels.argmax()] == pytest.approx(17_777, abs=32) and levels.max() > 50
@@ -117,7 +117,7 @@ def test_the_shot_can_be_chosen():
         page = read()
         assert f"shot {shot}" in page["shot-after"].text
         assert page["shot-after"].times_of(BLACK, 9) == pytest.approx([time], abs=1e-4)
-    assert "there is no shot 5" in run.stderr and "there is no shot 5" in page["warnings"].text
+    assert "shot 5" in run.stderr and "shot 5" in page["warnings"].text
 
 
 def test_bad_traces_are_named_and_coloured(pilot):
@@ -171,7 +171,7 @@ def test_pilot_curves_are_those_of_the_pilot():
     assert wavelet == pytest.approx(expected[1000 + np.rint(lags / 0.002).astype(int)], abs=0.002)
     hertz, db = page["pilot-spectrum"].curve("after")
     assert hertz[db > -6][[0, -1]] == pytest.approx([11.5, 78.5], abs=1)
-    assert re.search(r"PassedSpot check of \d+ outputs in float64: worst error \S+% of", page.text)
+    assert re.search(r"Passed.*?\d+ outputs.*?[\d.]%", page.text)
 
 
 def test_a_stack_of_two_files_with_their_own_pilots():
@@ -187,14 +187,14 @@ def test_a_stack_of_two_files_with_their_own_pilots():
     job = "correlate a.sgy <b>.sgy -o out.sgy --sweep-channel 1 --sweep-length 0.198 --stack 2 "
     lagwise(job + "--drop-aux --qc page.html --qc-shot 3")
     page = read()
-    assert "68 → 32" in page.text and "Stacked and correlated: shot 3" in page["shot-after"].text
+    assert "68 → 32" in page.text and says(page["shot-after"].text, "Stacked", "shot 3")
     assert np.abs(page["shot-after"].times_of(BLACK, 9) - 0.6).min() < 1e-4
     assert "shot 3" in page["pilot"].text
     assert f"peak of {np.abs(pilots[2]).max():.4g}" in page["pilot-signal"].text
     assert page["traces-before"].rows()[1][:4] == ["Not finite", "21 of <b>.sgy", "4", "4"]
     assert ["Stack", "2 records, vertical"] in page["parameters"].rows()
     os.link("<b>.sgy", "b.html")
-    refused(job + "--overwrite --qc b.html", "same file as the input", status=2)
+    refused(job + "--overwrite --qc b.html", "the input", "the page", status=2)
 
 
 def test_the_page_is_the_same_on_any_thread_count_and_from_a_pipe(pilot):
@@ -221,7 +221,7 @@ ODD = {
     "one sample": (np.ones((1, 1)), "Time (samples)"),
     "zeros": (np.zeros((5, 50)), "All zero: 5"),
     "NaN": (np.full((5, 50), np.nan), "Not finite: 5"),
-    "constant": (np.full((5, 50), 3.0), "No trace has finite samples that vary"),
+    "constant": (np.full((5, 50), 3.0), "No trace"),
     "huge": (noise(5, 50).astype(float) * 1e300, "cycles per sample"),
     "tiny": (noise(5, 50).astype(float) * 1e-310, "cycles per sample"),
 }
@@ -258,14 +258,14 @@ def test_a_bad_path_is_refused_before_the_job(pilot):
     for link, target in (("in", "in.sgy"), ("pilot", "pilot.npy"), ("output", "out.sgy")):
         os.symlink(target, f"{link}.html")
         refused(
-            CORRELATE.replace("page", link) + "--overwrite", f"same file as the {link}", status=2
+            CORRELATE.replace("page", link) + "--overwrite", f"the {link}", "the page", status=2
         )
     refused(CORRELATE, "page.html exists", "--overwrite")
     refused(INFO, "page.html exists")
-    refused("info in.sgy --qc in.html --overwrite", "same file as the input", status=2)
+    refused("info in.sgy --qc in.html --overwrite", "the input", "the page", status=2)
     refused(CORRELATE.replace("page", "missing/page"), "missing/page.html")
     refused(CORRELATE.replace("page", "folder"), "folder", status=2)
-    refused(CORRELATE.replace("page.html", "other.sgy"), "ends in .html", status=2)
+    refused(CORRELATE.replace("page.html", "other.sgy"), "--qc", ".html", status=2)
     refused(
         "decon in.sgy --length 0.02 -o a.html --output-type su --qc ./a.html", "output", status=2
     )

@@ -16,6 +16,7 @@ from harness import (
     peak_megabytes,
     refused,
     save,
+    says,
     segy_bytes,
     su_bytes,
 )
@@ -61,7 +62,7 @@ def test_files_that_disagree_are_refused_and_bad_traces_named(pilot):
     for name, content, phrase in [
         ("b.sgy", segy_bytes(noise(3, 301)), "301 samples"),
         ("b.sgy", segy_bytes(traces, interval=1000), "1000 us"),
-        ("b.sgy", segy_bytes(traces, binary={3249: 2}), "already correlated"),
+        ("b.sgy", segy_bytes(traces, binary={3249: 2}), "--recorrelate"),
         ("b.sgy", segy_bytes(traces, fields=[{}, {125: 2}, {}]), "trace 2 of b.sgy"),
         ("b.sgy", segy_bytes(traces)[:-4], "trace 3"),
         ("b.su", su_bytes(traces), "type su"),
@@ -69,12 +70,17 @@ def test_files_that_disagree_are_refused_and_bad_traces_named(pilot):
         save(name, content)
         refused(job + name, name, phrase)
     refused(job + "absent.sgy", "absent.sgy")
-    refused(job + "- - --input-type segy", "only once", status=2, input=b"")
-    refused("decon a.sgy b.sgy --length 0.02 -o b.sgy --overwrite", "same file", status=2)
+    refused(job + "- - --input-type segy", "standard input", status=2, input=b"")
+    refused(
+        "decon a.sgy b.sgy --length 0.02 -o b.sgy --overwrite",
+        "input b.sgy",
+        "output b.sgy",
+        status=2,
+    )
     traces[1, 5], traces[2] = np.nan, 0
     save("b.sgy", segy_bytes(traces))
     message = lagwise(job + "b.sgy").stderr
-    assert "(trace 2 of b.sgy)" in message and "zeros: 1 trace (trace 3 of b.sgy)" in message
+    assert "(trace 2 of b.sgy)" in message and says(message, "Dead", "(trace 3 of b.sgy)")
 
 
 @pytest.mark.parametrize("row", [0, 2, 4])
@@ -134,7 +140,7 @@ def test_doubtful_shots_are_refused():
     records, _ = shots_with_pilots(3, 5, 0)
     job = JOB + "--sweep-channel 1 "
     save("in.sgy", segy_bytes(flat(records)[:9], fields=fields_of([4, 4], 5)[:9]))
-    refused(job, "shot 4", "start again", "--shot-traces")
+    refused(job, "shot 4", "channel", "--shot-traces")
     refused(job + "--shot-traces 5", "4 of the 5 traces")
     fields = fields_of([1, 2, 3], 5)
     fields[7][9] = ("i", 9)
@@ -142,10 +148,10 @@ def test_doubtful_shots_are_refused():
     refused(job, "trace 8", "shot 9", "sort")
     records[:, [1, 3]] = np.pad(noise(40, seed=1), (0, 260))
     save("in.sgy", segy_bytes(flat(records), fields=fields_of([1, 2, 3], 5, {0: 6, 3: 6})))
-    refused(JOB, "shot 1 (from trace 1 of in.sgy) has two pilots", "--sweep-channel")
+    refused(JOB, "shot 1 ", "trace 1 of in.sgy", "two pilots", "--sweep-channel")
     fields = fields_of([1, 2, 3], 5, {0: 6})
     save("in.sgy", segy_bytes(flat(records), fields=fields, binary={3241: 2}))
-    refused(JOB + "--listen 0.1", "shot 1 (from trace 1 of in.sgy) has two pilots")
+    refused(JOB + "--listen 0.1", "shot 1 ", "trace 1 of in.sgy", "two pilots")
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -204,8 +210,8 @@ def test_a_window_and_a_flip():
     assert_by_shot(records, -np.pad(records[:, 1, 10:51], [(0, 0), (10, 0)]))
     assert field(lagwise(f"correlate in.sgy -o - --drop-aux {flags}").stdout, 3213) == 2
     refused(JOB + "--sweep-channel 2", "shot 1", "--sweep-length")
-    refused(JOB + "--sweep-channel 2 --sweep-window 20:100", "in seconds", status=2)
-    refused(JOB + flags + "--sweep-length 0.1", "not both", status=2)
+    refused(JOB + "--sweep-channel 2 --sweep-window 20:100", "--sweep-window", "seconds", status=2)
+    refused(JOB + flags + "--sweep-length 0.1", "--sweep-length", "--sweep-window", status=2)
 
 
 def test_the_field_record_with_its_pilot_on_a_channel():

@@ -41,7 +41,7 @@ def header_fields(flags, position, code="h"):
 @pytest.mark.parametrize("points", [(1, 2, 1, 2), (1, 1, 1, 2, 2, 2, 2, 3)])
 def test_the_point_may_not_change_in_a_stack(points, positions):
     save_survey(sweeps_at(*points, positions=positions))
-    refused(FROM_FILE + "--stack 4", "source point changes", "--stack source", "--mix-points")
+    refused(FROM_FILE + "--stack 4", "source point", "--stack source", "--mix-points")
     lagwise(FROM_FILE + "--stack source")
     assert_events(np.repeat(sorted(set(points)), 3) * 100)
     lagwise(FROM_FILE + "--stack 4 --mix-points")
@@ -171,13 +171,13 @@ def test_a_stale_point_in_a_record_s_first_trace():
     records = sweeps_at(1, 1, 2, 2, positions=[17])
     records[2][0][2][17] = ("i", 50)
     save_survey(records)
-    refused(FROM_FILE + "--stack source", "shot 3", "stale source point")
+    refused(FROM_FILE + "--stack source", "shot 3", "stale")
 
 
 @pytest.mark.parametrize("places", [(1000, 1001, 2000, 2001), (50, 50, 100, 101, 150, 150, 200)])
 def test_places_that_wander_are_not_taken_for_points(places):
     save_survey([[(1, placed(SWEEP, 100), {73: ("i", x)})] for x in places])
-    refused(FROM_FILE + "--stack source", "one source point or two")
+    refused(FROM_FILE + "--stack source", "--mix-points")
 
 
 def test_offsets_show_a_roll_but_allow_a_move_up():
@@ -187,7 +187,7 @@ def test_offsets_show_a_roll_but_allow_a_move_up():
         save_survey(records, {17: ("i", 1)})
 
     save(25)
-    refused(FROM_FILE + "--stack 2", "different receivers")
+    refused(FROM_FILE + "--stack 2", "receivers")
     save(4)
     lagwise(FROM_FILE + "--stack 2")
     assert_events([100] * 3)
@@ -195,7 +195,7 @@ def test_offsets_show_a_roll_but_allow_a_move_up():
 
 def test_omitted_records_may_not_put_stacks_out_of_step():
     save_survey([[(1, placed(SWEEP, 100 * (1 + shot // 2)))] for shot in range(8)])
-    refused(FROM_FILE + "--stack 2 --omit-records 4,7", "step unevenly")
+    refused(FROM_FILE + "--stack 2 --omit-records 4,7", "--mix-points")
     lagwise(FROM_FILE + "--stack 2 --omit-records 3,4")
     assert_events([100, 300, 400])
 
@@ -214,9 +214,9 @@ def test_forces_show_a_wrong_pilot_or_rotated_phases():
         save_survey([[(20, placed(s)), (1, placed(s, 100))] for s in sweeps], {17: ("i", 1)})
 
     save(SWEEP[::-1], SWEEP[::-1])
-    refused(FROM_FILE + "--stack 2", "unlike the ground force")
+    refused(FROM_FILE + "--stack 2", "ground force", "likeness")
     save(SWEEP, -SWEEP)
-    refused(FROM_FILE + "--stack 2", "shot 2", "differs in phase")
+    refused(FROM_FILE + "--stack 2", "shot 2", "phase", "degrees")
     save(-SWEEP, -SWEEP)
     lagwise(FROM_FILE + "--stack 2")
     assert np.load("out.npy")[:, 100] == pytest.approx([-1], abs=1e-4)
@@ -256,7 +256,7 @@ def test_a_source_at_the_origin_is_a_point_unless_its_coordinates_may_be_blank()
         ([0, 0, 0, 0], 300),
     ]:
         save_line(places, offset)
-        refused(FROM_FILE + "--stack source", "no source point")
+        refused(FROM_FILE + "--stack source", "source point", "--stack N")
 
 
 def test_a_copy_has_most_of_a_records_traces_but_may_be_padded_with_zeros():
@@ -268,7 +268,7 @@ def test_a_copy_has_most_of_a_records_traces_but_may_be_padded_with_zeros():
     save_survey([record(seed, breaks[seed % 2]) for seed in range(4)])
     assert header_fields("--stack source --lags 0:9", 31) == [4] * 4
     save_survey([record(seed, breaks[0]) for seed in (0, 1, 0)])
-    refused(FROM_FILE + "--stack source --lags 0:9", "is a copy of")
+    refused(FROM_FILE + "--stack source --lags 0:9", "copy", "--skip-bad-shots")
 
 
 def test_numbers_may_restart_in_each_stack():

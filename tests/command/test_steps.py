@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import field, lagwise, load, noise, refused, save, segy_bytes
+from harness import field, lagwise, load, noise, refused, save, says, segy_bytes
 from surveys import assert_close, fields_of, flat, minimum_phase_wavelet
 from vibrators import (
     CODES,
@@ -64,7 +64,7 @@ def test_hum_off_its_frequency_with_a_spike_and_a_bias_leaves_under_half_a_perce
     assert decibels(result("") - correlated(CLEAN), correlated(CLEAN)) > -3
     edited, messages = run("--despike --hum 50")
     assert_close(edited, correlated(CLEAN), 0.005)
-    assert "Spikes removed from 3 traces" in messages and "Hum removed from 3 traces" in messages
+    assert says(messages, "Spikes", "3 traces") and says(messages, "Hum", "3 traces")
 
 
 def test_clean_records_are_left_alone():
@@ -75,7 +75,7 @@ def test_clean_records_are_left_alone():
     save_shots([traces])
     edited, messages = run("--despike --hum 50")
     assert_close(edited, correlated(traces), 1e-5)
-    assert "removed from" not in messages
+    assert "Spikes" not in messages and "Hum" not in messages
 
 
 @pytest.mark.parametrize(("size", "width", "at"), [(3000, 9, 3333), (1e25, 2, 0), (-50, 3, 7498)])
@@ -165,8 +165,8 @@ def test_headers_delays_and_deconvolution_have_the_new_interval():
 
 def test_resampling_says_when_it_cuts_the_sweep():
     save_shots([CLEAN])
-    assert "of the sweep's energy" in run("--resample 8")[1]
-    assert "of the sweep's energy" not in run("--resample 4")[1]
+    assert "--resample" in run("--resample 8")[1]
+    assert "--resample" not in run("--resample 4")[1]
 
 
 def test_minimum_phase_is_that_of_the_wavelet_with_its_band():
@@ -239,7 +239,7 @@ def test_the_force_may_be_a_channel_or_in_a_file():
     assert_close(result("--ground-force --force-file forces.sgy"), expected, 2e-5)
     np.save("force.npy", FORCE)
     os.remove("out.npy")
-    refused(f"{JOB} --ground-force --force-file force.npy", "shot 12", "no field record")
+    refused(f"{JOB} --ground-force --force-file force.npy", "shot 12", "force.npy")
 
 
 def test_delays_and_polarity_mean_what_they_do_without_the_force():
@@ -254,19 +254,19 @@ def test_delays_and_polarity_mean_what_they_do_without_the_force():
 @pytest.mark.parametrize(
     ("forces", "phrase"),
     [
-        ([], "has no ground force"),
+        ([], "code 20"),
         ([0 * FORCE], "zero"),
-        ([FORCE, np.ones(SAMPLES)], "is dead"),
+        ([FORCE, np.ones(SAMPLES)], "dead"),
         ([np.where(np.arange(len(FORCE)) == 9, np.nan, FORCE)], "finite"),
         ([noise(SAMPLES)], "likeness"),
-        ([echoes(FORCE, (200, 1))], "ms later"),
-        ([FORCE[:4000]], "falls to"),
-        ([echoes(FORCE, (0, 1)) + hum(50, 0.15)], "line at 50.0 Hz"),
+        ([echoes(FORCE, (200, 1))], "400 ms"),
+        ([FORCE[:4000]], "strength"),
+        ([echoes(FORCE, (0, 1)) + hum(50, 0.15)], "50.0 Hz"),
         ([FORCE / 1000], "level"),
         ([16 * FORCE], "level"),
         ([echoes(FORCE, (0, 1)) + 0.03 * TIMES], "drifts"),
         ([FORCE, sweep(180)], "--separate"),
-        ([with_spike(FORCE, 10)], "has a spike"),
+        ([with_spike(FORCE, 10)], "spike"),
         ([FORCE * (np.arange(len(FORCE)) // 100 != 20)], "drops out"),
     ],
 )
@@ -300,7 +300,7 @@ def test_the_usual_level_of_the_forces_is_that_without_their_hum(sizes):
 @pytest.mark.parametrize("odd", [0, 1, 4])
 def test_a_shot_that_lacks_one_of_its_fleets_forces_is_named(odd):
     save_shots([3 * DISTORTED] * 5, [[FORCE] * (2 if shot == odd else 3) for shot in range(5)])
-    refused(f"{JOB} --ground-force", f"shot {11 + odd}", "only 2 of the 3 ground forces")
+    refused(f"{JOB} --ground-force", f"shot {11 + odd}", "2 of the 3", "--force-channel")
     whole = deconvolved(DISTORTED, FORCE)
     assert_close(result("--ground-force --skip-bad-shots"), flat([whole] * 4), 2e-5)
     assert_close(result("--ground-force --trust-force")[3 * odd : 3 * odd + 3], 1.5 * whole, 2e-5)
@@ -316,7 +316,7 @@ def test_a_force_that_is_marked_dead_in_every_sweep_is_missed(dead):
     fields = fields_of(range(11, 15), 6, {0: 6, 1: 20, 2: 20, 3: 20} | {dead: 2})
     save("in.sgy", segy_bytes(flat(rows), fields=fields))
     flags = "--ground-force --separate --stack 4"
-    refused(f"{JOB} {flags}", "shot 11", "only 2 of the 3", "marked dead")
+    refused(f"{JOB} {flags}", "shot 11", "2 of the 3", "dead")
 
 
 def test_a_dead_receiver_beside_the_forces_is_no_lost_force():
@@ -355,7 +355,7 @@ def test_the_recorded_references_may_have_the_coded_phases():
     fields = fields_of(range(11, 15), 6, {0: 6, 1: 20, 2: 20, 3: 20})
     save("in.sgy", segy_bytes(flat(rows), fields=fields))
     np.save("pilot.npy", PILOT)
-    refused(f"{JOB} --sweep pilot.npy", "differs in phase by 180")
+    refused(f"{JOB} --sweep pilot.npy", "180 degrees")
     traces = result("--ground-force --separate --stack 4 --sweep pilot.npy")
     assert_close(traces, flat(separated(records, forces)), 2e-5)
 
@@ -364,7 +364,7 @@ def test_a_spiky_trace_counts_once_for_all_vibrators():
     records, forces = coded_shots(CODES, EARTHS)
     records[1, 0, 3000] = 500
     save_shots(records, forces)
-    assert "Spikes removed from 1 trace" in run("--ground-force --separate --despike")[1]
+    assert says(run("--ground-force --separate --despike")[1], "Spikes", " 1 trace")
 
 
 @pytest.mark.parametrize("value", [0, 3])
@@ -374,7 +374,7 @@ def test_a_receiver_that_is_dead_or_stuck_in_one_sweep_cannot_be_separated(value
     records[3, 0] = value
     save_shots(records, forces)
     traces, messages = run("--ground-force --separate")
-    assert not traces[::2].any() and "Dead, and written as zeros: 3 traces" in messages
+    assert not traces[::2].any() and says(messages, "Dead", "3 traces")
     assert_close(traces[1::2], expected[:, 1], 2e-5)
 
 
@@ -383,13 +383,13 @@ def test_a_receiver_that_is_dead_or_stuck_in_one_sweep_cannot_be_separated(value
     [
         ([[0, 0, 0]] * 4, "phase code"),
         ([[0, 180, 0], [90, 270, 0], [0, 180, 180], [180, 0, 0]], "phase code"),
-        (CODES[:2], "need as many sweeps"),
+        (CODES[:2], "--stack N"),
     ],
 )
 def test_codes_that_cannot_separate_name_the_shot(codes, phrase):
     good, bad = coded_shots(CODES, EARTHS), coded_shots(codes, EARTHS)
     save_shots([*good[0], *bad[0]], [*good[1], *bad[1]], [1] * 4 + [2] * len(codes))
-    refused(f"{JOB} --ground-force --separate", "cannot separate shot 15", phrase)
+    refused(f"{JOB} --ground-force --separate", "shot 15", phrase)
     assert_close(result("--ground-force --separate --skip-bad-shots"), flat(separated(*good)), 2e-5)
 
 
@@ -400,12 +400,12 @@ def test_codes_that_cannot_separate_name_the_shot(codes, phrase):
         ("--hum 0.05", "Hz"),
         ("--band 10:5:60:70", "rises"),
         ("--band 5:10:600:700", "250 Hz"),
-        ("--band 0.005:0.01:0.06:0.07", "Hz wide"),
-        ("--band 150:160:200:210", "outside the sweep's band"),
+        ("--band 0.005:0.01:0.06:0.07", "--band"),
+        ("--band 150:160:200:210", "energy"),
         ("--resample 0.004", "milliseconds"),
         ("--resample 4000", "milliseconds"),
-        ("--resample 3", "whole multiple"),
-        ("--resample 200", "outside the sweep's band"),
+        ("--resample 3", "multiple"),
+        ("--resample 200", "energy"),
         ("--ground-force --force-floor 5", "fraction"),
         ("--separate", "--ground-force"),
         ("--ground-force --separate --stack 2 --diversity", "--diversity"),

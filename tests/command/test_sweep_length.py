@@ -38,7 +38,7 @@ def test_a_wrong_length_in_the_headers_is_not_used(length_ms):
 
 def test_another_length_in_the_headers_is_a_conflict():
     prepare(SWEEP, np.zeros(1000), binary={3237: 3000})
-    refused(JOB, "lasts 4.00 s", "3.00 s", "--sweep-length")
+    refused(JOB, "4.00 s", "3.00 s", "--sweep-length")
     assert_uses(SWEEP, "--trust-pilot")
 
 
@@ -56,20 +56,20 @@ def test_padding_is_cut(zeros):
 
 def test_a_cut_must_leave_time_to_listen():
     prepare(SWEEP, 0.001 * noise(998), np.zeros(2))
-    refused(JOB, "no time to listen", "--sweep-length")
-    refused(JOB + "--sweep-length 6", "cut to 6 s", "no time to listen")
+    refused(JOB, "--listen", "--sweep-length")
+    refused(JOB + "--sweep-length 6", "6 s", "--listen")
 
 
 def test_a_live_pilot_just_short_of_the_record_needs_lags():
     prepare(noise(3000))
-    refused(JOB, "no time to listen")
+    refused(JOB, "--listen")
     lagwise(JOB + "--lags 0:1")
     assert_correlation(np.load("out.npy"), TRACES, noise(3000))
 
 
 def test_a_sweep_length_beyond_the_pilot_is_refused():
     prepare(SWEEP[:-1])
-    refused(JOB + "--sweep-length 4000", "3.998 s", "in seconds", status=2)
+    refused(JOB + "--sweep-length 4000", "3.998 s", "seconds", status=2)
     assert_uses(SWEEP[:-1], "--sweep-length 4")
 
 
@@ -86,6 +86,6 @@ def test_a_sweep_longer_than_the_record_is_refused_before_it_is_made():
     refused(
         "correlate in.sgy --sweep-linear 10:80:2000000 -o out.npy",
         "2e+06 s",
-        "no time to listen",
+        "listen",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (2, 2)),
     )

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from harness import COMMAND, lagwise, noise, save, segy_bytes
+from harness import COMMAND, lagwise, noise, save, says, segy_bytes
 
 JOB = "correlate in.npy --interval 2 --sweep pilot.npy -o out.npy --overwrite "
 
@@ -67,7 +67,7 @@ def test_the_report_accounts_for_all_the_time(pilot):
     shares = dict(re.findall(r"^  (\w+) +\S+ s +(\S+)%$", report, re.MULTILINE))
     assert {"reading", "decoding", "correlating", "encoding", "writing", "waiting"} <= set(shares)
     assert sum(map(float, shares.values())) == pytest.approx(100, abs=1)
-    assert "The bottleneck is" in report and "pipe" not in report
+    assert "bottleneck" in report and "pipe" not in report
     assert (
         "deconvolving"
         in lagwise("decon out.npy --interval 2 --length 0.1 -o d.npy --report").stderr
@@ -90,4 +90,4 @@ def test_a_slow_pipe_is_named(pilot, end, threads):
             process.stdout.read(1)
         time.sleep(1)
         _, message = process.communicate(content[1_500_000:] if end == "input" else None)
-    assert f"The bottleneck is the {end} pipe" in message.decode()
+    assert says(message.decode(), "bottleneck", f"{end} pipe")

@@ -31,7 +31,7 @@ def test_a_text_pilot_keeps_its_times():
 def test_a_typed_sweep_must_match_the_headers(typed, in_file_header):
     headers = {"binary": {3233: 10, 3235: 80, 3237: 2000}} if in_file_header else {"more": STATED}
     save_survey([[(1, placed(SWEEP, 300))]], **headers)
-    refused(JOB + f"--sweep-linear {typed}", "headers state", "--trust-pilot")
+    refused(JOB + f"--sweep-linear {typed}", "headers", "--trust-pilot")
     lagwise(JOB + f"--sweep-linear {typed} --trust-pilot")
     lagwise(JOB + TYPED)
     assert_events([300])
@@ -40,7 +40,7 @@ def test_a_typed_sweep_must_match_the_headers(typed, in_file_header):
 def test_a_typed_cosine_against_a_recorded_sine():
     sine = chirp(phase=-90)
     save_survey([[(21, placed(sine)), (1, placed(sine, 300))]])
-    refused(JOB + TYPED, "add -90 to --phase")
+    refused(JOB + TYPED, "-90", "--phase")
     lagwise(JOB + TYPED + "--phase -90")
     assert_events([300])
 
@@ -49,7 +49,7 @@ def test_a_flip_cannot_mend_alternating_polarity():
     save("pilot.su", su_bytes([SWEEP]))
     save_survey([[(21, sign * placed(SWEEP)), (1, sign * placed(SWEEP, 300))] for sign in (1, -1)])
     for flags in ("", "--stack 2", "--flip-polarity", "--flip-polarity --stack 2"):
-        refused(JOB + "--sweep pilot.su " + flags, "phase by 180")
+        refused(JOB + "--sweep pilot.su " + flags, "180 degrees")
     lagwise(JOB + "--stack 2")
     assert_events([300])
 

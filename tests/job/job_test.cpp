@@ -164,7 +164,7 @@ TEST_F(Job, ANewStepAndANewFormatReachEverything) {
 
 TEST_F(Job, AWrongResultFailsTheRunAndLeavesNoOutput) {
   EXPECT_THAT([&] { convert_files({input}, output, {{"gain", 2}, {"gain_error", 1e-4}}); },
-              ThrowsMessage<Error>(HasSubstr("the spot check failed: sample")));
+              ThrowsMessage<Error>(HasSubstr("spot check")));
   EXPECT_EQ(files(), 1);
 }
 
@@ -212,9 +212,9 @@ TEST_F(Job, TheSpotCheckCatchesWrongSamplesAndOperators) {
   deconvolve(1e-3);
   EXPECT_GT(check().outputs, 0);
   result.back() += 1e-3F;
-  EXPECT_THAT(check, ThrowsMessage<Error>(HasSubstr("sample 400 of trace 1")));
+  EXPECT_THAT(check, ThrowsMessage<Error>(AllOf(HasSubstr("sample 400"), HasSubstr("trace 1"))));
   deconvolve(2e-3);
-  EXPECT_THAT(check, ThrowsMessage<Error>(HasSubstr("prediction equation")));
+  EXPECT_THAT(check, ThrowsMessage<Error>(HasSubstr("equation")));
 
   const auto check_copy = [&] {
     return check_correlation(checked(), std::vector{1.0}, {.lags = {0, 399}});
@@ -223,7 +223,7 @@ TEST_F(Job, TheSpotCheckCatchesWrongSamplesAndOperators) {
   EXPECT_EQ(check_copy().worst, 0);
   for (const float wrong : {trace[0] + 1e-4F, NAN, INFINITY}) {
     result[0] = wrong;
-    EXPECT_THAT(check_copy, ThrowsMessage<Error>(HasSubstr("lag 0 of trace 1")));
+    EXPECT_THAT(check_copy, ThrowsMessage<Error>(AllOf(HasSubstr("lag 0"), HasSubstr("trace 1"))));
   }
 }
 

@@ -12,6 +12,7 @@ namespace lagwise::survey {
 namespace {
 
 using std::numbers::pi;
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using Samples = std::vector<double>;
 
@@ -183,8 +184,8 @@ TEST_F(PilotCheckTest, AnotherBandOrLengthIsRefused) {
   for (const Chirp& other : {Chirp{.to = 84}, Chirp{.from = 8}, Chirp{.from = 13}, Chirp{.to = 70},
                              Chirp{.from = 80, .to = 10}, Chirp{.seconds = 3.7},
                              Chirp{.seconds = 4.3}, Chirp{.to = 100, .power = 2}}) {
-    EXPECT_THAT(verdict(shot(in_file(other), stated)), HasSubstr("headers state")) << other.to;
-    EXPECT_THAT(verdict(shot(recorded(other), stated)), HasSubstr("headers state")) << other.to;
+    EXPECT_THAT(verdict(shot(in_file(other), stated)), HasSubstr("headers")) << other.to;
+    EXPECT_THAT(verdict(shot(recorded(other), stated)), HasSubstr("headers")) << other.to;
     EXPECT_NE(verdict(shot(in_file(other), {}, {recorded(Chirp{})})), "") << other.to;
   }
   EXPECT_THAT(verdict(shot(typed({.to = 81}), stated)), HasSubstr("10 to 80 Hz"));
@@ -195,7 +196,7 @@ TEST_F(PilotCheckTest, AnotherBandOrLengthIsRefused) {
   }
   EXPECT_EQ(verdict(shot(recorded(Chirp{}), stated), {.cut_seconds = 2}), "");
   EXPECT_EQ(verdict(shot(recorded(pseudo_random()), stated)), "");
-  EXPECT_THAT(verdict(shot(recorded(pseudo_random()), {80, 160})), HasSubstr("energy from"));
+  EXPECT_THAT(verdict(shot(recorded(pseudo_random()), {80, 160})), HasSubstr("80 to 160 Hz"));
 }
 
 TEST_F(PilotCheckTest, TheReferenceSettlesLagPhaseAndLength) {
@@ -204,7 +205,7 @@ TEST_F(PilotCheckTest, TheReferenceSettlesLagPhaseAndLength) {
                 {recorded(Chirp{.from = 80, .to = 10}, 21), recorded(reference, 21)});
   };
   EXPECT_EQ(verdict(against({.degrees = 8, .taper = 0.5})), "");
-  EXPECT_THAT(verdict(against({.degrees = -90})), HasSubstr("add -90 to `phase`"));
+  EXPECT_THAT(verdict(against({.degrees = -90})), AllOf(HasSubstr("-90"), HasSubstr("`phase`")));
   EXPECT_THAT(verdict(against({.degrees = 180})), HasSubstr("`flip-polarity`"));
   EXPECT_THAT(verdict(against({.late_seconds = 0.002})), HasSubstr("`sweep-delay -1`"));
   EXPECT_THAT(verdict(against({.to = 73, .seconds = 3.6})), HasSubstr("cut short"));
@@ -228,7 +229,7 @@ TEST_F(PilotCheckTest, TheReferenceSettlesLagPhaseAndLength) {
 
 TEST_F(PilotCheckTest, TwoPilotsNeedAChoice) {
   const PilotEvidence both = shot(recorded(Chirp{}), {}, {recorded(Chirp{.from = 80, .to = 10})});
-  EXPECT_THAT(verdict(both), HasSubstr("shot 1 has two pilots"));
+  EXPECT_THAT(verdict(both), AllOf(HasSubstr("shot 1 "), HasSubstr("`sweep-channel")));
   EXPECT_EQ(verdict(both, {.named_channel = 1}), "");
   EXPECT_EQ(verdict(shot(recorded(Chirp{}), {}, {recorded(Chirp{})})), "");
 }
