@@ -12,6 +12,7 @@ from typing import Any
 
 import griffe
 from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 from pygments.formatters import HtmlFormatter
@@ -24,6 +25,14 @@ STYLE = """
 .wy-nav-content { max-width: 60em; }
 .rst-content table.docutils td, .rst-content table.docutils th { white-space: normal; }
 .rst-content pre code { font-size: 13px; }
+.rst-content p > code { display: inline-block; line-height: normal; overflow: visible; }
+.wy-side-nav-search { position: sticky; top: 0; z-index: 300; }
+.wy-menu-vertical a { scroll-margin-top: 8em; }
+"""
+# Lunr reads the dashes of a flag, or the colon of a range, as operators, and then never answers.
+SEARCH_WORDS = r"""
+const searchWithOperators = search;
+search = (query) => searchWithOperators((query.match(/\w+(\.\w+)*/g) || []).join(" "));
 """
 
 
@@ -171,3 +180,11 @@ def on_page_markdown(markdown: str, page: Page, **kwargs: Any) -> str:
     parts = re.split(r"(^```.*?^```)", markdown, flags=re.S | re.M)
     parts[::2] = [re.sub(r"`[^`\n]*`", unescape, LINK.sub(relink, prose)) for prose in parts[::2]]
     return "".join(parts)
+
+
+def on_post_build(config: MkDocsConfig) -> None:
+    worker = Path(config.site_dir, "search", "worker.js")
+    script = worker.read_text()
+    if not re.search(r"^function search\b", script, re.M):
+        raise PluginError("MkDocs's search has changed, so SEARCH_WORDS no longer applies")
+    worker.write_text(script + SEARCH_WORDS)

@@ -188,6 +188,19 @@ def check_echo(path, line):
     assert np.abs(trace).argmax() == pytest.approx(expected / interval, abs=samples), line
 
 
+def check_sweep(path, line):
+    """Its length, and the band that holds nearly all of its energy."""
+    low, high, seconds, ms = (
+        float(re.search(rf"--{name} (\S+)", line)[1])
+        for name in ("from", "to", "seconds", "interval")
+    )
+    sweep = lagwise.io.read(path).samples[0]
+    assert len(sweep) == round(1000 * seconds / ms) + 1, line
+    energy = np.cumsum(np.abs(np.fft.rfft(sweep)) ** 2)
+    band = np.searchsorted(energy, energy[-1] * np.array([0.001, 0.999])) / seconds
+    assert band == pytest.approx([low, high], abs=0.1 * (high - low)), line
+
+
 @for_each_page(commands)
 def test_commands_find_the_echo(page, tmp_path):
     write_field_files(tmp_path)
@@ -198,8 +211,8 @@ def test_commands_find_the_echo(page, tmp_path):
         quick = " --seconds 0.2 --memory 16" if "lagwise bench" in line else ""
         status, printed = shell(line + quick, tmp_path)
         assert status == 0, f"{line}\n{printed}"
-        if output and "lagwise sweep" not in line:
-            check_echo(tmp_path / output[1], line)
+        if output:
+            (check_sweep if "lagwise sweep" in line else check_echo)(tmp_path / output[1], line)
 
 
 def anchors(page):
