@@ -6,6 +6,8 @@
 #include <chrono>
 #include <numeric>
 #include <random>
+#include <stdexcept>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -26,7 +28,7 @@ TEST(Pipeline, DeliversInOrderUpToTheEarliestFailure) {
       if (stage == slow_stage && chunk % 3 == 0) {
         std::this_thread::sleep_for(std::chrono::microseconds(50));
       }
-      if (chunk == failures[stage]) throw chunk;
+      if (chunk == failures[stage]) throw std::runtime_error(std::to_string(chunk));
     };
     std::vector<int> chunks(shape.slots), results(shape.slots), delivered;
     std::vector<std::atomic<int>> users(shape.workspaces());
@@ -48,8 +50,8 @@ TEST(Pipeline, DeliversInOrderUpToTheEarliestFailure) {
                               pass(2, results[slot]);
                               delivered.push_back(results[slot]);
                             }});
-    } catch (const int chunk) {
-      thrown = chunk;
+    } catch (const std::runtime_error& error) {
+      thrown = std::stoi(error.what());
     }
     std::vector<int> expected(std::min({kChunks, failures[0], failures[1], failures[2]}));
     std::iota(expected.begin(), expected.end(), 0);
