@@ -33,22 +33,6 @@ TEST_P(Hermitian, ASymmetricMatrixIsRefused) {
                      {"not Hermitian", "triangle"}));
 }
 
-template <class T>
-Stack<T> hermitian(Index count, Index n) {
-  using Real = typename Cholesky<T>::Real;
-  const Stack<Real> real = positive_definite<Real>(count, n, 1);
-  const Stack<Real> imaginary = positive_definite<Real>(count, n, 2);
-  Stack<T> a({count, n, n});
-  for (Index e = 0; e < a.shape.size(); ++e) {
-    const Index i = e / n % n, j = e % n;
-    a.values[e] = 2 * real.values[e];
-    if constexpr (!std::is_same_v<T, Real>) {
-      a.values[e].imag(i == j ? 0 : (i > j ? 1 : -1) * imaginary.values[e]);
-    }
-  }
-  return a;
-}
-
 // A lone matrix may take another method than a batch.
 template <class T>
 void check_lone_matrices(const Device& device, Index n) {

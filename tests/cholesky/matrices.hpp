@@ -46,6 +46,23 @@ Stack<T> positive_definite(Index count, Index order, std::uint64_t seed = 1) {
   return stack;
 }
 
+/// Likewise, and complex if T is.
+template <class T>
+Stack<T> hermitian(Index count, Index n) {
+  using Real = typename Cholesky<T>::Real;
+  const Stack<Real> real = positive_definite<Real>(count, n, 1);
+  const Stack<Real> imaginary = positive_definite<Real>(count, n, 2);
+  Stack<T> a({count, n, n});
+  for (Index e = 0; e < a.shape.size(); ++e) {
+    const Index i = e / n % n, j = e % n;
+    a.values[e] = 2 * real.values[e];
+    if constexpr (!std::is_same_v<T, Real>) {
+      a.values[e].imag(i == j ? 0 : (i > j ? 1 : -1) * imaginary.values[e]);
+    }
+  }
+  return a;
+}
+
 template <class T, int Rank>
 std::vector<T> values_of(const Array<T, Rank>& array) {
   const Access<const T, Rank> access = array.read();

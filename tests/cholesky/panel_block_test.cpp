@@ -33,7 +33,8 @@ template <class T, int Width, Home Where>
 void run_blocks(const cuda::PanelJob<T>& plan) {
   Pack<T> junk;
   for (Index group = 0; group < plan.groups(); ++group) {
-    for (int i = 0; i < junk.kSize; ++i) junk.elements[i] = (group + i) % 2 ? -1 : std::nan("");
+    for (int i = 0; i < junk.kSize; ++i)
+      junk.elements[i] = (group + i) % 2 ? T{-1} : detail::not_a_number<T>();
     std::vector<Pack<T>> shared(plan.shared_bytes() / sizeof(junk), junk);
     std::vector<Pack<T>> workspace(plan.factor_packs(), junk);
     std::barrier barrier(plan.shape.threads());
@@ -80,6 +81,44 @@ TEST(CholeskyPanelBlock, EveryHomeAgreesWithTheReference) {
   check_kernel<float, 8, Home::global>(16, 1);
 }
 
+template <class T, Home Where>
+void check_complex_kernel(Index n, int team, int matrices_per_block) {
+  using Complex = std::complex<T>;
+  Stack<Complex> a = hermitian<Complex>(5, n);
+  a.view()(1, n / 2, n / 2) = -1;
+  a.view()(2, n / 3, n / 3) += Complex(0, 1);
+  a.view()(3, 0, n - 1) += Complex(0, 1);
+  const auto flat = [](const std::vector<Complex>& values) {
+    const T* const first = reinterpret_cast<const T*>(values.data());
+    return std::vector<T>(first, first + 2 * values.size());
+  };
+  for (const Triangle triangle : {Triangle::both, Triangle::lower, Triangle::upper}) {
+    const Cholesky<Complex> exact(Device::reference(), a.view(), {triangle, OnFailure::report});
+    for (const bool by_columns : {false, true}) {
+      Stack<Complex> turned(a.shape, values_of(by_columns ? a.view().transposed() : a.view()));
+      const View<Complex, 3> view = by_columns ? turned.view().transposed() : turned.view();
+      const bool upper = triangle == Triangle::upper;
+      std::vector<CholeskyStatus> status(5, 99);
+      const detail::Factoring<Complex> job{
+          {5, n, 5},
+          {upper ? view.transposed() : view, triangle == Triangle::both, upper},
+          view,
+          status.data()};
+      run_blocks<detail::Parts<T>, 4, Where>({parts_of(job), {Where, 4, team, matrices_per_block}});
+      EXPECT_EQ(status, values_of(exact.status()));
+      EXPECT_TRUE(close(flat(values_of(view)), flat(values_of(exact.lower()))));
+    }
+  }
+}
+
+TEST(CholeskyPanelBlock, ComplexMatricesAgreeWithTheReference) {
+  for (const Index n : {2, 7, 16}) {
+    check_complex_kernel<float, Home::square>(n, 4, 2);
+    check_complex_kernel<double, Home::triangle>(n, 5, 3);
+  }
+  check_complex_kernel<double, Home::global>(53, 6, 1);
+}
+
 TEST(CholeskyPanelBlock, MatricesOfDifferentOrdersShareABlock) {
   const detail::RaggedMatrix matrices[] = {{2, 2, 50, 0}, {0, 5, 0, 0}, {1, 5, 25, 0}};
   std::vector<double> values = positive_definite<double>(2, 5).values;
@@ -109,6 +148,7 @@ TEST(CholeskyPanelBlock, EveryPlanFitsItsCard) {
   for (const int shared_bytes : {64 << 10, 99 << 10, 227 << 10}) {
     check_plans_fit<float>(shared_bytes);
     check_plans_fit<double>(shared_bytes);
+    check_plans_fit<detail::Parts<double>>(shared_bytes);
   }
 }
 

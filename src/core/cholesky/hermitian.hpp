@@ -1,40 +1,13 @@
-// Cholesky for one complex Hermitian matrix, shared by the CPU and the GPU.
-//
-// The real kernels could factor the matrix of blocks [[re, -im], [im, re]], but rounding spoils
-// the block form of its factor by eps times the condition number. So this is complex arithmetic.
+// What is worked out from the factor of one complex Hermitian matrix.
 //
 // A `Team` of threads runs each function, and all of them see the same values between its loops:
 //   team.for_each(count, work)   calls work(i) for each i, in any order, with a barrier at each end
 //   team.sum(count, term)        gives every thread the sum of term(i), in a fixed order
 #pragma once
 
-#include "core/cholesky/rules.hpp"
+#include "core/cholesky/parts.hpp"
 
 namespace lagwise::detail::hermitian {
-
-/// A std::complex<T> that device code can use.
-template <class T>
-struct Parts {
-  T re;
-  T im;
-};
-
-template <class T>
-LAGWISE_HOST_DEVICE View<const Parts<T>, 2> parts_of(const View<const std::complex<T>, 2>& view) {
-  return View<const Parts<T>, 2>::unchecked(reinterpret_cast<const Parts<T>*>(view.data()),
-                                            view.shape(), view.strides());
-}
-
-template <class T>
-LAGWISE_HOST_DEVICE View<Parts<T>, 2> parts_of(const View<std::complex<T>, 2>& view) {
-  return View<Parts<T>, 2>::unchecked(reinterpret_cast<Parts<T>*>(view.data()), view.shape(),
-                                      view.strides());
-}
-
-template <class T>
-LAGWISE_HOST_DEVICE Parts<T> conjugate(Parts<T> z) {
-  return {z.re, -z.im};
-}
 
 /// The sum of l(i, k) conj(l(j, k)) over k < count.
 template <class Sum, class Matrix>
@@ -60,8 +33,8 @@ struct Given {
 
   /// Element (i, j), for i >= j. A lone triangle's diagonal is real, unless it is not finite.
   LAGWISE_HOST_DEVICE Parts<T> below(Index i, Index j) const {
-    if (i == j && !both_triangles) return {a(i, i).re + 0 * a(i, i).im, 0};
-    return transposed ? conjugate(a(i, j)) : a(i, j);
+    if (i == j && !both_triangles) return {as_pivot(a(i, i)), 0};
+    return conjugate(a(i, j), transposed);
   }
 
   /// The same element, as the other triangle has it.
@@ -69,65 +42,10 @@ struct Given {
     return both_triangles ? conjugate(a(j, i)) : below(i, j);
   }
 
-  LAGWISE_HOST_DEVICE bool row_differs(Index i) const {
-    const T row_slack = symmetry_slack(a(i, i).re);
-    for (Index j = 0; j <= i; ++j) {
-      const T slack = symmetry_slack(a(j, j).re);
-      if (differ(a(i, j).re, a(j, i).re, row_slack, slack)) return true;
-      if (differ(a(i, j).im, -a(j, i).im, row_slack, slack)) return true;
-    }
-    return false;
-  }
-
   View<const Parts<T>, 2> a;
   bool both_triangles;
   bool transposed;
 };
-
-/// Factors a lower triangle in place, but leaves the squares of the diagonal.
-template <class Team, class T>
-LAGWISE_HOST_DEVICE CholeskyStatus factor_columns(const Team& team, const View<Parts<T>, 2>& l) {
-  const Index n = l.shape(0);
-  for (Index j = 0; j < n; ++j) {
-    team.for_each(n - j, [&](Index step) {
-      const Parts<T> sum = row_product<T>(l, j + step, j, j);
-      l(j + step, j).re -= sum.re;
-      l(j + step, j).im -= sum.im;
-    });
-    const Parts<T> pivot = l(j, j);
-    if (!is_good_pivot(pivot.re + 0 * pivot.im)) return static_cast<CholeskyStatus>(j + 1);
-    const T root = std::sqrt(pivot.re);
-    team.for_each(n - j - 1, [&](Index step) {
-      l(j + 1 + step, j).re /= root;
-      l(j + 1 + step, j).im /= root;
-    });
-  }
-  return 0;
-}
-
-template <class Team, class T>
-LAGWISE_HOST_DEVICE void factor(const Team& team, const Factoring<std::complex<T>>& job, Index m) {
-  const Given<T> given(job.input, job.batch, m);
-  const View<Parts<T>, 2> l = parts_of(job.batch.square(job.lower, m));
-  const Index n = l.shape(0);
-  const bool refused =
-      given.both_triangles && team.sum(n, [&](Index i) { return given.row_differs(i); }) > 0;
-  // The factor may be the input's memory, so one thread has both elements of a mirrored pair.
-  team.for_each(n, [&](Index i) {
-    for (Index j = 0; j <= i; ++j) {
-      const Parts<T> below = given.below(i, j);
-      const Parts<T> above = given.mirrored(i, j);
-      l(j, i) = {0, 0};
-      l(i, j) = {mean_of(below.re, above.re), mean_of(below.im, above.im)};
-    }
-  });
-  const CholeskyStatus status = refused ? kNotSymmetric : factor_columns(team, l);
-  team.for_each(n, [&](Index i) {
-    if (i == 0) job.status[job.batch.item(m)] = status;
-    l(i, i) = {std::sqrt(l(i, i).re), 0};
-    for (Index j = 0; status != 0 && j <= i; ++j) l(i, j) = {kNotANumber<T>, kNotANumber<T>};
-  });
-}
 
 /// Task t is column t % columns of matrix t / columns.
 template <class Team, class T>

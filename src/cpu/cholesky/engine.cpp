@@ -105,7 +105,7 @@ class Residual<std::complex<T>> {
 
   void add(Index i, Index j, std::complex<T> product) {
     for (int side = 0; side < (i == j ? 1 : 2); ++side) {
-      const hermitian::Parts<T> element = side == 0 ? given_.below(i, j) : given_.mirrored(i, j);
+      const Parts<T> element = side == 0 ? given_.below(i, j) : given_.mirrored(i, j);
       sums_.add(element.re, product.real(), scale_);
       sums_.add(element.im, i == j ? 0 : product.imag(), scale_);
     }

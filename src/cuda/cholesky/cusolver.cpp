@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "core/cholesky/parts.hpp"
 #include "core/fail.hpp"
 #include "core/system/shared_library.hpp"
 
@@ -49,6 +50,8 @@ void check_solver(cusolverStatus_t status, const char* doing) {
 
 template <class T>
 constexpr cudaDataType kType = std::is_same_v<T, float> ? CUDA_R_32F : CUDA_R_64F;
+template <class T>
+constexpr cudaDataType kType<Parts<T>> = std::is_same_v<T, float> ? CUDA_C_32F : CUDA_C_64F;
 
 }  // namespace
 
@@ -115,6 +118,8 @@ void Cusolver::solve(const ColumnMajor<const T>& lower, Index order, T* sides,
 
 template void Cusolver::factor(const ColumnMajor<float>&, Index, int*) const;
 template void Cusolver::factor(const ColumnMajor<double>&, Index, int*) const;
+template void Cusolver::factor(const ColumnMajor<Parts<float>>&, Index, int*) const;
+template void Cusolver::factor(const ColumnMajor<Parts<double>>&, Index, int*) const;
 template void Cusolver::solve(const ColumnMajor<const float>&, Index, float*, Index) const;
 template void Cusolver::solve(const ColumnMajor<const double>&, Index, double*, Index) const;
 

@@ -7,33 +7,20 @@ namespace {
 
 using namespace detail;
 
-// Our kernels give a matrix one block, and cuSOLVER gives it the whole card. Their times grow as
-// the cube of the order and about as the order, so it takes ever more matrices for ours to win.
-bool suits_vendor(const MatrixBatch& batch) {
-  constexpr Index kHighestOrderAlwaysOurs = 256;
-  constexpr Index kHighestOwnOrder = 1536;
-  constexpr Index kElementsPerMatrixToWin = Index{1} << 14;
-  if (batch.order <= kHighestOrderAlwaysOurs) return false;
-  return batch.order > kHighestOwnOrder ||
-         batch.whole_count < batch.order * batch.order / kElementsPerMatrixToWin;
-}
-
 template <class T>
 class Engine final : public CholeskyEngine<T> {
  public:
   explicit Engine(const Card& card) : workspace_(card) {}
 
   void factor(const Device& device, const Factoring<T>& job) const override {
-    const CurrentDevice current(workspace_.card().ordinal);
-    if (suits_vendor(job.batch)) return vendor(device).factor(job);
-    factor_in_panels(workspace_, device.stream(),
-                     plan_panels(job, workspace_.card().shared_bytes_per_block));
+    factor_batch(workspace_, device.stream(), job);
   }
 
   void solve(const Device& device, const Factors<T>& factors, View<const T, 3> b,
              View<T, 3> x) const override {
     const CurrentDevice current(workspace_.card().ordinal);
-    if (suits_vendor(factors.batch)) return vendor(device).solve(factors, b, x);
+    if (suits_vendor(factors.batch))
+      return solve_by_vendor(workspace_, device.stream(), factors, b, x);
     own(device).solve(factors, b, x);
   }
 
@@ -54,7 +41,6 @@ class Engine final : public CholeskyEngine<T> {
   }
 
  private:
-  VendorCholesky<T> vendor(const Device& device) const { return {workspace_, device.stream()}; }
   CholeskyResults<T> own(const Device& device) const { return {workspace_, device.stream()}; }
 
   Workspace workspace_;

@@ -45,12 +45,6 @@ struct Threads {
 // Team::for_each_item also serves a team that is a whole block.
 template <class T>
 __global__ void __launch_bounds__(kThreads)
-    factor_each(const Threads team, const Factoring<std::complex<T>> job) {
-  Team(team.size).for_each_item(job.batch.count, [&](Index m) { hermitian::factor(team, job, m); });
-}
-
-template <class T>
-__global__ void __launch_bounds__(kThreads)
     solve_each(const Threads team, const Factors<std::complex<T>> factors,
                const View<const std::complex<T>, 3> b, const View<std::complex<T>, 3> x) {
   Team(team.size).for_each_item(factors.batch.count * b.shape(2),
@@ -80,7 +74,7 @@ class Engine final : public HermitianEngine<T> {
   explicit Engine(const Card& card) : workspace_(card) {}
 
   void factor(const Device& device, const Factoring<Complex>& job) const override {
-    run(factor_each<T>, device, job.batch, 1, job);
+    factor_batch(workspace_, device.stream(), parts_of(job));
   }
 
   void solve(const Device& device, const Factors<Complex>& factors, View<const Complex, 3> b,

@@ -6,7 +6,7 @@
 // or two for each column.
 #pragma once
 
-#include "core/cholesky/rules.hpp"
+#include "core/cholesky/parts.hpp"
 #include "cuda/cholesky/panel_plan.hpp"
 
 #ifdef __CUDACC__
@@ -21,8 +21,8 @@
 
 namespace lagwise::cuda {
 
-/// `Thread` gives `index()`, `sync()`, `start_copy(to, from)`, `finish_copies()` and
-/// `inverse_root(x)`.
+/// T is real, or `Parts`. `Thread` gives `index()`, `sync()`, `start_copy(to, from)`,
+/// `finish_copies()` and `inverse_root(x)`.
 template <class T, int Width, Home Where, class Thread>
 class PanelBlock {
  public:
@@ -50,7 +50,7 @@ class PanelBlock {
     if constexpr (Where == Home::square) load();
     if (job_.input.both_triangles) {
       for (int row = lane_; row < order_; row += plan_.shape.team) {
-        slack()[row] = detail::symmetry_slack(original(row, row));
+        slack()[row] = T{detail::symmetry_slack(detail::real_part(original(row, row)))};
       }
       thread_.sync();
     }
@@ -65,6 +65,7 @@ class PanelBlock {
   }
 
  private:
+  using Real = detail::RealPart<T>;
   static constexpr int kPack = Pack<T>::kSize;
   static constexpr int kPacks = Width / kPack;
   // A factor in global memory is read again only once for each band of this many columns.
@@ -78,7 +79,7 @@ class PanelBlock {
   };
   struct Head {
     Row lower[Width];
-    T inverse[Width];
+    Real inverse[Width];
   };
   struct Findings {
     CholeskyStatus first_bad_pivot;
@@ -166,7 +167,7 @@ class PanelBlock {
         const Pack<T> pack = first <= row ? factor_[columns_.place(row, first)] : Pack<T>{};
         LAGWISE_UNROLL
         for (int i = 0; i < kPack; ++i, to += lower.stride(1)) {
-          if (first + i < order_) *to = first + i > row ? 0 : pack.elements[i];
+          if (first + i < order_) *to = first + i > row ? T{} : pack.elements[i];
         }
       }
     }
@@ -181,14 +182,14 @@ class PanelBlock {
         Pack<T> pack = *from;
         LAGWISE_UNROLL
         for (int i = 0; i < kPack; ++i) {
-          if (mirrors ? column + i < row : column + i > row) pack.elements[i] = 0;
+          if (mirrors ? column + i < row : column + i > row) pack.elements[i] = T{};
         }
         *reinterpret_cast<Pack<T>*>(to) = pack;
       });
     } else {
       walk<1>(job_.lower, plan_.writing,
               [&](const Pack<T>* from, unsigned row, unsigned column, T* to) {
-                *to = column > row ? 0 : from->elements[column % kPack];
+                *to = column > row ? T{} : from->elements[column % kPack];
               });
     }
   }
@@ -217,8 +218,8 @@ class PanelBlock {
             const Pack<T> other = head[left + c];
             LAGWISE_UNROLL
             for (int n = 0; n < 2 * kPack; ++n) {
-              sums[n % 2][c / kPack].elements[c % kPack] +=
-                  own[n % 2].elements[n / 2] * other.elements[n / 2];
+              detail::add_product(sums[n % 2][c / kPack].elements[c % kPack],
+                                  own[n % 2].elements[n / 2], other.elements[n / 2]);
             }
           }
           head += columns_.length(p + 1 == kPacks ? panel + 1 : panel);
@@ -251,7 +252,8 @@ class PanelBlock {
         for (int c = 0; c < Width; ++c) {
           const Pack<T> other = head[c];
           LAGWISE_UNROLL
-          for (int k = 0; k < kPack; ++k) sums[c] += own.elements[k] * other.elements[k];
+          for (int k = 0; k < kPack; ++k)
+            detail::add_product(sums[c], own.elements[k], other.elements[k]);
         }
         head += columns_.length(p + 1 == kPacks ? panel + 1 : panel);
       }
@@ -279,15 +281,21 @@ class PanelBlock {
     Row sums = earlier_products(row, first);
     if constexpr (Where == Home::square) read();
 
+    LAGWISE_UNROLL
+    for (int c = 0; c < Width; ++c) {
+      below[c] = detail::conjugate(below[c], job_.input.transposed);
+      above[c] = detail::conjugate(above[c], !job_.input.transposed);
+    }
     if (both) {
-      const T row_slack = slack()[row];
+      const Real row_slack = detail::real_part(slack()[row]);
       Row column_slack = *reinterpret_cast<const Row*>(slack() + first);
       bool asymmetric = false;
       LAGWISE_UNROLL
       for (int c = 0; c < Width; ++c) {
-        if (first + c >= row) above[c] = below[c];
+        if (first + c >= row) above[c] = detail::conjugate(below[c]);
         asymmetric |=
-            first + c < row && detail::differ(below[c], above[c], row_slack, column_slack[c]);
+            first + c < row + detail::kHasParts<T> &&
+            detail::differ(below[c], above[c], row_slack, detail::real_part(column_slack[c]));
         below[c] = detail::mean_of(below[c], above[c]);
       }
       if (asymmetric) findings().asymmetric = 1;
@@ -306,33 +314,34 @@ class PanelBlock {
       LAGWISE_UNROLL
       for (int c = 0; c <= r; ++c) {
         LAGWISE_UNROLL
-        for (int k = 0; k < c; ++k) row[c] -= row[k] * head.lower[c][k];
-        if (c < r) row[c] *= head.inverse[c];
+        for (int k = 0; k < c; ++k) detail::add_product<-1>(row[c], row[k], head.lower[c][k]);
+        if (c < r) row[c] = row[c] * head.inverse[c];
       }
-      if (bad == 0 && !detail::is_good_pivot(row[r])) bad = first + r + 1;
-      head.inverse[r] = thread_.inverse_root(row[r]);
+      const Real pivot = detail::as_pivot(row[r]);
+      if (bad == 0 && !detail::is_good_pivot(pivot)) bad = first + r + 1;
+      head.inverse[r] = thread_.inverse_root(pivot);
     }
     if (bad != 0 && lane_ == 0 && findings().first_bad_pivot == 0) findings().first_bad_pivot = bad;
     return head;
   }
 
   LAGWISE_BLOCK_CODE void finish_row(Row sums, Head& head, int row, int first) const {
-    T pivot = 0;
-    T inverse = 0;
+    Real pivot = 0;
+    Real inverse = 0;
     LAGWISE_UNROLL
     for (int c = 0; c < Width; ++c) {
       LAGWISE_UNROLL
-      for (int k = 0; k < c; ++k) sums[c] -= sums[k] * head.lower[c][k];
-      if (first + c == row) pivot = sums[c], inverse = head.inverse[c];
-      sums[c] *= head.inverse[c];
+      for (int k = 0; k < c; ++k) detail::add_product<-1>(sums[c], sums[k], head.lower[c][k]);
+      if (first + c == row) pivot = detail::real_part(sums[c]), inverse = head.inverse[c];
+      sums[c] = sums[c] * head.inverse[c];
     }
     LAGWISE_UNROLL
     for (int p = 0; p < kPacks; ++p)
       factor_[columns_.place(row, first + p * kPack)] = sums.packs[p];
     if (row >= first + Width) return;
     // One step of Newton's method makes the roots of squares exact.
-    const T root = pivot * inverse;
-    kept(row, row) = root + (pivot - root * root) * (T{0.5} * inverse);
+    const Real root = pivot * inverse;
+    kept(row, row) = T{root + (pivot - root * root) * (Real{0.5} * inverse)};
   }
 
   LAGWISE_BLOCK_CODE void factor_panel(int first) const {
@@ -342,7 +351,7 @@ class PanelBlock {
       sums = reduced(row, first);
     } else {
       LAGWISE_UNROLL
-      for (int c = 0; c < Width; ++c) sums[c] = c == lane_ ? 1 : 0;
+      for (int c = 0; c < Width; ++c) sums[c] = T{static_cast<Real>(c == lane_ ? 1 : 0)};
     }
     if (lane_ < Width) head_rows()[lane_] = sums;
     thread_.sync();
@@ -365,7 +374,7 @@ class PanelBlock {
     if (lane_ == 0) job_.status[job_.batch.item(first_matrix_ + member_)] = status;
     if (status == 0) return;
     for (int row = lane_; row < order_; row += plan_.shape.team) {
-      for (int c = 0; c <= row; ++c) kept(row, c) = std::numeric_limits<T>::quiet_NaN();
+      for (int c = 0; c <= row; ++c) kept(row, c) = detail::not_a_number<T>();
     }
   }
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/cholesky/engine.hpp"
+#include "core/cholesky/parts.hpp"
 #include "core/integers.hpp"
 
 namespace lagwise::cuda {
@@ -90,6 +90,7 @@ struct PanelJob {
     // Both triangles give the same bits either way round, and rows move faster.
     if (job.input.both_triangles && walk_of(job.batch, job.input.squares).by_columns) {
       job.input.squares = job.input.squares.transposed();
+      job.input.transposed = true;
     }
     reading = walk_of(job.batch, job.input.squares);
     mirrors = shape.home == Home::square && walk_of(job.batch, job.lower.transposed()).by_packs;
@@ -120,23 +121,28 @@ struct PanelJob {
   bool mirrors;
 };
 
-/// The fastest shape that fits in a block's shared memory, as measured on Hopper. The width decides
-/// the rounding, so it changes only between the size classes of ragged batches.
+/// The fastest, as measured on Hopper. The width decides the rounding, so it changes only between
+/// the size classes of ragged batches.
+inline PanelShape usual_shape(Index order, bool single) {
+  if (order <= (single ? 16 : 8)) return {Home::square, 4, 4, 8};
+  if (order <= (single ? 24 : 20)) return {Home::square, 4, 8, 4};
+  if (order <= 32) return {Home::square, 4, 16, 2};
+  if (order <= 48 && single) return {Home::square, order <= 40 ? 4 : 8, 16, 4};
+  if (order <= 48) return {Home::square, 4, 32, 2};
+  if (order <= 64) return {Home::square, 8, 32, single ? 2 : 1};
+  if (order <= 96) return {Home::triangle, 4, order <= 72 ? 64 : 96, 1};
+  return {Home::triangle, 8, order > 160 ? 256 : order > 128 || single ? 128 : 64, 1};
+}
+
+/// A factor that does not fit in a block's shared memory stays in global memory.
 template <class T>
 PanelJob<T> plan_panels(const detail::Factoring<T>& job, int shared_bytes) {
-  constexpr bool kSingle = sizeof(T) == 4;
   const Index order = job.batch.order;
-  if (order <= (kSingle ? 16 : 8)) return {job, {Home::square, 4, 4, 8}};
-  if (order <= (kSingle ? 24 : 20)) return {job, {Home::square, 4, 8, 4}};
-  if (order <= 32) return {job, {Home::square, 4, 16, 2}};
-  if (order <= 48 && kSingle) return {job, {Home::square, order <= 40 ? 4 : 8, 16, 4}};
-  if (order <= 48) return {job, {Home::square, 4, 32, 2}};
-  if (order <= 64) return {job, {Home::square, 8, 32, kSingle ? 2 : 1}};
-  if (order <= 96) return {job, {Home::triangle, 4, order <= 72 ? 64 : 96, 1}};
-  const int team = order > 160 ? 256 : order > 128 || kSingle ? 128 : 64;
-  const PanelJob<T> in_shared(job, {Home::triangle, 8, team, 1});
+  PanelShape shape = usual_shape(order, sizeof(T) == 4);
+  if (detail::kHasParts<T>) shape.width = 4;  // a wider head would not fit in registers
+  const PanelJob<T> in_shared(job, shape);
   if (in_shared.shared_bytes() <= shared_bytes) return in_shared;
-  return {job, {Home::global, 8, std::max(team, 128), 1}};
+  return {job, {Home::global, detail::kHasParts<T> ? 4 : 8, 128, 1}};
 }
 
 }  // namespace lagwise::cuda

@@ -19,6 +19,12 @@ struct GpuThread {
   LAGWISE_DEVICE void start_copy(Unit* to, const Unit* from) const {
     __pipeline_memcpy_async(to, from, sizeof(Unit));
   }
+  /// A complex number is aligned only as its parts are.
+  template <class T>
+  LAGWISE_DEVICE void start_copy(detail::Parts<T>* to, const detail::Parts<T>* from) const {
+    start_copy(&to->re, &from->re);
+    start_copy(&to->im, &from->im);
+  }
   LAGWISE_DEVICE void finish_copies() const {
     __pipeline_commit();
     __pipeline_wait_prior(0);
@@ -32,7 +38,7 @@ struct GpuThread {
 };
 
 template <class T, int Width, Home Where>
-__global__ void __launch_bounds__(kMostThreads, Where == Home::global && sizeof(T) == 4 ? 2 : 1)
+__global__ void __launch_bounds__(kMostThreads, Where == Home::global && sizeof(T) == 4 ? 2 : 0)
     factor_panels(const __grid_constant__ PanelJob<T> plan, Index first_group, Pack<T>* workspace,
                   Index workspace_pitch) {
   PanelBlock<T, Width, Where, GpuThread>(plan, {}, &shared_memory<Pack<T>>(),
@@ -43,12 +49,14 @@ __global__ void __launch_bounds__(kMostThreads, Where == Home::global && sizeof(
 
 template <class T>
 auto kernel_for(const PanelShape& shape) {
-  if (shape.home == Home::global) return factor_panels<T, 8, Home::global>;
+  constexpr int kWide = detail::kHasParts<T> ? 4 : 8;
+  if (shape.home == Home::global) return factor_panels<T, kWide, Home::global>;
   if (shape.home == Home::triangle) {
     return shape.width == 4 ? factor_panels<T, 4, Home::triangle>
-                            : factor_panels<T, 8, Home::triangle>;
+                            : factor_panels<T, kWide, Home::triangle>;
   }
-  return shape.width == 4 ? factor_panels<T, 4, Home::square> : factor_panels<T, 8, Home::square>;
+  return shape.width == 4 ? factor_panels<T, 4, Home::square>
+                          : factor_panels<T, kWide, Home::square>;
 }
 
 }  // namespace
@@ -64,7 +72,7 @@ void factor_in_panels(const Workspace& workspace, Stream stream, const PanelJob<
   }
   // Each block of a launch has its own workspace, so those launches only just fill the card.
   const Index pitch = plan.shape.home == Home::global ? plan.factor_packs() : 0;
-  const Index wave = std::min(plan.groups(), pitch > 0 ? 2 * card.multiprocessors : Index{1} << 30);
+  const Index wave = std::min(plan.groups(), pitch > 0 ? 4 * card.multiprocessors : Index{1} << 30);
   Scratch<Pack<T>> room;
   if (pitch > 0) room = workspace.scratch<Pack<T>>(wave * pitch, stream);
   for (Index first = 0; first < plan.groups(); first += wave) {
@@ -76,5 +84,7 @@ void factor_in_panels(const Workspace& workspace, Stream stream, const PanelJob<
 
 template void factor_in_panels(const Workspace&, Stream, const PanelJob<float>&);
 template void factor_in_panels(const Workspace&, Stream, const PanelJob<double>&);
+template void factor_in_panels(const Workspace&, Stream, const PanelJob<detail::Parts<float>>&);
+template void factor_in_panels(const Workspace&, Stream, const PanelJob<detail::Parts<double>>&);
 
 }  // namespace lagwise::cuda

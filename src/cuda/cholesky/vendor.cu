@@ -54,7 +54,7 @@ class TileLoad {
   LAGWISE_DEVICE TileLoad(const View<const T, 2>& matrix, int top, int left, bool wanted = true)
       : matrix_(matrix), top_(top), left_(left) {
     for_tile(matrix, top, left, [&](int turn, int i, int j) {
-      values_[turn] = wanted && top + i >= left + j ? matrix(top + i, left + j) : 0;
+      values_[turn] = wanted && top + i >= left + j ? matrix(top + i, left + j) : T{};
     });
   }
 
@@ -72,10 +72,10 @@ class TileLoad {
 template <class T>
 __global__ void __launch_bounds__(kThreads)
     gather(const View<const T, 2> a, const View<const T, 2> transposed, bool both_triangles,
-           const View<T, 2> to, Findings* findings) {
+           bool conjugates, const View<T, 2> to, Findings* findings) {
   __shared__ T below[kTile][kTile + 1];
   __shared__ T above[kTile][kTile + 1];
-  __shared__ T slack[2 * kTile];
+  __shared__ RealPart<T> slack[2 * kTile];
   const TileCorner corner(a.shape(0));
   const int top = corner.top;
   const int left = corner.left;
@@ -84,19 +84,20 @@ __global__ void __launch_bounds__(kThreads)
   const TileLoad<T> mirror(transposed, top, left, both_triangles);
   if (both_triangles && threadIdx.x < 2 * kTile) {
     const int row = (threadIdx.x < kTile ? top : left) + threadIdx.x % kTile;
-    if (row < a.shape(0)) slack[threadIdx.x] = symmetry_slack(a(row, row));
+    if (row < a.shape(0)) slack[threadIdx.x] = symmetry_slack(real_part(a(row, row)));
   }
   own.put(below);
   mirror.put(above);
   __syncthreads();
   for_tile(to, top, left, [&](int, int i, int j) {
     if (top + i < left + j) return;
-    T value = below[i][j];
-    if (both_triangles && top + i > left + j) {
-      if (differ(value, above[i][j], slack[i], slack[kTile + j])) findings->asymmetric = 1;
-      value = mean_of(value, above[i][j]);
+    T value = conjugate(below[i][j], conjugates);
+    if (both_triangles) {
+      const T mirrored = conjugate(above[i][j]);
+      if (differ(value, mirrored, slack[i], slack[kTile + j])) findings->asymmetric = 1;
+      value = mean_of(value, mirrored);
     }
-    to(top + i, left + j) = value;
+    to(top + i, left + j) = top + i == left + j ? T{as_pivot(value)} : value;
   });
 }
 
@@ -110,7 +111,8 @@ __global__ void __launch_bounds__(kSettleThreads)
   if (threadIdx.x == 0) first_bad = reported;
   __syncthreads();
   for (int i = threadIdx.x; i < reported - 1; i += blockDim.x) {
-    if (!is_good_pivot(lower(i, i) * lower(i, i))) atomicMin(&first_bad, i + 1);
+    const RealPart<T> root = as_pivot(lower(i, i));
+    if (!is_good_pivot(root * root)) atomicMin(&first_bad, i + 1);
   }
   __syncthreads();
   if (threadIdx.x == 0) *status = findings->asymmetric ? kNotSymmetric : first_bad % (n + 1);
@@ -131,11 +133,11 @@ __global__ void __launch_bounds__(kThreads)
     __syncthreads();
     for_tile(lower, top, left, [&](int, int i, int j) {
       const bool spoiled = failed && top + i >= left + j;
-      lower(top + i, left + j) = spoiled ? std::numeric_limits<T>::quiet_NaN() : tile[i][j];
+      lower(top + i, left + j) = spoiled ? not_a_number<T>() : tile[i][j];
     });
   }
   if (left == top) return;
-  for_tile(lower, left, top, [&](int, int i, int j) { lower(left + i, top + j) = 0; });
+  for_tile(lower, left, top, [&](int, int i, int j) { lower(left + i, top + j) = T{}; });
 }
 
 template <class T>
@@ -156,7 +158,7 @@ View<T, 2> column_major(T* data, Index rows, Index columns, Index pitch) {
 }  // namespace
 
 template <class T>
-void VendorCholesky<T>::factor(const Factoring<T>& job) const {
+void factor_by_vendor(const Workspace& workspace, Stream stream, const Factoring<T>& job) {
   const Cusolver cusolver(workspace, stream);
   const MatrixBatch batch = job.batch.for_host();
   const auto notes = workspace.scratch<Findings>(batch.count, stream);
@@ -169,12 +171,16 @@ void VendorCholesky<T>::factor(const Factoring<T>& job) const {
     CholeskyStatus* status = job.status + batch.item(m);
 
     ColumnMajor<T> matrix = as_column_major(lower);
-    const auto room = matrix.data ? Scratch<T>() : workspace.scratch<T>(n * n, stream);
+    // cuSOLVER's complex numbers are aligned to their size.
+    const bool usable =
+        matrix.data && reinterpret_cast<std::uintptr_t>(matrix.data) % sizeof(T) == 0;
+    const auto room = usable ? Scratch<T>() : workspace.scratch<T>(n * n, stream);
     if (room) matrix = {room.get(), n};
     const View<T, 2> work = column_major(matrix.data, n, n, matrix.pitch);
 
     const Grid tiles{static_cast<int>(divide_up(n, kTile) * divide_up(n, kTile)), kThreads};
-    launch(gather<T>, tiles, stream, a, a.transposed(), job.input.both_triangles, work, findings);
+    launch(gather<T>, tiles, stream, a, a.transposed(), job.input.both_triangles,
+           job.input.transposed, work, findings);
     cusolver.factor(matrix, n, &findings->vendor_info);
     launch(settle<T>, {1, kSettleThreads}, stream, work, findings, status);
     launch(scatter<T>, tiles, stream, work, lower, status);
@@ -182,8 +188,8 @@ void VendorCholesky<T>::factor(const Factoring<T>& job) const {
 }
 
 template <class T>
-void VendorCholesky<T>::solve(const Factors<T>& factors, const View<const T, 3>& b,
-                              const View<T, 3>& x) const {
+void solve_by_vendor(const Workspace& workspace, Stream stream, const Factors<T>& factors,
+                     const View<const T, 3>& b, const View<T, 3>& x) {
   const Cusolver cusolver(workspace, stream);
   const MatrixBatch batch = factors.batch.for_host();
   for (Index m = 0; m < batch.count; ++m) {
@@ -210,7 +216,11 @@ void VendorCholesky<T>::solve(const Factors<T>& factors, const View<const T, 3>&
   }
 }
 
-template struct VendorCholesky<float>;
-template struct VendorCholesky<double>;
+template decltype(factor_by_vendor<float>) factor_by_vendor<float>;
+template decltype(factor_by_vendor<double>) factor_by_vendor<double>;
+template decltype(factor_by_vendor<Parts<float>>) factor_by_vendor<Parts<float>>;
+template decltype(factor_by_vendor<Parts<double>>) factor_by_vendor<Parts<double>>;
+template decltype(solve_by_vendor<float>) solve_by_vendor<float>;
+template decltype(solve_by_vendor<double>) solve_by_vendor<double>;
 
 }  // namespace lagwise::cuda
