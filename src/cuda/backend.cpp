@@ -58,6 +58,7 @@ class CudaBackend final : public detail::Backend {
   }
 
   detail::Block scratch(const Device& device, Index bytes) const override {
+    if (bytes == 0) return nullptr;
     const CurrentDevice current(card_->ordinal);
     return {workspace_.scratch<std::byte>(bytes, device.stream()).release(),
             [ordinal = card_->ordinal, stream = device.stream()](std::byte* data) {

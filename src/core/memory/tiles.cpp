@@ -138,7 +138,7 @@ bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::siz
   const Device own = with_threads(device, is_shared ? device.threads() : 1);
   RangeQueue queue(is_shared ? 1 : device.threads(), tiles, 1);
   const auto take_tiles = [&] {
-    const auto memory = std::make_unique_for_overwrite<std::byte[]>(items * item_bytes);
+    const Block memory = device.backend().scratch(own, items * item_bytes);
     while (const std::optional<IndexRange> range = queue.take()) {
       for (Index first = range->begin * items; first < std::min(range->end * items, count);
            first += items) {

@@ -82,8 +82,7 @@ ImageRows<T>::ImageRows(const Device& device, const ImageGeometry& geometry, Row
       layout_(geometry),
       trace_is_filter_(use == RowUse::autocorrelation && !layout_.options.circular),
       rows_(device, layout_.samples, layout_.span(geometry.filter()), layout_.options,
-            use == RowUse::autocorrelation && !trace_is_filter_ ? RowUse::pairs : use),
-      scratch_(device) {
+            use == RowUse::autocorrelation && !trace_is_filter_ ? RowUse::pairs : use) {
   if (layout_.options.scale == geometry.options().scale) return;
   unit_norm_ = std::make_unique<CompiledRows<T>>(
       device, geometry.image().size(), 1,
@@ -141,7 +140,8 @@ void ImageRows<T>::run(const Device& device, Batch batch) const {
   const int workers = chunks >= 2 * workers_for(device) ? workers_for(device) : 1;
   const Device own = with_threads(device, workers > 1 ? 1 : device.threads());
   RangeQueue queue(workers, chunks, 1);
-  const auto take_chunks = [&](std::byte* scratch) {
+  const auto take_chunks = [&] {
+    const Block scratch = device.backend().scratch(own, bytes_for(chunk));
     while (const auto range = queue.take()) {
       for (Index begin = range->begin * chunk; begin < range->end * chunk; begin += chunk) {
         const Index end = std::min(begin + chunk, items), each = batch.items_per_filter;
@@ -150,12 +150,11 @@ void ImageRows<T>::run(const Device& device, Batch batch) const {
                   {batch.images.slice(0, begin, one_image ? begin + 1 : end),
                    batch.filters.slice(0, first / each, last / each + 1),
                    batch.results.slice(0, begin, end), first % each, each},
-                  room, reinterpret_cast<T*>(scratch));
+                  room, reinterpret_cast<T*>(scratch.get()));
       }
     }
   };
-  const auto work = [&] { scratch_.lend(own, bytes_for(chunk), take_chunks); };
-  run_workers(queue.threads(), std::cref(work));
+  run_workers(queue.threads(), std::cref(take_chunks));
 }
 
 template <class T>

@@ -1,7 +1,6 @@
 // Images whose filters are data, and complex images, on the kernels for traces.
 #pragma once
 
-#include "core/memory/queued_scratch.hpp"
 #include "lagwise/array.hpp"
 #include "plan/image/lag_algebra.hpp"
 #include "plan/rows/compiled_rows.hpp"
@@ -73,7 +72,6 @@ class ImageRows {
   /// beforehand: as a coefficient with the filter {1}.
   std::unique_ptr<CompiledRows<T>> unit_norm_;
   Array<T, 2> one_;
-  QueuedScratch scratch_;
 };
 
 extern template class ImageRows<float>;
