@@ -12,6 +12,13 @@ PairProgram<T>::PairProgram(InstructionSet set, const RowPlan& chosen)
   headroom = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(plan.taps))) + 6;
   if (plan.method == Method::direct) {
     static_cast<CorrelationPlan&>(plan) = with_direct_windows(plan, code.lanes);
+    if (plan.lags == 1 && plan.partitions > 1 && DirectSum<T>(code, plan).is_dot_products()) {
+      // Nothing is read twice, so pieces need not fit L1, and memory idles between them.
+      constexpr Index kLongPiece = 1 << 14;
+      plan.partition_taps = std::min(plan.taps, kLongPiece);
+      plan.partitions = divide_up(plan.taps, plan.partition_taps);
+      plan.transform.length = code.lanes + plan.partition_taps - 1;
+    }
     direct.emplace(code, plan);
     plane = round_up(plan.transform.length + code.lanes, kLine<T>);
   } else {
