@@ -8,7 +8,7 @@ using namespace detail;
 
 template <class T>
 PairProgram<T>::PairProgram(InstructionSet set, const RowPlan& chosen)
-    : code(TransformKit<T>::of(set).code.rows), complex(complex_routines<T>(set)), plan(chosen) {
+    : code(TransformKit<T>::of(set).code.rows), routines(sample_routines<T>(set)), plan(chosen) {
   headroom = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(plan.taps))) + 6;
   if (plan.method == Method::direct) {
     static_cast<CorrelationPlan&>(plan) = with_direct_windows(plan, code.lanes);
@@ -82,14 +82,14 @@ T* PairWorker<T>::slot(Index index) const {
 
 template <class T>
 SampleReader<T> PairWorker<T>::trace_reader() const {
-  return {program_.code,  program_.complex,           pair_.trace,   plan_.parts,
+  return {program_.code,  program_.routines,          pair_.trace,   plan_.parts,
           program_.plane, at(program_.scratch.trace), plan_.periodic};
 }
 
 template <class T>
 SampleReader<T> PairWorker<T>::taps_reader() const {
-  return {program_.code, program_.complex, pair_.taps(plan_),
-          plan_.parts,   program_.plane,   at(program_.scratch.taps),
+  return {program_.code, program_.routines, pair_.taps(plan_),
+          plan_.parts,   program_.plane,    at(program_.scratch.taps),
           false,         plan_.convolves};
 }
 
@@ -177,7 +177,7 @@ void PairWorker<T>::run_group(Index row, Index segment, Index group, const Group
 template <class T>
 Energy PairWorker<T>::block_energy(const View<const T, 1>& row, Index block) const {
   const SampleReader<T> reader{
-      program_.code, program_.complex, row, plan_.parts, 0, at(program_.scratch.trace)};
+      program_.code, program_.routines, row, plan_.parts, 0, at(program_.scratch.trace)};
   return reader.energy(block * kEnergyBlock, std::min((block + 1) * kEnergyBlock, row.size()));
 }
 
@@ -318,17 +318,13 @@ bool PairWorker<T>::try_dot_products(Index partition, T* result) const {
   const Index start = plan_.window_start(segment_, partition);
   const T* h = taps_reader().packed(first, first + taps);
   const T* x = trace_reader().packed(start, start + count_ + taps - 1);
+  const auto dot = program_.routines.dot[plan_.parts - 1];
   T size = 0;
   for (Index k = 0; k < count_; ++k) {
-    if (plan_.parts == 1) {
-      result[k] = program_.code.dot(x + k, h, taps);
-    } else {
-      const std::complex<T> sum = program_.complex.dot(x + 2 * k, h, taps);
-      result[k] = sum.real();
-      result[program_.plane + k] = sum.imag();
-      size += std::abs(sum.imag());
-    }
-    size += std::abs(result[k]);
+    const std::complex<T> sum = dot(x + plan_.parts * k, h, taps);
+    result[k] = sum.real();
+    if (plan_.parts == 2) result[program_.plane + k] = sum.imag();
+    size += std::abs(sum.real()) + std::abs(sum.imag());
   }
   return size > kLeast && size < 1 / kLeast;
 }
@@ -387,7 +383,7 @@ void PairWorker<T>::store(T* result, WideNumber gain) {
     return writer_.store(result, last_factors_, View<T, 1>::unchecked(first, {count_}, {stride}));
   }
   T* joined = at(program_.scratch.results[turn_]);
-  program_.complex.join(result, result + program_.plane, count_, joined);
+  program_.routines.join(result, result + program_.plane, count_, joined);
   if (stride == 2) {
     return writer_.store(joined, last_factors_, View<T, 1>::unchecked(first, {2 * count_}, {1}));
   }

@@ -23,7 +23,7 @@ struct PairProgram {
   auto needs() const { return transform ? transform->needs() : direct->needs(); }
 
   const RowRoutines<T>& code;
-  ComplexRoutines<T> complex;
+  SampleRoutines<T> routines;
   detail::RowPlan plan;
   std::optional<TransformFilter<T>> transform;
   std::optional<DirectSum<T>> direct;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/correlation/level.hpp"
-#include "cpu/rows/complex_routines.hpp"
+#include "cpu/rows/sample_routines.hpp"
 #include "cpu/rows/scaled_sums.hpp"
 
 namespace lagwise::cpu {
@@ -12,7 +12,7 @@ struct SampleReader {
   static constexpr Index kPiece = WindowReader<T>::kPiece;
 
   const RowRoutines<T>& code;
-  const ComplexRoutines<T>& complex;
+  const SampleRoutines<T>& routines;
   View<const T, 1> row;
   int parts;
   /// A complex window is this many real parts, and then as many imaginary ones.
@@ -104,7 +104,7 @@ struct SampleReader {
   }
 
   void split(Index at, Index count, T* real) const {
-    if (row.stride(0) == 2) return complex.split(&row[at], count, real, real + plane);
+    if (row.stride(0) == 2) return routines.split(&row[at], count, real, real + plane);
     for (Index i = 0; i < count; ++i) {
       real[i] = row[at + i];
       real[plane + i] = (&row[at + i])[1];

@@ -1,9 +1,9 @@
-#include "cpu/rows/complex_routines.hpp"
+#include "cpu/rows/sample_routines.hpp"
 
 #include "cpu/highway.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/rows/complex_routines.cpp"
+#define HWY_TARGET_INCLUDE "cpu/rows/sample_routines.cpp"
 #include <hwy/foreach_target.h>
 
 #include <algorithm>
@@ -56,29 +56,33 @@ struct LaneSums {
   Vec<T> error;
 };
 
-// The parts stay interleaved. Like parts multiply in `straight`, and unlike ones in `crossed`.
-template <class T>
+// Complex parts stay interleaved. Like parts multiply in `straight`, and unlike ones in `crossed`.
+template <class T, int Parts>
 std::complex<T> dot(const T* samples, const T* taps, Index count) {
   constexpr Tag<T> d;
   constexpr Index kWidth = kLanes<T>;
   LaneSums<T> straight{hn::Zero(d), hn::Zero(d)}, crossed = straight;
+  constexpr int kHalfChunk = 8;
+  const Index end = Parts * count;
+  // Memory is faster with more streams, so a chunk is half from here and half from this far on.
+  const Index half = end / (2 * kHalfChunk * kWidth) * (kHalfChunk * kWidth);
   const auto add = [&](auto vectors, const T* x, const T* h) LAGWISE_INLINE_LAMBDA {
     Vec<T> like[4], unlike[4];
     unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA { like[j] = unlike[j] = hn::Zero(d); });
     unroll<vectors>([&](int j) LAGWISE_INLINE_LAMBDA {
-      const Vec<T> a = hn::LoadU(d, x + j * kWidth), b = hn::LoadU(d, h + j * kWidth);
+      const Index at = j / kHalfChunk * half + j % kHalfChunk * kWidth;
+      const Vec<T> a = hn::LoadU(d, x + at), b = hn::LoadU(d, h + at);
       like[j % 4] = hn::MulAdd(a, b, like[j % 4]);
-      unlike[j % 4] = hn::MulAdd(a, hn::Reverse2(d, b), unlike[j % 4]);
+      if (Parts == 2) unlike[j % 4] = hn::MulAdd(a, hn::Reverse2(d, b), unlike[j % 4]);
     });
     straight.add(hn::Add(hn::Add(like[0], like[1]), hn::Add(like[2], like[3])));
-    crossed.add(hn::Add(hn::Add(unlike[0], unlike[1]), hn::Add(unlike[2], unlike[3])));
+    if (Parts == 2)
+      crossed.add(hn::Add(hn::Add(unlike[0], unlike[1]), hn::Add(unlike[2], unlike[3])));
   };
-  constexpr int kChunk = 16;
-  const Index end = 2 * count;
-  Index i = 0;
-  for (; i + kChunk * kWidth <= end; i += kChunk * kWidth) {
-    add(std::integral_constant<int, kChunk>(), samples + i, taps + i);
+  for (Index i = 0; i < half; i += kHalfChunk * kWidth) {
+    add(std::integral_constant<int, 2 * kHalfChunk>(), samples + i, taps + i);
   }
+  Index i = 2 * half;
   for (; i + kWidth <= end; i += kWidth)
     add(std::integral_constant<int, 1>(), samples + i, taps + i);
   if (i < end) {
@@ -92,8 +96,8 @@ std::complex<T> dot(const T* samples, const T* taps, Index count) {
 }
 
 template <class T>
-ComplexRoutines<T> list_complex_routines() {
-  return {split<T>, join<T>, dot<T>};
+SampleRoutines<T> list_sample_routines() {
+  return {split<T>, join<T>, {dot<T, 1>, dot<T, 2>}};
 }
 
 }  // namespace
@@ -104,12 +108,12 @@ HWY_AFTER_NAMESPACE();
 namespace lagwise::cpu {
 
 template <class T>
-ComplexRoutines<T> complex_routines(InstructionSet set) {
-  return LAGWISE_FOR_INSTRUCTION_SET(set, list_complex_routines<T>)();
+SampleRoutines<T> sample_routines(InstructionSet set) {
+  return LAGWISE_FOR_INSTRUCTION_SET(set, list_sample_routines<T>)();
 }
 
-template ComplexRoutines<float> complex_routines(InstructionSet);
-template ComplexRoutines<double> complex_routines(InstructionSet);
+template SampleRoutines<float> sample_routines(InstructionSet);
+template SampleRoutines<double> sample_routines(InstructionSet);
 
 }  // namespace lagwise::cpu
 #endif
