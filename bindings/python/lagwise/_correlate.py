@@ -171,7 +171,7 @@ def _filter(
         x = as_array(x)
     if type(h) is not np.ndarray:
         h = as_array(h)
-    key = None
+    key: tuple[Any, ...] | None = None
     if type(x) is type(h) is np.ndarray:
         key = (
             x.shape, h.shape, x.dtype, h.dtype, out.dtype if type(out) is np.ndarray else type(out),

@@ -5,7 +5,6 @@ Checking arguments and finding a plan takes ten times as long as a short correla
 
 import math
 import weakref
-from collections.abc import Hashable
 
 import numpy as np
 
@@ -17,7 +16,7 @@ _MOST_ELEMENTS = 1 << 18
 _MOST_REPEATS = 1024
 
 # The cache of plans alone decides how long one lives, so these are weak references.
-_repeats: dict[Hashable, tuple["weakref.ref[_native.RowPlan]", _native.Device, Shape, Dtype]] = {}
+_repeats: dict[object, tuple["weakref.ref[_native.RowPlan]", _native.Device, Shape, Dtype]] = {}
 
 
 def is_short(rank: int, *shapes: Shape) -> bool:
@@ -25,7 +24,7 @@ def is_short(rank: int, *shapes: Shape) -> bool:
     return all(len(shape) <= rank + 1 and math.prod(shape) <= _MOST_ELEMENTS for shape in shapes)
 
 
-def remember(key: Hashable, plan: _native.RowPlan, device: _native.Device, result: Array) -> None:
+def remember(key: object, plan: _native.RowPlan, device: _native.Device, result: Array) -> None:
     if not _is_constant(key):
         return
     if len(_repeats) >= _MOST_REPEATS:
@@ -39,7 +38,7 @@ def _is_constant(value: object) -> bool:
     return value is None or isinstance(value, int | str | range | type | np.integer | np.dtype)
 
 
-def run_again(key: Hashable, x: Array, h: Array, out: Array | None) -> Array | None:
+def run_again(key: object, x: Array, h: Array, out: Array | None) -> Array | None:
     """The result, or None if the call has to go the general way."""
     try:
         repeat = _repeats.get(key)
