@@ -53,6 +53,9 @@ Integers = int | Sequence[int] | None
 
 _LAST_TWO = (-2, -1)
 
+# Gives the forward and the inverse transform.
+_Planner = Callable[[], tuple[_native.Routine, _native.Routine]]
+
 
 class AxisTransform(Protocol):
     def __call__(
@@ -233,20 +236,17 @@ class _Pass(NamedTuple):
     table_bytes: int
     request: tuple[bool, list[int], int]
 
-    def plan(self, call: Call | None = None) -> tuple[_native.Routine, _native.Routine]:
-        return cached(
-            (self.key, call.place if call else HOST),
-            self.table_bytes,
-            lambda: _native.plan_fft(call.device if call else _native.cpu(1), *self.request),
-        )
+    def planner(self, device: _native.Device, place: int) -> _Planner:
+        build = functools.partial(_native.plan_fft, device, *self.request)
+        return functools.partial(cached, (self.key, place), self.table_bytes, build)
 
 
 class _Route(NamedTuple):
     source_type: Dtype
     inverse: bool
     passes: list[_Pass]
-    # Whether it is one pass that reads all of its input, and has a small result.
-    is_short: bool
+    # For `run_short`, if it is one pass that reads all of its input and has a small result.
+    short_planner: _Planner | None
 
 
 @functools.lru_cache(1024)
@@ -282,7 +282,8 @@ def _route(
         passes.append(_Pass(crops, moved, tuple(extents), dtype, key, table_bytes, request))
     source_type = given if real and forward else spectral
     short = len(passes) == 1 and not passes[0].crops and math.prod(extents) <= MOST_SHORT_ELEMENTS
-    return _Route(source_type, not forward, passes, short)
+    planner = passes[0].planner(_native.cpu(1), HOST) if short else None
+    return _Route(source_type, not forward, passes, planner)
 
 
 def _transform(
@@ -303,12 +304,15 @@ def _transform(
     if axes is not None and type(axes) is not int and axes is not _LAST_TWO:
         axes = tuple(_integers("the axes", axes))
     threads = _threads(workers)
-    if is_short(x, device) and (route := _route(name, x.shape, x.dtype, s, axes, scaling)).is_short:
-        (only,) = route.passes
-        routine = only.plan()[route.inverse]
-        result = run_short(routine, x, route.source_type, only.shape, only.dtype, only.order)
-        if result is not None:
-            return result
+    if is_short(x, device):
+        source_type, inverse, passes, planner = _route(name, x.shape, x.dtype, s, axes, scaling)
+        if planner:
+            step = passes[0]
+            result = run_short(
+                planner()[inverse], x, source_type, step.shape, step.dtype, step.order
+            )
+            if result is not None:
+                return result
 
     result = as_array(x)
     call = Call(result, device, threads)
@@ -322,7 +326,7 @@ def _transform(
         for axis, most in step.crops:
             source = source.sliced(axis, 0, most)
         result, target = call.empty(step.shape, step.dtype)
-        routine = step.plan(call)[route.inverse]
+        routine = step.planner(call.device, call.place)()[route.inverse]
         if step.order is None:
             routine.run(call.device, source, target)
         else:
