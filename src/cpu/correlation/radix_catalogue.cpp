@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "cpu/correlation/vector_code.hpp"
 
@@ -35,31 +36,39 @@ constexpr double kWindowNanoseconds = 80;
 // A leaf holds this many vectors of real points.
 constexpr Index kLeafVectors = 8;
 
+// A pass over a block that does not fit a cache waits for the next one. So does one with more legs
+// than L1 has ways, if they are whole pages apart.
+double cache_nanoseconds(Index vector_bytes, Index leaves, int legs) {
+  const Index bytes = leaves * kLeafVectors * vector_bytes;
+  const int ways = vector_bytes == 64 ? 12 : 8;  // usual for processors with such vectors
+  double per_line = legs > ways && bytes / legs % 2048 == 0 ? 1 : 0;
+  if (bytes > (32 << 10)) per_line += 0.3;
+  if (bytes > (256 << 10)) per_line += 1;
+  if (bytes > (1 << 20)) per_line += 5;
+  if (bytes > (8 << 20)) per_line += 10;
+  return per_line * static_cast<double>(vector_bytes) / 64;
+}
+
 }  // namespace
 
 RadixCatalogue::RadixCatalogue(int lanes, int element_bytes, std::vector<int> radices)
-    : lanes_(lanes), element_bytes_(element_bytes), radices_(std::move(radices)) {
+    : lanes_(lanes),
+      vector_bytes_(lanes * element_bytes),
+      middle_(std::move(radices), [bytes = vector_bytes_](Index leaves, int radix) {
+        return costs_for(bytes).middle[radix] + cache_nanoseconds(bytes, leaves, radix);
+      }) {
   const Index leaf = kLeafVectors * lanes;
   std::vector<Index> sizes{1};
   for (const int prime : {2, 3, 5, 7}) {
-    if (std::ranges::count(radices_, prime) == 0) continue;
+    if (std::ranges::count(middle_.radices(), prime) == 0) continue;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       if (sizes[i] * prime * leaf <= kLongestTransform) sizes.push_back(sizes[i] * prime);
     }
   }
   std::ranges::sort(sizes);
 
-  const PassCosts& costs = costs_for(lanes * element_bytes);
-  splits_.push_back({1, 0, 0});
   for (const Index leaves : std::span(sizes).subspan(1)) {
-    Split best{leaves, 0, kImpossible};
-    for (const int radix : radices_) {
-      if (leaves % radix != 0) continue;
-      const double cost = costs.middle[radix] + cache_nanoseconds(leaves, radix) +
-                          split_of(leaves / radix).nanoseconds_per_vector;
-      if (cost < best.nanoseconds_per_vector) best = {leaves, radix, cost};
-    }
-    splits_.push_back(best);
+    middle_.factor(leaves);
     transforms_.push_back({leaves * leaf, false, right_angle(leaves).nanoseconds});
     if (leaves % 4 == 0) transforms_.push_back({leaves * leaf, true, cyclic(leaves).nanoseconds});
   }
@@ -69,30 +78,21 @@ Radices RadixCatalogue::radices_of(const Transform& transform) const {
   const Index leaves = transform.length / (kLeafVectors * lanes_);
   if (!transform.cyclic) {
     const int radix = right_angle(leaves).radix;
-    return {radix, middle_radices(leaves / radix)};
+    return {radix, middle_.radices_of(leaves / radix)};
   }
   const Outer fold = cyclic(leaves);
-  return {fold.radix, middle_radices(2 * leaves / fold.radix), fold.folds_again,
-          fold.folds_again ? middle_radices(leaves / 32) : std::vector<int>()};
-}
-
-const RadixCatalogue::Split& RadixCatalogue::split_of(Index leaves) const {
-  return *std::ranges::lower_bound(splits_, leaves, {}, &Split::leaves);
-}
-
-std::vector<int> RadixCatalogue::middle_radices(Index leaves) const {
-  std::vector<int> radices;
-  for (; leaves > 1; leaves /= radices.back()) radices.push_back(split_of(leaves).radix);
-  return radices;
+  return {fold.radix, middle_.radices_of(2 * leaves / fold.radix), fold.folds_again,
+          fold.folds_again ? middle_.radices_of(leaves / 32) : std::vector<int>()};
 }
 
 RadixCatalogue::Outer RadixCatalogue::right_angle(Index leaves) const {
-  const PassCosts& costs = costs_for(lanes_ * element_bytes_);
+  const PassCosts& costs = costs_for(vector_bytes_);
   Outer best{0, false, kImpossible};
-  for (const int radix : radices_) {
+  for (const int radix : middle_.radices()) {
     if (leaves % radix != 0) continue;
-    const double per_vector = costs.outer[radix] + cache_nanoseconds(leaves, 2 * radix) +
-                              split_of(leaves / radix).nanoseconds_per_vector;
+    const double per_vector = costs.outer[radix] +
+                              cache_nanoseconds(vector_bytes_, leaves, 2 * radix) +
+                              middle_.cost_of(leaves / radix);
     const double cost = kWindowNanoseconds + 4 * per_vector * leaves;
     if (cost < best.nanoseconds) best = {radix, false, cost};
   }
@@ -101,28 +101,14 @@ RadixCatalogue::Outer RadixCatalogue::right_angle(Index leaves) const {
 
 // The more rows are folded, the smaller the blocks that go without an imaginary part.
 RadixCatalogue::Outer RadixCatalogue::cyclic(Index leaves) const {
-  const PassCosts& costs = costs_for(lanes_ * element_bytes_);
+  const PassCosts& costs = costs_for(vector_bytes_);
   const int rows = leaves % 8 == 0 ? 16 : 8;
   const bool folds_again = leaves % 32 == 0;
   const double waste = folds_again ? 1.0 / 32 : 2.0 / rows;
   const double per_vector =
-      cache_nanoseconds(leaves, 1) +
-      (costs.outer[rows / 2] + split_of(2 * leaves / rows).nanoseconds_per_vector) * (1 + waste);
+      cache_nanoseconds(vector_bytes_, leaves, 1) +
+      (costs.outer[rows / 2] + middle_.cost_of(2 * leaves / rows)) * (1 + waste);
   return {rows, folds_again, kWindowNanoseconds + 4 * per_vector * leaves};
-}
-
-// A pass over a block that does not fit a cache waits for the next one. So does one with more legs
-// than L1 has ways, if they are whole pages apart.
-double RadixCatalogue::cache_nanoseconds(Index leaves, int legs) const {
-  const Index vector_bytes = lanes_ * element_bytes_;
-  const Index bytes = leaves * kLeafVectors * vector_bytes;
-  const int ways = vector_bytes == 64 ? 12 : 8;  // usual for processors with such vectors
-  double per_line = legs > ways && bytes / legs % 2048 == 0 ? 1 : 0;
-  if (bytes > (32 << 10)) per_line += 0.3;
-  if (bytes > (256 << 10)) per_line += 1;
-  if (bytes > (1 << 20)) per_line += 5;
-  if (bytes > (8 << 20)) per_line += 10;
-  return per_line * static_cast<double>(vector_bytes) / 64;
 }
 
 }  // namespace lagwise::cpu

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/correlation/engine.hpp"
+#include "cpu/factoriser.hpp"
 
 namespace lagwise::cpu {
 
@@ -26,28 +27,19 @@ class RadixCatalogue {
   Radices radices_of(const detail::Transform& transform) const;
 
  private:
-  /// The cheapest way to split a block of `leaves` leaves, and to filter them.
-  struct Split {
-    Index leaves;
-    int radix;  // of the first pass
-    double nanoseconds_per_vector;
-  };
   struct Outer {
     int radix = 0;
     bool folds_again = false;
     double nanoseconds = 0;
   };
 
-  const Split& split_of(Index leaves) const;
-  std::vector<int> middle_radices(Index leaves) const;
   Outer right_angle(Index leaves) const;
   Outer cyclic(Index leaves) const;
-  double cache_nanoseconds(Index leaves, int legs) const;
 
   int lanes_;
-  int element_bytes_;
-  std::vector<int> radices_;
-  std::vector<Split> splits_;  // by size
+  int vector_bytes_;
+  /// Splits a block down to its leaves. Costs are nanoseconds for each vector.
+  Factoriser middle_;
   std::vector<detail::Transform> transforms_;
 };
 

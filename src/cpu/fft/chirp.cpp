@@ -20,8 +20,8 @@ Chirp<T>::Chirp(InstructionSet set, Index length, Index padded) : samples(length
   Planner planner = kernels.planner();
   const SplitFft<double> transform(kernels, planner, planner.exact_split(padded));
   const AlignedBuffer<double> work(transform.work_size());
-  Prefetch nothing;
-  transform.run(filter.data(), filter.data(), 1.0 / padded, {false, work.data(), 1, nothing});
+  Walk nowhere;
+  transform.run(filter.data(), filter.data(), 1.0 / padded, {false, work.data(), 1, nowhere});
   spectrum.assign(filter.begin(), filter.end());
 }
 

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "core/memory/tiles.hpp"
+#include "core/views/new_axis.hpp"
 #include "cpu/fft/line_fft.hpp"
 #include "cpu/fft/multiply.hpp"
 #include "cpu/fft/share.hpp"
@@ -35,6 +37,14 @@ Lines<T> lines_of(const AnyView& view, int axis, Index item = 0) {
           parts};
 }
 
+/// Items of one row, without that axis.
+AnyView as_rows(AnyView view) {
+  view.rank = 2;
+  view.shape[1] = view.shape[2];
+  view.strides[1] = view.strides[2];
+  return view;
+}
+
 template <class T>
 class CpuPlan final : public detail::FftPlan<T> {
  public:
@@ -52,6 +62,7 @@ class CpuPlan final : public detail::FftPlan<T> {
     };
     const LineProblem row(problem.size[1], problem.real);
     const ShortLineFft<T>* rows = make(rows_, row, planner.rows_suit_lanes(row.points));
+    rows_in_lanes_ = rows != nullptr;
     const Index height = problem.size[0];
     if (height == 1) return;
     const ShortLineFft<T>* columns =
@@ -66,11 +77,7 @@ class CpuPlan final : public detail::FftPlan<T> {
            const AnyView& output) const override {
     const FlushDenormals flush;
     const int threads = device.threads();
-    if (!columns_) {
-      Lines<const T> source = lines_of<const T>(input, 0);
-      if (input.shape[1] == 0) source.length = 0;
-      return rows_->run(source, lines_of<T>(output, 0), direction, scale, threads);
-    }
+    if (!columns_) return run_rows(device, direction, scale, input, output);
     const Index done = run_small_images(direction, scale, input, output, threads);
     const Index left = input.shape[0] - done, elements = problem_.size.size();
     if (left == 0) return;
@@ -86,6 +93,26 @@ class CpuPlan final : public detail::FftPlan<T> {
   }
 
  private:
+  void run_rows(const Device& device, FftDirection direction, T scale, const AnyView& input,
+                const AnyView& output) const {
+    const auto run_part = [&](const AnyView& from, const AnyView& to, int threads) {
+      Lines<const T> source = lines_of<const T>(from, 0);
+      if (input.shape[1] == 0) source.length = 0;
+      rows_->run(source, lines_of<T>(to, 0), direction, scale, threads);
+    };
+    // Rows that lie side by side suit a lane each, but must be transposed to be split.
+    if (!rows_in_lanes_ && input.shape[1] == 1 && output.shape[1] == 1) {
+      const auto run_tile = [&](const detail::Chunk& tile) {
+        const FlushDenormals flush;
+        run_part(detail::with_axis(tile.inputs[0], 1), detail::with_axis(tile.outputs[0], 1),
+                 tile.device.threads());
+      };
+      const AnyView rows[] = {as_rows(input), as_rows(output)};
+      if (detail::run_in_tiles(device, rows, 1, run_tile)) return;
+    }
+    run_part(input, output, device.threads());
+  }
+
   /// Runs the groups of images that fill most of the lanes, and returns how many images that is.
   Index run_small_images(FftDirection direction, T scale, const AnyView& input,
                          const AnyView& output, int threads) const {
@@ -133,6 +160,7 @@ class CpuPlan final : public detail::FftPlan<T> {
 
   detail::FftProblem problem_;
   Index lanes_;
+  bool rows_in_lanes_ = false;
   std::unique_ptr<LineFft<T>> rows_;
   std::unique_ptr<LineFft<T>> columns_;
   std::optional<SmallImageFft<T>> small_images_;

@@ -4,6 +4,7 @@
 // imaginary parts, and each lane belongs to a transform of its own.
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstdint>
 #include <span>
@@ -23,13 +24,30 @@ inline constexpr int kUnrolledRadices[] = {2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16};
 /// Other primes up to this one take a pass of loops.
 inline constexpr int kLargestRadix = 127;
 
-/// One step of decimation in frequency, in place.
+constexpr bool is_unrolled(int radix) { return std::ranges::count(kUnrolledRadices, radix) > 0; }
+
+enum class Twiddles {
+  first,  ///< Twiddles, and then a DFT with a positive exponent.
+  last,   ///< Its inverse times the radix.
+  none,   ///< The same where all twiddles are 1, and a butterfly's points are neighbours.
+};
+
+/// One sweep of butterflies over a buffer, in place. Steps of data are in units of T.
 template <class T>
 struct Pass {
-  int radix = 0;
-  Index blocks = 0;
-  Index butterflies = 0;  // in each block, which is also the distance between their points
-  /// For each butterfly of a block, those of outputs 1 and up. Empty in the last pass.
+  using Sweep = void (*)(const Pass&, T* buffer, Walk&);
+  struct Loop {
+    Index count = 1;
+    Index data_step = 0;
+    Index twiddle_step = 0;
+  };
+
+  Sweep forward = nullptr;
+  Sweep inverse = nullptr;
+  int radix = 1;
+  Index leg = 0;  // between the points of a butterfly
+  Loop outer, inner;
+  /// radix - 1 for each butterfly.
   std::vector<std::complex<T>> twiddles;
   /// If not unrolled: exp(2 pi i j k / radix) for k from 1 in pairs, and j from 1 to radix / 2.
   std::vector<std::complex<T>> roots;
@@ -37,17 +55,25 @@ struct Pass {
 
 template <class T>
 struct PassKernels {
-  void (*run_pass)(const Pass<T>& pass, T* buffer, Prefetch& prefetch);
+  /// For `Twiddles::first` it is null unless the radix suits the registers.
+  typename Pass<T>::Sweep (*sweep_for)(int radix, Twiddles twiddles);
 };
 
 template <class T>
 struct MoveKernels {
   int lanes;
-  /// Puts value i of each line in that line's lane at `slots[i]`, and zeros everywhere else.
+  /// Puts value i of each line in that line's lane at `slots[i]`, and zeros at the other slots.
+  /// Spare lanes hold zeros or copies.
   void (*gather)(const Lines<const T>& lines, std::span<const Slot> slots, T* buffer);
   /// The way back, scaled.
   void (*scatter)(const T* buffer, const Slot* slots, T scale, const Lines<T>& lines);
-  /// The same two for the conjugates of complex lines that lie side by side, from the last to the
+  /// The same two for whole groups of lines that lie side by side, with `pitch` between their
+  /// buffers.
+  void (*gather_groups)(const Lines<const T>& lines, std::span<const Slot> slots, T* buffers,
+                        Index pitch);
+  void (*scatter_groups)(const T* buffers, Index pitch, const Slot* slots, T scale,
+                         const Lines<T>& lines);
+  /// The first two for the conjugates of complex lines that lie side by side, from the last to the
   /// first, as the other half of a real signal's spectrum does. Nothing is padded.
   void (*gather_mirrored)(const Lines<const T>& lines, const Slot* slots, T* buffer);
   void (*scatter_mirrored)(const T* buffer, const Slot* slots, T scale, const Lines<T>& lines);

@@ -1,31 +1,12 @@
 #include "cpu/fft/lane_fft.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "core/unit_roots.hpp"
-
 namespace lagwise::cpu::fft {
-namespace {
-
-template <class T>
-Pass<T> make_pass(const detail::UnitRoots& roots, Index length, Index blocks, int radix) {
-  Pass<T> pass{radix, blocks, length / blocks / radix};
-  for (Index j = 0; j < pass.butterflies && pass.butterflies > 1; ++j) {
-    for (int k = 1; k < radix; ++k) pass.twiddles.emplace_back(roots(-j * k * blocks));
-  }
-  if (std::ranges::count(kUnrolledRadices, radix) > 0) return pass;
-  for (int k = 1; k <= radix / 2; k += 2) {
-    for (int j = 1; j <= radix / 2; ++j) {
-      for (const int bin : {k, k + 1}) pass.roots.emplace_back(roots(j * bin * (length / radix)));
-    }
-  }
-  return pass;
-}
-
-}  // namespace
 
 std::vector<Slot> even_slots(Index count, Index step) {
   std::vector<Slot> slots(count);
@@ -50,13 +31,14 @@ std::vector<Slot> reversed_bins(std::vector<Slot> bins) {
 
 template <class T>
 LaneFft<T>::LaneFft(const Kernels<T>& kernels, const LaneRecipe& recipe)
-    : kernels_(kernels), padded_(recipe.padded), bins_(padded_) {
-  const detail::UnitRoots roots(padded_);
+    : kernels_(kernels),
+      padded_(recipe.padded),
+      passes_(kernels, kernels.lanes, recipe.radices),
+      bins_(padded_) {
   Index blocks = 1;
   for (const int radix : recipe.radices) {
-    passes_.push_back(make_pass<T>(roots, padded_, blocks, radix));
     // Each pass settles the next digit of a bin's number, from the lowest up.
-    const auto distance = static_cast<Slot>(passes_.back().butterflies * kernels.point());
+    const auto distance = static_cast<Slot>(padded_ / blocks / radix * kernels.point());
     for (Index k = blocks; k < blocks * radix; ++k) bins_[k] = bins_[k - blocks] + distance;
     blocks *= radix;
   }
@@ -67,29 +49,21 @@ LaneFft<T>::LaneFft(const Kernels<T>& kernels, const LaneRecipe& recipe)
 }
 
 template <class T>
-void LaneFft<T>::run_passes(T* buffer, Prefetch& prefetch) const {
-  for (const Pass<T>& pass : passes_) kernels_.run_pass(pass, buffer, prefetch);
-}
-
-template <class T>
-void LaneFft<T>::run(T* buffer, Prefetch& prefetch) const {
-  if (!chirp_) return run_passes(buffer, prefetch);
+void LaneFft<T>::convolve_with_chirp(T* buffer, Walk& walk) const {
   T* second = buffer + padded_ * kernels_.point();
   kernels_.multiply_points(buffer, nullptr, chirp_->samples, buffer);
   std::fill(buffer + length() * kernels_.point(), second, T{0});
-  run_passes(buffer, prefetch);
+  passes_.forward(buffer, walk);
   kernels_.multiply_points(buffer, padded_bins_.data(), chirp_->spectrum, second);
-  run_passes(second, prefetch);
+  passes_.forward(second, walk);
   kernels_.multiply_points(second, convolved_samples_.data(), chirp_->samples, buffer);
 }
 
 template <class T>
 std::string LaneFft<T>::explain() const {
-  std::string radices;
-  for (const Pass<T>& pass : passes_) {
-    radices += fmt::format("{}{}", radices.empty() ? "" : ".", pass.radix);
-  }
-  return chirp_ ? fmt::format("chirp({})", radices) : passes_.empty() ? "1" : radices;
+  if (padded_ == 1) return "1";
+  const std::string radices = fmt::format("{}", fmt::join(passes_.radices(), "."));
+  return chirp_ ? fmt::format("chirp({})", radices) : radices;
 }
 
 template class LaneFft<float>;

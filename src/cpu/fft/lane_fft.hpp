@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cpu/fft/chirp.hpp"
-#include "cpu/fft/kernels.hpp"
+#include "cpu/fft/radix_passes.hpp"
 
 namespace lagwise::cpu::fft {
 
@@ -26,18 +26,20 @@ class LaneFft {
   const std::vector<Slot>& bins() const { return bins_; }
   /// In units of T. The input is the first `length()` points.
   Index buffer_size() const { return (chirp_ ? 2 : 1) * padded_ * kernels_.point(); }
-  /// The points that all its passes visit.
-  Index visits() const { return (chirp_ ? 2 : 1) * padded_ * std::ssize(passes_); }
+  /// Those that the walk takes in `run`.
+  Index steps() const { return (chirp_ ? 2 : 1) * passes_.steps(); }
 
-  void run(T* buffer, Prefetch& prefetch) const;
+  void run(T* buffer, Walk& walk) const {
+    chirp_ ? convolve_with_chirp(buffer, walk) : passes_.forward(buffer, walk);
+  }
   std::string explain() const;
 
  private:
-  void run_passes(T* buffer, Prefetch& prefetch) const;
+  void convolve_with_chirp(T* buffer, Walk& walk) const;
 
   Kernels<T> kernels_;
   Index padded_;
-  std::vector<Pass<T>> passes_;
+  RadixPasses<T> passes_;
   std::vector<Slot> bins_;
   std::optional<Chirp<T>> chirp_;
   std::vector<Slot> padded_bins_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/aligned_buffer.hpp"
+#include "cpu/walk.hpp"
 #include "lagwise/shape.hpp"
 
 namespace lagwise::cpu::fft {
@@ -30,46 +30,41 @@ struct Lines {
   Lines<const T> read_only() const { return {data, count, pitch, length, step, parts}; }
 };
 
-/// A range of memory that is needed soon. The radix passes ask for it a little at a time, so that
-/// memory works while they compute.
-struct Upcoming {
-  const char* next = nullptr;
-  Index bytes = 0;
+/// Walks over the lines that are written next and those that are read next, unless they have wide
+/// gaps. Other lines of the same shape reuse the pace.
+class LineWalks {
+ public:
+  LineWalks() = default;
 
-  /// Nothing if the lines have wide gaps, or would not stay in the cache.
   template <class T>
-  static Upcoming of(const Lines<T>& lines) {
-    constexpr Index kMostBytes = Index{1} << 20;
+  LineWalks(const Lines<const T>& input, const Lines<T>& output, Index steps)
+      : input_bytes_(dense_bytes(input)), output_bytes_(dense_bytes(output)) {
+    constexpr Index kLongestStep = 16 * kCacheLineBytes;
+    if (steps == 0 || input_bytes_ + output_bytes_ == 0) return;
+    first_ = at(input.data, output.data);
+    first_.spread_over(steps, kLongestStep);
+  }
+
+  const Walk& first() const { return first_; }
+  Walk at(const void* input, const void* output) const {
+    Walk walk(output_bytes_ > 0 ? output : input, input_bytes_ > 0 ? input : output,
+              std::max(input_bytes_, output_bytes_));
+    walk.keep_pace_with(first_);
+    return walk;
+  }
+
+ private:
+  template <class T>
+  static Index dense_bytes(const Lines<T>& lines) {
     const Index values = (lines.count - 1) * lines.pitch + lines.values();
-    const Index bytes = values * static_cast<Index>(sizeof(T));
     const bool dense = lines.contiguous() && lines.pitch >= 0 && lines.count > 0 &&
                        values <= 2 * lines.count * lines.values();
-    if (!dense || bytes > kMostBytes) return {};
-    return {reinterpret_cast<const char*>(lines.data), bytes};
-  }
-};
-
-struct Prefetch {
-  /// Paced to finish within passes that visit that many points.
-  template <class T>
-  static Prefetch of(const Lines<const T>& input, const Lines<T>& output, Index visits) {
-    Prefetch both{Upcoming::of(input), Upcoming::of(output)};
-    both.pace = static_cast<float>(std::max(both.input.bytes, both.output.bytes)) /
-                static_cast<float>(kCacheLineBytes * std::max<Index>(visits, 1));
-    return both;
+    return dense ? values * static_cast<Index>(sizeof(T)) : 0;
   }
 
-  /// The same amounts and pace, for other lines.
-  Prefetch moved_to(const void* next_input, const void* next_output) const {
-    return {{static_cast<const char*>(next_input), input.bytes},
-            {static_cast<const char*>(next_output), output.bytes},
-            pace};
-  }
-
-  Upcoming input;
-  Upcoming output;
-  /// The cache lines of each range to ask for with every point of a pass.
-  float pace = 0;
+  Index input_bytes_ = 0;
+  Index output_bytes_ = 0;
+  Walk first_;
 };
 
 }  // namespace lagwise::cpu::fft

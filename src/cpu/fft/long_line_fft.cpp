@@ -37,15 +37,15 @@ class LongLineFft final : public LineFft<T> {
            T scale, int threads) const override {
     const bool together = too_few_to_share(threads, input.count, points_);
     const Index stage_size = detail::round_up(2 * points_ + 2, kernels_.point());
-    const Index visits = transform_.visits() / (is_mirrored() ? 2 : 1);
+    const Index steps = transform_.steps() / (is_mirrored() ? 2 : 1);
     share(together ? 1 : threads, input.count, points_, [&](Index begin, Index end) {
       const Scratch scratch((stage_size + transform_.work_size()) * sizeof(T));
       for (Index i = begin; i < end; ++i) {
         const Lines<T> target = output.group(i, 1);
-        Prefetch prefetch = Prefetch::of(input.group(std::min(i + 1, end - 1), 1), target, visits);
+        Walk walk = LineWalks(input.group(std::min(i + 1, end - 1), 1), target, steps).first();
         run_line(input.group(i, 1), target, scale, scratch.as<Complex>(),
                  {direction == detail::FftDirection::inverse, scratch.as<T>() + stage_size,
-                  together ? threads : 1, prefetch});
+                  together ? threads : 1, walk});
       }
     });
   }

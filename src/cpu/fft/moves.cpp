@@ -1,6 +1,9 @@
 // Moves between lines and the lanes of a buffer of points.
 #include "cpu/highway.hpp"
 
+#include <algorithm>
+#include <type_traits>
+
 #include "cpu/fft/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -81,6 +84,8 @@ void gather_lines(const Lines<const T>& source, std::span<const Slot> all_slots,
         hn::Store(load_up_to(count, lines.data + i * lines.step), tag, buffer + slots[i]);
       }
     });
+  } else if (lines.contiguous() && lines.count == 1) {
+    for (Index i = 0; i < values; ++i) hn::Store(splat(lines.data[i]), tag, buffer + slots[i]);
   } else if (lines.contiguous()) {
     for_each_square<T>(
         values, lines.count, [&](Index first, Index width, Index count) LAGWISE_INLINE_LAMBDA {
@@ -121,6 +126,8 @@ void scatter_lines(const T* buffer, const Slot* slots, T scale, const Lines<T>& 
     with_lanes<T>(lines.count, [&](Index count) LAGWISE_INLINE_LAMBDA {
       for (Index i = 0; i < values; ++i) store_up_to(count, value(i), lines.data + i * lines.step);
     });
+  } else if (lines.contiguous() && lines.count == 1) {
+    for (Index i = 0; i < values; ++i) lines.data[i] = buffer[slots[i]] * scale;
   } else if (lines.contiguous()) {
     for_each_square<T>(
         values, lines.count, [&](Index first, Index width, Index count) LAGWISE_INLINE_LAMBDA {
@@ -137,6 +144,61 @@ void scatter_lines(const T* buffer, const Slot* slots, T scale, const Lines<T>& 
       const T* from = buffer + slots[i];
       for (Index lane = 0; lane < lines.count; ++lane) to[lane * lines.pitch] = from[lane] * scale;
     }
+  }
+}
+
+/// Calls f(address, group, element) in the order of the memory. No processor follows steps so long
+/// by itself.
+template <class T, class F>
+HWY_INLINE void for_each_group(const Lines<T> lines, F f) {
+  constexpr Index kAhead = 8;
+  constexpr Index kLanesOfGroup = kLanes<std::remove_const_t<T>>;
+  for (Index i = 0; i < lines.length; ++i) {
+    T* row = lines.data + i * lines.step;
+    const Index ahead = i + kAhead < lines.length ? kAhead * lines.step : 0;
+    for (Index group = 0; group < lines.count / kLanesOfGroup; ++group) {
+      T* address = row + group * kLanesOfGroup * lines.parts;
+      LAGWISE_PREFETCH_TO_L2(address + ahead);
+      f(address, group, i);
+    }
+  }
+}
+
+template <class T>
+void gather_groups(const Lines<const T>& lines, std::span<const Slot> slots, T* buffers,
+                   Index pitch) {
+  const Tag<T> tag;
+  if (lines.parts == 2) {
+    for_each_group(lines, [=](const T* from, Index group, Index i) LAGWISE_INLINE_LAMBDA {
+      const Cx<T> point = load_interleaved(kLanes<T>, from);
+      hn::Store(point.re, tag, buffers + group * pitch + slots[2 * i]);
+      hn::Store(point.im, tag, buffers + group * pitch + slots[2 * i + 1]);
+    });
+  } else {
+    for_each_group(lines, [=](const T* from, Index group, Index i) LAGWISE_INLINE_LAMBDA {
+      hn::Store(hn::LoadU(tag, from), tag, buffers + group * pitch + slots[i]);
+    });
+  }
+  for (Index group = 0; group < lines.count / kLanes<T>; ++group) {
+    for (const Slot slot : slots.subspan(lines.values())) {
+      hn::Store(hn::Zero(tag), tag, buffers + group * pitch + slot);
+    }
+  }
+}
+
+template <class T>
+void scatter_groups(const T* buffers, Index pitch, const Slot* slots, T scale,
+                    const Lines<T>& lines) {
+  const auto value = [=](Index group, Index i) LAGWISE_INLINE_LAMBDA {
+    return hn::Mul(hn::Load(Tag<T>(), buffers + group * pitch + slots[i]), splat(scale));
+  };
+  if (lines.parts == 2) {
+    for_each_group(lines, [=](T* to, Index group, Index i) LAGWISE_INLINE_LAMBDA {
+      store_interleaved<T>(kLanes<T>, {value(group, 2 * i), value(group, 2 * i + 1)}, to);
+    });
+  } else {
+    for_each_group(lines, [=](T* to, Index group, Index i)
+                              LAGWISE_INLINE_LAMBDA { hn::StoreU(value(group, i), Tag<T>(), to); });
   }
 }
 
@@ -204,8 +266,8 @@ void turn_points(const T* buffer, std::span<const Slot> slots, const T* lane_twi
 
 template <class T>
 fft::MoveKernels<T> fft_moves() {
-  return {kLanes<T>,          gather_lines<T>,     scatter_lines<T>,
-          gather_mirrored<T>, scatter_mirrored<T>, turn_points<T>};
+  return {kLanes<T>,         gather_lines<T>,    scatter_lines<T>,    gather_groups<T>,
+          scatter_groups<T>, gather_mirrored<T>, scatter_mirrored<T>, turn_points<T>};
 }
 
 }  // namespace

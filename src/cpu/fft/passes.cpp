@@ -1,10 +1,8 @@
-// The radix passes. They only go forward: callers get the inverse by reordering.
+// The radix passes of Fourier transforms and of image tiles, with a transform in each lane.
 #include "cpu/highway.hpp"
 
-#include <cmath>
 #include <iterator>
 
-#include "cpu/aligned_buffer.hpp"
 #include "cpu/fft/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -12,49 +10,52 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/butterflies-inl.hpp"
+#include "cpu/correlation/streaming-inl.hpp"
 #include "cpu/fft/interleaved-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lagwise::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE void fetch_some(fft::Upcoming& range, Index bytes) {
-  if (range.bytes <= 0) return;
-  for (Index i = 0; i < bytes; i += kCacheLineBytes) LAGWISE_PREFETCH_TO_L2(range.next + i);
-  range.next += bytes;
-  range.bytes -= bytes;
-}
+using fft::Twiddles;
 
-/// Calls `butterfly(points, distance, twiddles)` for each one of the pass.
+/// Calls `butterfly(points, leg, twiddles)` for each one of the pass.
 template <class T, class Butterfly>
-HWY_INLINE void for_each_butterfly(const fft::Pass<T>& pass, int radix, T* buffer,
-                                   fft::Prefetch& prefetch, Butterfly butterfly) {
-  const Index distance = pass.butterflies * kCx<T>;
-  const auto bytes = static_cast<Index>(std::ceil(prefetch.pace * radix)) * kCacheLineBytes;
-  const std::complex<T>* first_twiddles = pass.twiddles.data();
-  const T* end = buffer + pass.blocks * radix * distance;
-  for (T* block = buffer; block != end; block += radix * distance) {
-    const std::complex<T>* twiddles = first_twiddles;
-    for (T* points = block; points != block + distance; points += kCx<T>) {
-      fetch_some(prefetch.input, bytes);
-      fetch_some(prefetch.output, bytes);
-      butterfly(points, distance, twiddles);
-      if (first_twiddles != nullptr) twiddles += radix - 1;
+HWY_INLINE void for_each_butterfly(const fft::Pass<T>& pass, int radix, T* buffer, Walk& walk,
+                                   Butterfly butterfly) {
+  // Copies, which the stores cannot alias.
+  const auto outer = pass.outer, inner = pass.inner;
+  const Index leg = pass.leg;
+  const std::complex<T>* table = pass.twiddles.data();
+  for (Index i = 0; i < outer.count; ++i) {
+    T* points = buffer + i * outer.data_step;
+    const std::complex<T>* twiddles = table + i * outer.twiddle_step;
+    for (Index left = inner.count; left > 0; --left) {
+      butterfly(points, leg, twiddles);
+      points += inner.data_step;
+      twiddles += inner.twiddle_step;
+      walk.advance(walk_steps(radix, HWY_MAX_BYTES));
     }
   }
 }
 
-template <class T, int R, bool Last>
-HWY_NOINLINE void unrolled_pass(const fft::Pass<T>& pass, T* buffer, fft::Prefetch& prefetch) {
+template <class T, int R, Twiddles When>
+void unrolled_pass(const fft::Pass<T>& pass, T* buffer, Walk& walk) {
   for_each_butterfly(
-      pass, R, buffer, prefetch,
-      [](T* points, Index any_distance, const std::complex<T>* twiddles) LAGWISE_INLINE_LAMBDA {
-        const Index distance = Last ? kCx<T> : any_distance;
-        dft<T, R, -1>([&](int j) LAGWISE_INLINE_LAMBDA { return load_cx(points + j * distance); },
-                      [&](int k, Cx<T> value) LAGWISE_INLINE_LAMBDA {
-                        if (!Last && k > 0) value = times(value, splat_cx(twiddles[k - 1]));
-                        store_cx(value, points + k * distance);
-                      });
+      pass, R, buffer, walk,
+      [](T* points, Index any_leg, const std::complex<T>* twiddles) LAGWISE_INLINE_LAMBDA {
+        const Index leg = When == Twiddles::none ? kCx<T> : any_leg;
+        dft<T, R, When == Twiddles::first ? 1 : -1>(
+            [&](int j) LAGWISE_INLINE_LAMBDA {
+              const Cx<T> value = load_cx(points + j * leg);
+              return When == Twiddles::first && j > 0 ? times(value, splat_cx(twiddles[j - 1]))
+                                                      : value;
+            },
+            [&](int k, Cx<T> value) LAGWISE_INLINE_LAMBDA {
+              if (When == Twiddles::last && k > 0)
+                value = times<true>(value, splat_cx(twiddles[k - 1]));
+              store_cx(value, points + k * leg);
+            });
       });
 }
 
@@ -76,7 +77,7 @@ HWY_INLINE void prime_butterfly(int radix, const std::complex<T>* roots, T* poin
   }
   store_cx(total, points);
   const auto put = [&](int k, Cx<T> value) LAGWISE_INLINE_LAMBDA {
-    if (twiddles != nullptr) value = times(value, splat_cx(twiddles[k - 1]));
+    if (twiddles != nullptr) value = times<true>(value, splat_cx(twiddles[k - 1]));
     store_cx(value, points + k * distance);
   };
   for (int k = 1; k <= pairs; k += 2) {
@@ -97,23 +98,28 @@ HWY_INLINE void prime_butterfly(int radix, const std::complex<T>* roots, T* poin
 }
 
 template <class T>
-HWY_NOINLINE void prime_pass(const fft::Pass<T>& pass, T* buffer, fft::Prefetch& prefetch) {
-  for_each_butterfly(
-      pass, pass.radix, buffer, prefetch,
-      [&](T* points, Index distance, const std::complex<T>* twiddles) LAGWISE_INLINE_LAMBDA {
-        prime_butterfly(pass.radix, pass.roots.data(), points, distance, twiddles);
-      });
+void prime_pass(const fft::Pass<T>& pass, T* buffer, Walk& walk) {
+  for_each_butterfly(pass, pass.radix, buffer, walk,
+                     [&](T* points, Index leg, const std::complex<T>* twiddles)
+                         LAGWISE_INLINE_LAMBDA {
+                           prime_butterfly(pass.radix, pass.roots.data(), points, leg,
+                                           leg == kCx<T> ? nullptr : twiddles);
+                         });
 }
 
 template <class T>
-void run_fft_pass(const fft::Pass<T>& pass, T* buffer, fft::Prefetch& prefetch) {
-  if (!pass.roots.empty()) return prime_pass(pass, buffer, prefetch);
+typename fft::Pass<T>::Sweep sweep_for(int radix, Twiddles when) {
+  typename fft::Pass<T>::Sweep sweep = when == Twiddles::first ? nullptr : prime_pass<T>;
   unroll<std::size(fft::kUnrolledRadices)>([&]<int I>(Int<I>) LAGWISE_INLINE_LAMBDA {
     constexpr int kRadix = fft::kUnrolledRadices[I];
-    if (pass.radix != kRadix) return;
-    if (pass.butterflies == 1) return unrolled_pass<T, kRadix, true>(pass, buffer, prefetch);
-    unrolled_pass<T, kRadix, false>(pass, buffer, prefetch);
+    if (radix != kRadix) return;
+    if (when == Twiddles::last) sweep = unrolled_pass<T, kRadix, Twiddles::last>;
+    if (when == Twiddles::none) sweep = unrolled_pass<T, kRadix, Twiddles::none>;
+    if constexpr (has_radix<T>(kRadix)) {
+      if (when == Twiddles::first) sweep = unrolled_pass<T, kRadix, Twiddles::first>;
+    }
   });
+  return sweep;
 }
 
 }  // namespace
@@ -125,7 +131,7 @@ namespace lagwise::cpu::fft {
 
 template <class T>
 PassKernels<T> pass_kernels(InstructionSet set) {
-  return {LAGWISE_FOR_INSTRUCTION_SET(set, run_fft_pass<T>)};
+  return {LAGWISE_FOR_INSTRUCTION_SET(set, sweep_for<T>)};
 }
 
 template PassKernels<float> pass_kernels(InstructionSet);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "core/integers.hpp"
 #include "cpu/fft/kernels.hpp"
@@ -24,7 +25,22 @@ constexpr Index kFirstCacheBytes = Index{32} << 10;
 // A lone row pays for all the lanes, which must stay a matter of microseconds.
 constexpr Index kLongestRowInLanes = 512;
 
-double prime_pass_cycles(int radix) { return 4 + 0.55 * radix; }
+// It finds the passes from the last to the first. The last has no twiddles, so it gets the largest
+// radix. Costs are whole hundredths of a cycle, so that rounding breaks no tie.
+Factoriser make_factoriser() {
+  std::vector<int> radices(std::rbegin(kUnrolledRadices), std::rend(kUnrolledRadices));
+  for (int prime = 11; prime <= kLargestRadix; ++prime) {
+    if (std::gcd(prime, 210) == 1 && prime != 11 * 11) radices.push_back(prime);
+  }
+  return {std::move(radices), [](Index length, int radix) {
+            if (!is_unrolled(radix)) {
+              return std::gcd(length, Index{210}) == 1 ? 400.0 + 55 * radix : kImpossible;
+            }
+            const auto place =
+                std::ranges::find(kUnrolledRadices, radix) - std::begin(kUnrolledRadices);
+            return std::round(100 * kPassCycles[place]);
+          }};
+}
 
 /// Lengths without a prime factor over 7 at which `length` points can be convolved with a chirp.
 std::vector<Index> chirp_lengths(Index length) {
@@ -51,25 +67,10 @@ bool has_large_factor(Index length) {
 
 }  // namespace
 
-Planner::Factoring Planner::factoring(Index length) {
-  if (length == 1) return {1, 0};
-  if (const auto known = factorings_.find(length); known != factorings_.end()) return known->second;
-  Factoring best;
-  const auto consider = [&](int radix, double cycles) {
-    const double cost = cycles + factoring(length / radix).cost;
-    if (cost < best.cost - 1e-9) best = {radix, cost};
-  };
-  // The last pass has no twiddles, so it gets the largest radix.
-  for (int i = std::ssize(kUnrolledRadices) - 1; i >= 0; --i) {
-    if (length % kUnrolledRadices[i] == 0) consider(kUnrolledRadices[i], kPassCycles[i]);
-  }
-  for (int prime = 11; prime <= kLargestRadix && std::gcd(length, Index{210}) == 1; prime += 2) {
-    if (length % prime != 0) continue;
-    consider(prime, prime_pass_cycles(prime));
-    break;
-  }
-  return factorings_[length] = best;
-}
+Planner::Planner(int lanes, Index point_bytes)
+    : lanes_(lanes), point_bytes_(point_bytes), factoriser_(make_factoriser()) {}
+
+double Planner::pass_cycles(Index length) { return factoriser_.factor(length) / 100; }
 
 double Planner::cache_penalty(Index points) const {
   const double overflow = static_cast<double>(points * point_bytes_) / kFirstCacheBytes;
@@ -79,17 +80,15 @@ double Planner::cache_penalty(Index points) const {
 const LaneRecipe& Planner::in_lanes(Index length) {
   LaneRecipe& best = lane_recipes_[length];
   if (best.length != 0) return best;
-  best = {length, length, {}, factoring(length).cost * length * cache_penalty(length)};
+  best = {length, length, {}, pass_cycles(length) * length * cache_penalty(length)};
   if (has_large_factor(length)) {
     for (const Index padded : chirp_lengths(length)) {
       const double cost =
-          2 * padded * (factoring(padded).cost + 1.25 * kProductCycles) * cache_penalty(2 * padded);
+          2 * padded * (pass_cycles(padded) + 1.25 * kProductCycles) * cache_penalty(2 * padded);
       if (cost < best.cost) best = {length, padded, {}, cost};
     }
   }
-  for (Index left = best.padded; left > 1; left /= best.radices.back()) {
-    best.radices.push_back(factoring(left).last_radix);
-  }
+  if (best.cost != kImpossible) best.radices = factoriser_.radices_of(best.padded);
   std::ranges::reverse(best.radices);
   return best;
 }

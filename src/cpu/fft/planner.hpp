@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cpu/factoriser.hpp"
 #include "lagwise/shape.hpp"
 
 namespace lagwise::cpu::fft {
@@ -31,7 +32,7 @@ struct SplitRecipe {
 
 class Planner {
  public:
-  Planner(int lanes, Index point_bytes) : lanes_(lanes), point_bytes_(point_bytes) {}
+  Planner(int lanes, Index point_bytes);
 
   const LaneRecipe& in_lanes(Index length);
   SplitRecipe split(Index length);
@@ -41,17 +42,13 @@ class Planner {
   bool rows_suit_lanes(Index length);
 
  private:
-  struct Factoring {
-    int last_radix = 0;
-    double cost = kImpossible;  // for each point
-  };
-
-  Factoring factoring(Index length);
+  /// For each point.
+  double pass_cycles(Index length);
   double cache_penalty(Index points) const;
 
   int lanes_;
   Index point_bytes_;
-  std::unordered_map<Index, Factoring> factorings_;
+  Factoriser factoriser_;
   std::unordered_map<Index, LaneRecipe> lane_recipes_;
 };
 

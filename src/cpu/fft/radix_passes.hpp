@@ -1,72 +1,45 @@
-// The passes and twiddles of the transform along one axis of a tile. Nothing is ever reordered:
-// filters go through the same passes, so their spectra are scrambled in the same way.
+// The passes and twiddles of a transform in each lane of a buffer, in place. Nothing is reordered:
+// the inverse takes the bins in the order that the forward passes leave.
 #pragma once
 
-#include <bitset>
-#include <map>
+#include <complex>
+#include <span>
 #include <vector>
 
-#include "cpu/image/vector_code.hpp"
+#include "cpu/fft/kernels.hpp"
 
-namespace lagwise::cpu {
+namespace lagwise::cpu::fft {
 
-/// Splits lengths into the radices that an instruction set has.
-class LineFactoriser {
+template <class T>
+class RadixPasses {
  public:
-  struct Factors {
-    std::vector<int> radices;
-    /// For each complex vector, one way. Infinite if the length has some other prime factor.
-    double cycles = 0;
-  };
+  /// A right-angle transform works modulo z^length - i, and any other modulo z^length - 1.
+  RadixPasses(const PassKernels<T>& kernels, int lanes, std::vector<int> radices,
+              bool right_angle = false);
 
-  template <class T>
-  explicit LineFactoriser(const LineRoutines<T>& code) {
-    for (int radix = 2; radix <= kLargestLineRadix; ++radix) {
-      available_[radix] = code.filter[radix] != nullptr;
+  /// Either may leave out the last pass, for a caller that fuses it with other work.
+  void forward(T* buffer, Walk& walk, bool without_last = false) const {
+    for (const Pass<T>& pass : std::span(passes_).first(passes_.size() - without_last)) {
+      pass.forward(pass, buffer, walk);
+    }
+  }
+  /// Leaves a factor of the length. Every radix must have a kernel for `Twiddles::first`.
+  void inverse(T* buffer, Walk& walk, bool without_last = false) const {
+    for (std::size_t i = passes_.size() - without_last; i-- > 0;) {
+      passes_[i].inverse(passes_[i], buffer, walk);
     }
   }
 
-  const Factors& cheapest(Index length);
-
- private:
-  std::bitset<kLargestLineRadix + 1> available_;
-  std::map<Index, Factors> known_;
-};
-
-template <class T>
-class LineTransform {
- public:
-  /// A right-angle transform works modulo z^length - i, and any other modulo z^length - 1.
-  LineTransform(const ImageCode<T>& code, std::vector<int> radices, bool right_angle);
-  LineTransform(const LineTransform&) = delete;
-  LineTransform& operator=(const LineTransform&) = delete;
-
-  void forward(T* line, Walk& walk) const { forward(line, passes_.size(), walk); }
-  /// Leaves a factor of the length.
-  void inverse(T* line, Walk& walk) const { inverse(line, passes_.size(), walk); }
-  /// Forward, times conj(filter), and inverse. Not for a right-angle transform.
-  void filter(T* line, const T* filter, Walk& walk) const;
-
-  /// The steps of the walk in `forward` or `inverse`, and in `filter`.
+  /// The steps that the walk takes in all the passes one way, and in the last alone.
   Index steps() const { return steps_; }
-  Index filter_steps() const { return filter_steps_; }
+  Index last_steps() const { return last_steps_; }
   const std::vector<int>& radices() const { return radices_; }
 
  private:
-  void forward(T* line, std::size_t passes, Walk& walk) const;
-  void inverse(T* line, std::size_t passes, Walk& walk) const;
-
-  LineRoutines<T> code_;
   std::vector<int> radices_;
-  bool right_angle_;
-  Index length_ = 1;
+  std::vector<Pass<T>> passes_;
   Index steps_ = 0;
-  Index filter_steps_ = 0;
-  std::vector<LinePass<T>> passes_;
-  std::vector<std::vector<T>> twiddles_;
+  Index last_steps_ = 0;
 };
 
-extern template class LineTransform<float>;
-extern template class LineTransform<double>;
-
-}  // namespace lagwise::cpu
+}  // namespace lagwise::cpu::fft

@@ -1,6 +1,7 @@
 #include "cpu/fft/short_line_fft.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "cpu/fft/share.hpp"
 
@@ -9,6 +10,10 @@ namespace {
 
 // A small group is done sooner than memory answers, so prefetches skip this far ahead.
 constexpr Index kLeadBytes = Index{3} << 10;
+// Lines that lie side by side move several groups at once, so that memory is read in longer runs.
+// Their buffers must stay in the second cache.
+constexpr Index kPanelBytes = Index{288} << 10;
+constexpr Index kMostGroupsInPanel = 8;
 
 }  // namespace
 
@@ -40,34 +45,76 @@ template <class T>
 void ShortLineFft<T>::run(const Lines<const T>& input, const Lines<T>& output,
                           detail::FftDirection direction, T scale, int threads) const {
   const bool inverse = direction == detail::FftDirection::inverse;
-  const Slots& own = slots(inverse);
   const Index lanes = kernels_.lanes;
-  const Index lead = kLeadBytes / (transform_.length() * kernels_.point() * sizeof(T)) * lanes;
-
-  const auto run_groups = [&](Index begin, Index end) {
-    const Scratch scratch(buffer_size() * sizeof(T));
-    T* buffer = scratch.as<T>();
-    const Prefetch ahead =
-        input.count < lead + 2 * lanes
-            ? Prefetch{}
-            : Prefetch::of(input.group(0, lanes), output.group(0, lanes), visits());
-    for (Index first = begin * lanes; first < end * lanes; first += lanes) {
-      Prefetch prefetch;
-      if (first + lead + 2 * lanes <= input.count) {
-        prefetch = ahead.moved_to(input.line(first + lead + lanes), output.line(first + lead));
-      }
-      kernels_.gather(input.group(first, lanes), own.input, buffer);
-      run_group(buffer, inverse, prefetch);
-      kernels_.scatter(buffer, own.output.data(), scale * own.scale, output.group(first, lanes));
+  const Index panel = lanes * std::max(groups_in_panel(input), groups_in_panel(output.read_only()));
+  const Index panels = detail::divide_up(input.count, panel);
+  share(threads, panels, panel * transform_.length(), [&](Index begin, Index end) {
+    const Scratch scratch(panel / lanes * buffer_size() * sizeof(T));
+    const Index last = std::min(end * panel, input.count);
+    Index first = begin * panel;
+    while (panel > lanes && first + lanes <= last) {
+      const Index count = std::min(panel, (last - first) / lanes * lanes);
+      run_panel(input.group(first, count), output.group(first, count), inverse, scale,
+                scratch.as<T>());
+      first += count;
     }
-  };
-  share(threads, detail::divide_up(input.count, lanes), lanes * transform_.length(), run_groups);
+    if (first == last) return;
+    run_groups(input.group(first, last - first), output.group(first, last - first), inverse, scale,
+               scratch.as<T>());
+  });
 }
 
 template <class T>
-void ShortLineFft<T>::run_group(T* buffer, bool inverse, Prefetch& prefetch) const {
+Index ShortLineFft<T>::groups_in_panel(const Lines<const T>& lines) const {
+  constexpr Index kBytes = sizeof(T);
+  const Index reach = lines.length * std::abs(lines.step) * kBytes;
+  if (!lines.side_by_side() || reach <= kPanelBytes) return 1;
+  return std::clamp<Index>(kPanelBytes / (buffer_size() * kBytes), 1, kMostGroupsInPanel);
+}
+
+template <class T>
+void ShortLineFft<T>::run_panel(const Lines<const T>& input, const Lines<T>& output, bool inverse,
+                                T scale, T* buffers) const {
+  const Slots& own = slots(inverse);
+  const Index lanes = kernels_.lanes, pitch = buffer_size();
+  Walk nowhere;
+  if (input.side_by_side()) kernels_.gather_groups(input, own.input, buffers, pitch);
+  for (Index group = 0; group < input.count / lanes; ++group) {
+    T* buffer = buffers + group * pitch;
+    if (!input.side_by_side())
+      kernels_.gather(input.group(group * lanes, lanes), own.input, buffer);
+    run_group(buffer, inverse, nowhere);
+    if (output.side_by_side()) continue;
+    kernels_.scatter(buffer, own.output.data(), scale * own.scale,
+                     output.group(group * lanes, lanes));
+  }
+  if (!output.side_by_side()) return;
+  kernels_.scatter_groups(buffers, pitch, own.output.data(), scale * own.scale, output);
+}
+
+template <class T>
+void ShortLineFft<T>::run_groups(const Lines<const T>& input, const Lines<T>& output, bool inverse,
+                                 T scale, T* buffer) const {
+  const Slots& own = slots(inverse);
+  const Index lanes = kernels_.lanes;
+  const Index lead = kLeadBytes / (transform_.length() * kernels_.point() * sizeof(T)) * lanes;
+  const LineWalks walks = input.count < lead + 2 * lanes
+                              ? LineWalks()
+                              : LineWalks(input.group(0, lanes), output.group(0, lanes), steps());
+  for (Index first = 0; first < input.count; first += lanes) {
+    Walk walk = first + lead + 2 * lanes > input.count
+                    ? Walk()
+                    : walks.at(input.line(first + lead + lanes), output.line(first + lead));
+    kernels_.gather(input.group(first, lanes), own.input, buffer);
+    run_group(buffer, inverse, walk);
+    kernels_.scatter(buffer, own.output.data(), scale * own.scale, output.group(first, lanes));
+  }
+}
+
+template <class T>
+void ShortLineFft<T>::run_group(T* buffer, bool inverse, Walk& walk) const {
   if (inverse) prepare_spectrum(buffer);
-  transform_.run(buffer, prefetch);
+  transform_.run(buffer, walk);
   if (!inverse) finish_spectrum(buffer);
 }
 

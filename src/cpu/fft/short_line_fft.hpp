@@ -30,10 +30,15 @@ class ShortLineFft final : public LineFft<T> {
   const Slots& slots(bool inverse) const { return inverse ? inverse_ : forward_; }
   /// In units of T.
   Index buffer_size() const { return transform_.buffer_size() + kernels_.point(); }
-  Index visits() const { return transform_.visits(); }
-  void run_group(T* buffer, bool inverse, Prefetch& prefetch) const;
+  Index steps() const { return transform_.steps(); }
+  void run_group(T* buffer, bool inverse, Walk& walk) const;
 
  private:
+  Index groups_in_panel(const Lines<const T>& lines) const;
+  void run_panel(const Lines<const T>& input, const Lines<T>& output, bool inverse, T scale,
+                 T* buffers) const;
+  void run_groups(const Lines<const T>& input, const Lines<T>& output, bool inverse, T scale,
+                  T* buffer) const;
   void make_real(T* point) const;
   void finish_spectrum(T* buffer) const;
   void prepare_spectrum(T* buffer) const;

@@ -50,39 +50,40 @@ template <class T>
 void SmallImageFft<T>::run(const Images<const T>& input, const Images<T>& output, bool inverse,
                            T scale) const {
   const Index lanes = kernels_.lanes, count = input.rows.count;
-  const Index visits = height_ * rows_.visits() + width_ * columns_.visits();
+  const Index steps = height_ * rows_.steps() + width_ * columns_.steps();
   const Scratch scratch((width_ * pitch_ + rows_.buffer_size()) * sizeof(T));
   for (Index first = 0; first < count; first += lanes) {
     const Images<const T> source{input.rows.group(first, lanes), input.row_step};
     const Images<T> target{output.rows.group(first, lanes), output.row_step};
     const Images<const T> next{input.rows.group(std::min(first + lanes, count - 1), lanes),
                                input.row_step};
-    Prefetch prefetch = Prefetch::of(rows_of(next, 0, joined_rows(next, height_)),
-                                     rows_of(target, 0, joined_rows(target, height_)), visits);
+    Walk walk = LineWalks(rows_of(next, 0, joined_rows(next, height_)),
+                          rows_of(target, 0, joined_rows(target, height_)), steps)
+                    .first();
     if (inverse) {
-      run_inverse(source, target, scale, scratch.as<T>(), prefetch);
+      run_inverse(source, target, scale, scratch.as<T>(), walk);
     } else {
-      run_forward(source, target, scale, scratch.as<T>(), prefetch);
+      run_forward(source, target, scale, scratch.as<T>(), walk);
     }
   }
 }
 
 template <class T>
-void SmallImageFft<T>::run_columns(T* matrix, Prefetch& prefetch) const {
-  for (const Slot start : column_starts_) columns_.run_group(matrix + start, false, prefetch);
+void SmallImageFft<T>::run_columns(T* matrix, Walk& walk) const {
+  for (const Slot start : column_starts_) columns_.run_group(matrix + start, false, walk);
 }
 
 template <class T>
 void SmallImageFft<T>::run_forward(const Images<const T>& input, const Images<T>& output, T scale,
-                                   T* matrix, Prefetch& prefetch) const {
+                                   T* matrix, Walk& walk) const {
   const auto& slots = rows_.slots(false);
   T* buffer = matrix + width_ * pitch_;
   for (Index row = 0; row < height_; ++row) {
     kernels_.gather(rows_of(input, row), slots.input, buffer);
-    rows_.run_group(buffer, false, prefetch);
+    rows_.run_group(buffer, false, walk);
     kernels_.copy_points(buffer, row_bins_, slots.scale, matrix + row * kernels_.point(), pitch_);
   }
-  run_columns(matrix, prefetch);
+  run_columns(matrix, walk);
   for (Index row = 0, joined = joined_rows(output, height_); row < height_; row += joined) {
     kernels_.scatter(matrix, &found_bins_[2 * row * width_], scale, rows_of(output, row, joined));
   }
@@ -90,12 +91,12 @@ void SmallImageFft<T>::run_forward(const Images<const T>& input, const Images<T>
 
 template <class T>
 void SmallImageFft<T>::run_inverse(const Images<const T>& input, const Images<T>& output, T scale,
-                                   T* matrix, Prefetch& prefetch) const {
+                                   T* matrix, Walk& walk) const {
   for (Index row = 0, joined = joined_rows(input, height_); row < height_; row += joined) {
     kernels_.gather(rows_of(input, row, joined),
                     std::span(given_bins_).subspan(2 * row * width_, 2 * joined * width_), matrix);
   }
-  run_columns(matrix, prefetch);
+  run_columns(matrix, walk);
   const auto& slots = rows_.slots(true);
   T* buffer = matrix + width_ * pitch_;
   for (Index row = 0; row < height_; ++row) {
@@ -103,7 +104,7 @@ void SmallImageFft<T>::run_inverse(const Images<const T>& input, const Images<T>
                          kernels_.point());
     std::fill(buffer + width_ * kernels_.point(), buffer + slots.input.size() * kernels_.lanes,
               T{0});
-    rows_.run_group(buffer, true, prefetch);
+    rows_.run_group(buffer, true, walk);
     kernels_.scatter(buffer, slots.output.data(), scale * slots.scale, rows_of(output, row));
   }
 }

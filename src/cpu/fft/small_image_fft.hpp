@@ -27,10 +27,10 @@ class SmallImageFft {
 
  private:
   void run_forward(const Images<const T>& input, const Images<T>& output, T scale, T* matrix,
-                   Prefetch& prefetch) const;
+                   Walk& walk) const;
   void run_inverse(const Images<const T>& input, const Images<T>& output, T scale, T* matrix,
-                   Prefetch& prefetch) const;
-  void run_columns(T* matrix, Prefetch& prefetch) const;
+                   Walk& walk) const;
+  void run_columns(T* matrix, Walk& walk) const;
 
   Kernels<T> kernels_;
   const ShortLineFft<T>& rows_;

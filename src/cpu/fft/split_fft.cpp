@@ -62,8 +62,8 @@ Index SplitFft<T>::work_size() const {
 }
 
 template <class T>
-Index SplitFft<T>::visits() const {
-  return (chirp_ ? 2 : 1) * (column_groups_ * first_.visits() + row_groups_ * second_.visits());
+Index SplitFft<T>::steps() const {
+  return (chirp_ ? 2 : 1) * (column_groups_ * first_.steps() + row_groups_ * second_.steps());
 }
 
 template <class T>
@@ -72,18 +72,18 @@ void SplitFft<T>::run_halves(Index first_tasks, const First& first, Index second
                              const Second& second, const Call& call) const {
   if (call.threads == 1) {
     T* buffer = call.work + row_groups_ * pitch_;
-    for (Index i = 0; i < first_tasks; ++i) first(i, buffer, call.prefetch);
-    for (Index i = 0; i < second_tasks; ++i) second(i, call.prefetch);
+    for (Index i = 0; i < first_tasks; ++i) first(i, buffer, call.walk);
+    for (Index i = 0; i < second_tasks; ++i) second(i, call.walk);
     return;
   }
   share(call.threads, first_tasks, kernels_.lanes * first_.length(), [&](Index begin, Index end) {
     const Scratch buffer(first_size() * sizeof(T));
-    Prefetch nothing;
-    for (Index i = begin; i < end; ++i) first(i, buffer.as<T>(), nothing);
+    Walk nowhere;
+    for (Index i = begin; i < end; ++i) first(i, buffer.as<T>(), nowhere);
   });
   share(call.threads, second_tasks, kernels_.lanes * second_.length(), [&](Index begin, Index end) {
-    Prefetch nothing;
-    for (Index i = begin; i < end; ++i) second(i, nothing);
+    Walk nowhere;
+    for (Index i = begin; i < end; ++i) second(i, nowhere);
   });
 }
 
@@ -101,14 +101,14 @@ void SplitFft<T>::run_matrix(const Complex* input, Complex* output, T scale,
   const Index rows = first_.length(), columns = second_.length(), lanes = kernels_.lanes;
   const Lines<const T> source{reinterpret_cast<const T*>(input), columns, 2, rows, 2 * columns};
   const Lines<T> target{reinterpret_cast<T*>(output), rows, 2, columns, 2 * rows};
-  const auto first = [&](Index group, T* buffer, Prefetch& prefetch) {
+  const auto first = [&](Index group, T* buffer, Walk& walk) {
     kernels_.gather(source.group(group * lanes, lanes), input_slots_[call.inverse], buffer);
-    first_.run(buffer, prefetch);
+    first_.run(buffer, walk);
     turn(buffer, turn_slots_, group, call);
   };
-  const auto second = [&](Index group, Prefetch& prefetch) {
+  const auto second = [&](Index group, Walk& walk) {
     T* buffer = call.work + group * pitch_;
-    second_.run(buffer, prefetch);
+    second_.run(buffer, walk);
     kernels_.scatter(buffer, output_slots_[call.inverse].data(), scale,
                      target.group(group * lanes, lanes));
   };
@@ -123,20 +123,20 @@ void SplitFft<T>::forward_real(const T* samples, Complex* bins, T scale, const C
   const Lines<T> direct{reinterpret_cast<T*>(bins), kept, 2, columns / 2 + 1, 2 * rows};
   const Lines<T> mirrored{direct.data + 2 * rows * (columns / 2), kept, -2, columns / 2, -2 * rows};
 
-  const auto first = [&](Index pair, T* buffer, Prefetch& prefetch) {
+  const auto first = [&](Index pair, T* buffer, Walk& walk) {
     const bool has_two = 2 * pair + 1 < column_groups_;
     kernels_.gather(source.group(2 * pair * lanes, lanes), real_input_slots_[0], buffer);
     kernels_.gather(has_two ? source.group((2 * pair + 1) * lanes, lanes) : Lines<const T>(),
                     real_input_slots_[1], buffer);
-    first_.run(buffer, prefetch);
+    first_.run(buffer, walk);
     kernels_.separate_points(buffer, turn_slots_.data(), std::span(mirror_slots_).first(kept));
     turn(buffer, std::span(turn_slots_).first(groups * lanes), 2 * pair, call);
     if (has_two) turn(buffer, std::span(mirror_slots_).first(groups * lanes), 2 * pair + 1, call);
   };
-  const auto second = [&](Index group, Prefetch& prefetch) {
+  const auto second = [&](Index group, Walk& walk) {
     T* buffer = call.work + group * pitch_;
     const Slot* slots = output_slots_[0].data();
-    second_.run(buffer, prefetch);
+    second_.run(buffer, walk);
     kernels_.scatter_mirrored(buffer, slots + direct.values(), scale / 2,
                               mirrored.group(group * lanes, lanes));
     kernels_.scatter(buffer, slots, scale / 2, direct.group(group * lanes, lanes));
@@ -154,20 +154,20 @@ void SplitFft<T>::inverse_real(const Complex* bins, T* samples, T scale, const C
                                 -2 * columns};
   const Lines<T> target{samples, rows, 1, columns, rows, 1};
 
-  const auto first = [&](Index group, T* buffer, Prefetch& prefetch) {
+  const auto first = [&](Index group, T* buffer, Walk& walk) {
     const std::span<const Slot> slots = input_slots_[1];
     kernels_.gather(direct.group(group * lanes, lanes), slots.first(direct.values()), buffer);
     kernels_.gather_mirrored(mirrored.group(group * lanes, lanes), slots.data() + direct.values(),
                              buffer);
     if (group == 0) buffer[slots[1]] = 0;  // DC is real
-    first_.run(buffer, prefetch);
+    first_.run(buffer, walk);
     turn(buffer, turn_slots_, group, call);
   };
-  const auto second = [&](Index pair, Prefetch& prefetch) {
+  const auto second = [&](Index pair, Walk& walk) {
     const Index end = std::min(2 * pair + 2, row_groups_);
     T* buffer = call.work + 2 * pair * pitch_;
     kernels_.combine_points(buffer, call.work + (end - 1) * pitch_, columns);
-    second_.run(buffer, prefetch);
+    second_.run(buffer, walk);
     for (Index group = 2 * pair; group < end; ++group) {
       kernels_.scatter(buffer, real_output_slots_[group % 2].data(), scale,
                        target.group(group * lanes, lanes));
@@ -194,9 +194,9 @@ void SplitFft<T>::run(const Complex* input, Complex* output, T scale, const Call
   multiply(input, chirp_->samples, padded, call);
   std::fill(reinterpret_cast<T*>(padded + chirp_->samples.size()),
             reinterpret_cast<T*>(padded + chirp_->spectrum.size()), T{0});
-  run_matrix(padded, padded, 1, {false, call.work, call.threads, call.prefetch});
+  run_matrix(padded, padded, 1, {false, call.work, call.threads, call.walk});
   multiply(padded, chirp_->spectrum, padded, call);
-  run_matrix(padded, padded, scale, {true, call.work, call.threads, call.prefetch});
+  run_matrix(padded, padded, scale, {true, call.work, call.threads, call.walk});
   multiply(padded, chirp_->samples, output, call);
 }
 

@@ -23,14 +23,14 @@ class SplitFft {
     bool inverse;
     T* work;  // aligned, of `work_size()` elements
     int threads;
-    Prefetch& prefetch;
+    Walk& walk;
   };
 
   SplitFft(const Kernels<T>& kernels, Planner& planner, const SplitRecipe& recipe);
 
   Index work_size() const;
-  /// The points that all its radix passes visit.
-  Index visits() const;
+  /// Those that the walk takes in `run`.
+  Index steps() const;
 
   /// `output` may be `input`.
   void run(const Complex* input, Complex* output, T scale, const Call& call) const;
@@ -45,7 +45,7 @@ class SplitFft {
   /// With a spare point for `separate_points`.
   Index first_size() const { return first_.buffer_size() + kernels_.point(); }
   Index matrix_size() const { return row_groups_ * pitch_ + first_size(); }
-  /// Calls first(i, buffer, prefetch) for each i below `first_tasks`, and then second(i, prefetch).
+  /// Calls first(i, buffer, walk) for each i below `first_tasks`, and then second(i, walk).
   template <class First, class Second>
   void run_halves(Index first_tasks, const First& first, Index second_tasks, const Second& second,
                   const Call& call) const;

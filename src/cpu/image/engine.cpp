@@ -65,14 +65,15 @@ template <class T>
 class Engine final : public ImageEngine<T> {
  public:
   explicit Engine(InstructionSet set)
-      : code_{row_routines<T>(set), tile_routines<T>(set), line_routines<T>(set)} {}
+      : code_{row_routines<T>(set), tile_routines<T>(set), line_routines<T>(set),
+              fft::pass_kernels<T>(set)} {}
 
   double direct_nanoseconds(const ImageProblem& problem) const override {
     return cpu::direct_nanoseconds(code_, problem);
   }
 
   std::vector<TileTransform> transforms(const ImageProblem& problem) const override {
-    return tile_catalogue(problem, LineFactoriser(code_.lines), code_.rows.lanes, sizeof(T));
+    return tile_catalogue(problem, tile_factoriser(code_.lines), code_.rows.lanes, sizeof(T));
   }
 
   std::unique_ptr<ImageKernel<T>> compile(const ImagePlan& plan, const Connections& table,

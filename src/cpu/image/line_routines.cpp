@@ -1,4 +1,4 @@
-// Transforms along a line of complex vectors, with a separate transform in each lane.
+// What a tile needs besides the radix passes, on lines of complex vectors.
 #include "cpu/highway.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,45 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lagwise::cpu::HWY_NAMESPACE {
 namespace {
 
-template <int Radix>
-HWY_INLINE void walk_on(Walk& walk) {
-  unroll<walk_steps(Radix, HWY_MAX_BYTES)>([&](int) LAGWISE_INLINE_LAMBDA { walk.step(); });
-}
-
-template <class T, int R, bool TwiddleFirst>
-HWY_INLINE void butterfly(T* data, Index leg, const T* twiddles) {
-  const auto get = [&](int j) LAGWISE_INLINE_LAMBDA { return load_cx(data + j * leg); };
-  const auto put = [&](int j, Cx<T> value)
-                       LAGWISE_INLINE_LAMBDA { store_cx(value, data + j * leg); };
-  const auto twiddled = [&](int j, Cx<T> value) LAGWISE_INLINE_LAMBDA {
-    if (j == 0) return value;
-    return times<!TwiddleFirst>(value, {splat(twiddles[2 * j - 2]), splat(twiddles[2 * j - 1])});
-  };
-  if constexpr (TwiddleFirst) {
-    dft<T, R, 1>([&](int j) LAGWISE_INLINE_LAMBDA { return twiddled(j, get(j)); }, put);
-  } else {
-    dft<T, R, -1>(get,
-                  [&](int j, Cx<T> value) LAGWISE_INLINE_LAMBDA { put(j, twiddled(j, value)); });
-  }
-}
-
-template <class T, int R, bool TwiddleFirst>
-void run_line_pass(const LinePass<T>& shared_pass, T* line, Walk& shared_walk) {
-  const LinePass<T> pass = shared_pass;
-  Walk walk = shared_walk;
-  for (Index i = 0; i < pass.outer.count; ++i) {
-    T* data = line + i * pass.outer.data_step;
-    const T* twiddles = pass.twiddles + i * pass.outer.twiddle_step;
-    for (Index left = pass.inner.count; left > 0; --left) {
-      butterfly<T, R, TwiddleFirst>(data, pass.leg, twiddles);
-      data += pass.inner.data_step;
-      twiddles += pass.inner.twiddle_step;
-      walk_on<R>(walk);
-    }
-  }
-  shared_walk = walk;
-}
-
 template <class T, int R>
 void filter_runs(T* line, const T* filter, Index points, Walk& shared_walk) {
   Walk walk = shared_walk;
@@ -65,7 +26,7 @@ void filter_runs(T* line, const T* filter, Index points, Walk& shared_walk) {
     dft<T, R, 1>([&](int j) LAGWISE_INLINE_LAMBDA { return products[j]; },
                  [&](int j, Cx<T> value)
                      LAGWISE_INLINE_LAMBDA { store_cx(value, line + j * kCx<T>); });
-    walk_on<R>(walk);
+    walk.advance(walk_steps(R, HWY_MAX_BYTES));
   }
   shared_walk = walk;
 }
@@ -144,8 +105,6 @@ LineRoutines<T> list_line_routines() {
   LineRoutines<T> routines{.transpose = transpose<T>, .sum_products = sum_products<T>};
   unroll<kLargestLineRadix + 1>([&]<int R>(Int<R>) LAGWISE_INLINE_LAMBDA {
     if constexpr ((R <= kLargestRadix || R == 16) && has_radix<T>(R)) {
-      routines.twiddle_first[R] = run_line_pass<T, R, true>;
-      routines.twiddle_last[R] = run_line_pass<T, R, false>;
       routines.filter[R] = filter_runs<T, R>;
     }
   });

@@ -1,6 +1,9 @@
 #include "cpu/image/tile_catalogue.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
 
 namespace lagwise::cpu {
 namespace {
@@ -39,15 +42,16 @@ double miss_rate(double bytes, double cache_bytes) {
 }
 
 // `fold` real points make one complex point along this axis.
-std::vector<Side> sides_for(const CorrelationProblem& axis, int fold, LineFactoriser& factoriser,
+std::vector<Side> sides_for(const CorrelationProblem& axis, int fold, Factoriser& factoriser,
                             int vector_bytes) {
   std::vector<Side> sides;
   const auto offer = [&](Index length, bool cyclic) {
     if (length < 2 || length % fold != 0) return;
-    const LineFactoriser::Factors& factors = factoriser.cheapest(length / fold);
-    if (!std::isfinite(factors.cycles)) return;
+    const double cycles = factoriser.factor(length / fold);
+    if (!std::isfinite(cycles)) return;
+    const auto passes = static_cast<double>(factoriser.radices_of(length / fold).size());
     const double misses = miss_rate(2.0 * length / fold * vector_bytes, kFirstCacheBytes);
-    sides.push_back({length, cyclic, factors.cycles + 1.5 * misses * factors.radices.size()});
+    sides.push_back({length, cyclic, cycles + 1.5 * misses * passes});
   };
   if (axis.periodic && fold == 1) offer(axis.samples, true);
 
@@ -65,7 +69,21 @@ std::vector<Side> sides_for(const CorrelationProblem& axis, int fold, LineFactor
 
 }  // namespace
 
-std::vector<TileTransform> tile_catalogue(const ImageProblem& problem, LineFactoriser factoriser,
+template <class T>
+Factoriser tile_factoriser(const LineRoutines<T>& code) {
+  std::vector<int> radices;
+  for (int radix = 2; radix <= kLargestLineRadix; ++radix) {
+    if (code.filter[radix] != nullptr) radices.push_back(radix);
+  }
+  // Loads and stores, arithmetic and the loop.
+  return {std::move(radices),
+          [](Index, int radix) { return 1.6 + 0.6 * std::log2(radix) + 3.0 / radix; }};
+}
+
+template Factoriser tile_factoriser(const LineRoutines<float>&);
+template Factoriser tile_factoriser(const LineRoutines<double>&);
+
+std::vector<TileTransform> tile_catalogue(const ImageProblem& problem, Factoriser factoriser,
                                           int lanes, int element_bytes) {
   const auto& [y, x] = problem.axes;
   const int vector_bytes = lanes * element_bytes;

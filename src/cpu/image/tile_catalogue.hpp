@@ -4,12 +4,17 @@
 #include <vector>
 
 #include "core/image/engine.hpp"
-#include "cpu/image/line_transform.hpp"
+#include "cpu/factoriser.hpp"
+#include "cpu/image/vector_code.hpp"
 
 namespace lagwise::cpu {
 
+/// Its costs are cycles for each complex vector, one way.
+template <class T>
+Factoriser tile_factoriser(const LineRoutines<T>& code);
+
 std::vector<detail::TileTransform> tile_catalogue(const detail::ImageProblem& problem,
-                                                  LineFactoriser factoriser, int lanes,
+                                                  Factoriser factoriser, int lanes,
                                                   int element_bytes);
 
 }  // namespace lagwise::cpu

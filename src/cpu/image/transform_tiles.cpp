@@ -9,17 +9,29 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cpu/image/line_transform.hpp"
+#include <algorithm>
+#include <vector>
+
+#include "cpu/fft/radix_passes.hpp"
+#include "cpu/image/tile_catalogue.hpp"
 
 namespace lagwise::cpu {
 namespace {
 
 using namespace detail;
 
+// The first pass has the widest legs, so the fewer of them the fewer clashes in the cache.
+std::vector<int> radices_for(Index length, Factoriser& factoriser) {
+  factoriser.factor(length);
+  std::vector<int> radices = factoriser.radices_of(length);
+  std::ranges::sort(radices);
+  return radices;
+}
+
 template <class T>
 class TransformTiles final : public TileFilter<T> {
  public:
-  TransformTiles(const ImageCode<T>& code, const ImagePlan& plan, LineFactoriser factoriser)
+  TransformTiles(const ImageCode<T>& code, const ImagePlan& plan, Factoriser factoriser)
       : code_(code),
         taps_(plan.axes[0].taps, plan.axes[1].taps),
         hop_(plan.tiles[0].hop, plan.tiles[1].hop),
@@ -33,8 +45,8 @@ class TransformTiles final : public TileFilter<T> {
         // An odd number of points, so that a row of the tile spreads over the cache's sets.
         strip_size_((bands_ * lanes_ + 1) * point_),
         line_size_(strips_ * lanes_ * point_),
-        down_(code, factoriser.cheapest(fold_).radices, true),
-        across_(code, factoriser.cheapest(lengths_[1]).radices, false) {}
+        down_(code.passes, code.rows.lanes, radices_for(fold_, factoriser), true),
+        across_(code.passes, code.rows.lanes, radices_for(lengths_[1], factoriser), false) {}
 
   typename TileFilter<T>::Needs needs() const override {
     constexpr Index kLine = kCacheLineBytes / sizeof(T);
@@ -72,13 +84,14 @@ class TransformTiles final : public TileFilter<T> {
     const Index wanted_strips = divide_up(lags[1], lanes_);
     const Index square = lanes_ * point_;
     T* line = space.work + strips_ * strip_size_;
-    space.target.spread_over(bands_ * (fused_ ? across_.filter_steps() : across_.steps()));
+    space.target.spread_over(
+        bands_ * (fused_ ? 2 * across_.steps() - across_.last_steps() : across_.steps()));
     // A line's last square may reach past its last point.
     if (!fused_) std::fill(line + lengths_[1] * point_, line + line_size_, T{0});
     for (Index band = 0; band < bands_; ++band) {
       if (fused_) {
         lines.transpose(space.work + band * square, strip_size_, line, square, strips_);
-        across_.filter(line, terms[0].filter + band * line_size_, space.target);
+        filter_line(line, terms[0].filter + band * line_size_, space.target);
       } else {
         lines.sum_products(terms.data(), std::ssize(terms), band * line_size_, lengths_[1], line);
         across_.inverse(line, space.target);
@@ -100,6 +113,13 @@ class TransformTiles final : public TileFilter<T> {
 
  private:
   Tile<T> tile_at(T* work) const { return {work, point_, strip_size_, fold_}; }
+
+  /// Forward, times conj(filter), and inverse. One kernel does the last pass both ways.
+  void filter_line(T* line, const T* filter, Walk& walk) const {
+    across_.forward(line, walk, true);
+    code_.lines.filter[across_.radices().back()](line, filter, lengths_[1], walk);
+    across_.inverse(line, walk, true);
+  }
 
   void transform_strips(T* work, IndexRange live, Walk& walk) const {
     for (Index index = 0; index < strips_; ++index) {
@@ -132,8 +152,8 @@ class TransformTiles final : public TileFilter<T> {
   Index bands_;
   Index strip_size_;
   Index line_size_;
-  LineTransform<T> down_;
-  LineTransform<T> across_;
+  fft::RadixPasses<T> down_;
+  fft::RadixPasses<T> across_;
 };
 
 }  // namespace
@@ -141,7 +161,7 @@ class TransformTiles final : public TileFilter<T> {
 template <class T>
 std::unique_ptr<TileFilter<T>> make_transform_tiles(const ImageCode<T>& code,
                                                     const ImagePlan& plan) {
-  return std::make_unique<TransformTiles<T>>(code, plan, LineFactoriser(code.lines));
+  return std::make_unique<TransformTiles<T>>(code, plan, tile_factoriser(code.lines));
 }
 
 template std::unique_ptr<TileFilter<float>> make_transform_tiles(const ImageCode<float>&,

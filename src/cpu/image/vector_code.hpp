@@ -5,7 +5,8 @@
 
 #include "core/integers.hpp"
 #include "cpu/correlation/vector_code.hpp"
-#include "cpu/image/walk.hpp"
+#include "cpu/fft/kernels.hpp"
+#include "cpu/walk.hpp"
 
 namespace lagwise::cpu {
 
@@ -67,21 +68,6 @@ struct TileRoutines {
 
 inline constexpr int kLargestLineRadix = 16;
 
-/// One sweep of butterflies over a line of complex vectors. Steps are in elements of T.
-template <class T>
-struct LinePass {
-  struct Loop {
-    Index count = 1;
-    Index data_step = 0;
-    Index twiddle_step = 0;
-  };
-
-  int radix = 1;
-  Index leg = 0;
-  Loop outer, inner;
-  const T* twiddles = nullptr;  // radix - 1 complex numbers for each butterfly
-};
-
 /// One term of an output channel: an input and a filter, each as its method keeps them.
 template <class T>
 struct Term {
@@ -89,16 +75,10 @@ struct Term {
   const T* filter;
 };
 
-/// Tables are indexed by radix, and are null where there are too few registers for it.
 template <class T>
 struct LineRoutines {
-  using Sweep = void (*)(const LinePass<T>&, T* line, Walk&);
-
-  /// Twiddles, then a DFT with a positive exponent.
-  std::array<Sweep, kLargestLineRadix + 1> twiddle_first;
-  /// Its inverse times the radix.
-  std::array<Sweep, kLargestLineRadix + 1> twiddle_last;
   /// On each run of `radix` points: a DFT, the product with conj(filter), and the inverse DFT.
+  /// Null where there are too few registers for the radix.
   std::array<void (*)(T* line, const T* filter, Index points, Walk&), kLargestLineRadix + 1> filter;
   /// Transposes `count` squares of lanes x lanes complex numbers.
   void (*transpose)(const T* from, Index from_step, T* to, Index to_step, Index count);
@@ -106,8 +86,7 @@ struct LineRoutines {
   void (*sum_products)(const Term<T>* terms, Index count, Index offset, Index points, T* line);
 };
 
-/// The steps of a walk that each butterfly takes, and each block of `slide_rows` sums.
-constexpr int walk_steps(int radix, int vector_bytes) { return (radix * vector_bytes + 127) / 128; }
+/// The steps of a walk that each block of `slide_rows` sums takes.
 constexpr int slide_steps(int rows, int vector_bytes) { return (rows * vector_bytes + 63) / 64; }
 
 template <class T>
@@ -115,6 +94,7 @@ struct ImageCode {
   RowRoutines<T> rows;
   TileRoutines<T> tiles;
   LineRoutines<T> lines;
+  fft::PassKernels<T> passes;
 };
 
 template <class T>

@@ -73,14 +73,10 @@ class BatchedFft {
     const bool partly_written =
         inside && !forward && byte_count(signals.view) < byte_count(spectra.view);
     run_batch(device, {forward ? &carrier : &spectra, 1}, {forward ? &spectra : &carrier, 1}, work,
-              {.in_place = true,
-               .reads_outputs = partly_written,
-               .in_tiles = !inside && size_.size() > kLongestInLanes});
+              {.in_place = true, .reads_outputs = partly_written});
   }
 
  private:
-  // Shorter transforms take a lane each, which suits rows that lie side by side.
-  static constexpr Index kLongestInLanes = 256;
   static constexpr Index kMostPoints = Index{1} << 31;
 
   std::string describe_item(const Shape<2>& shape) const {
