@@ -1,5 +1,9 @@
 #include "cuda/memory.hpp"
 
+#include <algorithm>
+#include <array>
+#include <mutex>
+
 #include "core/fail.hpp"
 #include "core/memory/stager.hpp"
 #include "core/system/host_memory.hpp"
@@ -71,16 +75,65 @@ cudaError_t queue_copy(Crossing crossing, const RowCopy& rows, Stream stream) {
                            rows.count, kind, stream);
 }
 
+/// The last few small blocks that were released. The driver takes longer over one than many kernels
+/// do, and a loop asks for the same sizes again.
+class SpareBlocks {
+ public:
+  Block take(Index bytes) {
+    const std::scoped_lock lock(mutex_);
+    for (Spare& spare : spares_) {
+      if (spare.block && spare.bytes == bytes) return std::move(spare.block);
+    }
+    return nullptr;
+  }
+
+  void keep(Block block, Index bytes) {
+    if (bytes > kLargest) return;
+    const std::scoped_lock lock(mutex_);
+    auto place = std::ranges::find(spares_, nullptr, &Spare::block);
+    if (place == spares_.end()) place = spares_.begin();
+    place->block.swap(block);
+    place->bytes = bytes;
+    std::rotate(place, place + 1, spares_.end());
+  }
+
+  void clear() {
+    const std::scoped_lock lock(mutex_);
+    spares_ = {};
+  }
+
+ private:
+  static constexpr Index kLargest = 32 << 20;
+
+  struct Spare {
+    Block block;
+    Index bytes = 0;
+  };
+
+  std::mutex mutex_;
+  std::array<Spare, 4> spares_;  // the oldest first
+};
+
 class CudaAccelerator final : public Accelerator {
  public:
   explicit CudaAccelerator(int ordinal) : Accelerator(Memory::cuda(ordinal)), ordinal_(ordinal) {}
 
   Block allocate(Index bytes) override {
     const CurrentDevice current(ordinal_);
+    Block block = spares_->take(bytes);
+    if (!block) block = allocate_anew(bytes);
+    std::byte* const data = block.get();
+    return {data, [spares = spares_, block = std::move(block), bytes](std::byte*) mutable {
+              if (!is_forked_child()) spares->keep(std::move(block), bytes);
+            }};
+  }
+
+  Block allocate_anew(Index bytes) {
     void* data = nullptr;
     const cudaError_t status = cudaMalloc(&data, bytes);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
+      spares_->clear();  // for the second try of `allocate_on`
       std::size_t free_bytes = 0;
       std::size_t total_bytes = 0;
       check(cudaMemGetInfo(&free_bytes, &total_bytes), "asking how much memory is free");
@@ -174,6 +227,7 @@ class CudaAccelerator final : public Accelerator {
 
  private:
   int ordinal_;
+  std::shared_ptr<SpareBlocks> spares_ = std::make_shared<SpareBlocks>();
 };
 
 }  // namespace

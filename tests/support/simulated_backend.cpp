@@ -225,6 +225,10 @@ class SimulatedBackend final : public Backend {
     });
   }
 
+  Block scratch(const Device& device, Index bytes) const override {
+    return simulated(device)->scratch(std::max<Index>(bytes, 1), device.stream());
+  }
+
   void scan(const Device& device, const Scan& scan) const override {
     defer(device, [scan] { scan_on_host(scan); });
   }

@@ -89,7 +89,7 @@ struct SimulatedGpu::Machine {
   }
 
   static Block allocate(const std::shared_ptr<Machine>& machine, Blocks& blocks, Index bytes,
-                        int access) {
+                        int access, bool waits = true) {
     machine->admit();
     void* mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) throw std::bad_alloc();
@@ -97,9 +97,9 @@ struct SimulatedGpu::Machine {
     mprotect(mapped, bytes, access);
     blocks.sizes[static_cast<std::byte*>(mapped)] = bytes;
     blocks.bytes += bytes;
-    return {static_cast<std::byte*>(mapped), [machine, &blocks, bytes](std::byte* start) {
+    return {static_cast<std::byte*>(mapped), [machine, &blocks, bytes, waits](std::byte* start) {
               const std::scoped_lock lock(machine->mutex);
-              machine->run_everything();  // as cudaFree does
+              if (waits) machine->run_everything();  // as cudaFree does
               blocks.sizes.erase(start);
               blocks.bytes -= bytes;
               munmap(start, bytes);
@@ -156,6 +156,12 @@ Block SimulatedGpu::allocate(Index bytes) {
   const Index free_bytes = machine_->capacity - machine_->device.bytes;
   if (bytes > free_bytes) fail_to_allocate(memory(), bytes, free_bytes);
   return Machine::allocate(machine_, machine_->device, bytes, PROT_NONE);
+}
+
+Block SimulatedGpu::scratch(Index bytes, Stream stream) {
+  const std::scoped_lock lock(machine_->mutex);
+  const Block block = Machine::allocate(machine_, machine_->device, bytes, PROT_NONE, false);
+  return {block.get(), [this, block, stream](std::byte*) { launch(stream, [block] {}); }};
 }
 
 Block SimulatedGpu::allocate_pinned(Index bytes) {

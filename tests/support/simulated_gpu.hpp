@@ -17,6 +17,9 @@ class SimulatedGpu final : public detail::Accelerator {
   /// Queues a kernel: code that may touch this memory.
   void launch(Stream stream, std::function<void()> kernel);
 
+  /// Freed in the order of the stream, without a wait.
+  detail::Block scratch(Index bytes, Stream stream);
+
   void set_capacity(Index bytes);
   /// Asked before it makes a block of either kind, a stream or an event, which fails on a yes.
   void set_refusal(std::function<bool()> refuses);

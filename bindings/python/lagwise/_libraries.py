@@ -1,6 +1,7 @@
 """What differs between NumPy, PyTorch, CuPy and JAX. None but NumPy is ever imported here."""
 
 import contextlib
+import functools
 import sys
 from collections import deque
 from collections.abc import Sequence
@@ -87,32 +88,45 @@ def _capsule(array: Array, stream: int | None) -> object:
 
 
 class _Torch(Library):
+    """Its Python layer takes longer than a short kernel, so these go below it where they can."""
+
     def __init__(self) -> None:
-        self._torch = sys.modules["torch"]
+        self._torch = torch = sys.modules["torch"]
+        self._numpy_type = functools.cache(
+            lambda own: np.dtype(str(own).removeprefix("torch.").replace("bfloat16", "float32"))
+        )
+        self._own_type = functools.cache(lambda dtype: getattr(torch, dtype.name))
 
     def dtype(self, array: Array) -> Dtype:
-        name = str(array.dtype).removeprefix("torch.")
-        return np.dtype("float32" if name == "bfloat16" else name)
+        dtype: Dtype = self._numpy_type(array.dtype)
+        return dtype
 
     def ordinal(self, array: Array) -> int:
-        if array.device.type not in ("cpu", "cuda"):
+        if array.is_cuda:
+            return int(array.get_device())
+        if not array.is_cpu:
             raise ArgumentError(f"expected a tensor on the CPU or CUDA, but got {array.device}")
-        return int(array.device.index) if array.is_cuda else HOST
+        return HOST
 
     def stream(self, array: Array) -> Stream:
-        current = self._torch.cuda.current_stream(array.device)
-        return Stream(int(current.cuda_stream), current)
+        # PyTorch never destroys a stream.
+        return Stream(self._torch._C._cuda_getCurrentRawStream(array.get_device()))
 
     def converted(self, array: Array, dtype: Dtype) -> Array:
+        wanted = self._own_type(dtype)
         # DLPack cannot describe a conjugation or negation that is still pending.
-        plain = array.to(getattr(self._torch, dtype.name)).resolve_conj().resolve_neg()
+        if array.dtype is not wanted or array.is_conj() or array.is_neg():
+            array = array.to(wanted).resolve_conj().resolve_neg()
         # Nor does it promise alignment, and torch.frombuffer takes any offset.
-        return plain.clone() if plain.data_ptr() % dtype.itemsize else plain
+        return array.clone() if array.data_ptr() % dtype.itemsize else array
 
     def empty(self, shape: Shape, dtype: Dtype, like: Array) -> Array:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype.name), device=like.device)
+        return self._torch.empty(shape, dtype=self._own_type(dtype), device=like.device)
 
     def exported(self, array: Array, stream: int | None) -> object:
+        is_plain = type(array) is self._torch.Tensor and not array.requires_grad
+        if is_plain and (stream is None or stream == self.stream(array).handle):
+            return self._torch.to_dlpack(array)
         with self._torch.cuda.device(self.ordinal(array)):
             return _capsule(array, stream)
 
