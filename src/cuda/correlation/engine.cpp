@@ -53,8 +53,6 @@ struct Recipe {
 /// Adds every recipe made of `inner` and further outer passes.
 template <class T>
 void add_outer_passes(const Recipe<T>& inner, std::vector<Recipe<T>>& recipes) {
-  // Splitting and merging each read and write every point.
-  constexpr double kNanosecondsPerPoint = 4 * sizeof(T) * kNanosecondsPerByte;
   for (const int radix : std::span(kOuterRadices, kOuterRadixCount<T>)) {
     if (!inner.outer_radices.empty() && radix < inner.outer_radices.back()) continue;
     Recipe<T> recipe = inner;
@@ -62,8 +60,10 @@ void add_outer_passes(const Recipe<T>& inner, std::vector<Recipe<T>>& recipes) {
     Transform& transform = recipe.transform;
     transform.length *= radix;
     if (transform.length > kLongestTransform) return;
-    transform.nanoseconds = transform.nanoseconds * radix +
-                            kNanosecondsPerPoint * static_cast<double>(transform.length);
+    // Splitting and merging each read and write every point, the widest passes with fewer warps.
+    const double per_point = (radix > 16 ? 4.1 : 3.4) * sizeof(T) * kNanosecondsPerByte;
+    transform.nanoseconds =
+        transform.nanoseconds * radix + per_point * static_cast<double>(transform.length);
     recipes.push_back(recipe);
     add_outer_passes(recipe, recipes);
   }

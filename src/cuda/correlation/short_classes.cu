@@ -9,7 +9,6 @@ std::vector<SizeClass<float>> short_pipelined_classes() {
       pipelined<float, 8, 16, 4, kCentredTwiddles | kFeederWarp>(7.7),
       pipelined<float, 10, 16, 4>(9.5),
       pipelined<float, 12, 16, 3>(11.7),
-      pipelined<float, 14, 16, 2, kCentredTwiddles | kFeederWarp>(13.9),
       pipelined<float, 16, 16, 2, kPrefetchToL2>(15.3),
       pipelined<float, 2, 16, 12, kCyclicTransform>(2.5),
       pipelined<float, 4, 16, 6, kCyclicTransform>(4.6),

@@ -10,7 +10,7 @@ namespace {
 using detail::Transform;
 
 // Times are a Hopper card's: they only have to rank the methods.
-constexpr double kNanosecondsPerByte = 1 / 3000.0;
+constexpr double kNanosecondsPerByte = 1 / 3500.0;
 constexpr Index kLongestTransform = Index{1} << 26;
 
 template <class T>

@@ -113,12 +113,23 @@ class PairTurns {
     const Index step = step_of(is_taps);
     if (step != list_.parts && step != -list_.parts) return;
     const Source<T> source = source_of(w, is_taps);
-    const int line = 128 / sizeof(T) >> (list_.parts - 1);
     const int end = min(source.end, source.first_wrap);
+#if __CUDA_ARCH__ >= 900
+    if (threadIdx.x != P::kThreads - 1 || end <= source.begin) return;
+    // Whole units of 16 bytes, and none beyond the source.
+    const T* const first = source.address_before_wrap(step > 0 ? source.begin : end - 1, step);
+    const auto address = reinterpret_cast<std::uintptr_t>(first);
+    const int skipped = -address % 16;
+    const int bytes =
+        ((end - source.begin) * list_.parts * static_cast<int>(sizeof(T)) - skipped) & -16;
+    if (bytes > 0) prefetch_to_l2(first + skipped / sizeof(T), bytes);
+#else
+    const int line = 128 / sizeof(T) >> (list_.parts - 1);
 #pragma unroll 1
     for (int point = source.begin + threadIdx.x * line; point < end; point += P::kThreads * line) {
       asm volatile("prefetch.global.L2 [%0];" ::"l"(source.address_before_wrap(point, step)));
     }
+#endif
   }
 
   /// Either window may be -1 for none. Returns the peak of this thread's incoming points.
@@ -188,8 +199,9 @@ class PairTurns {
 
   LAGWISE_DEVICE ComplexPair<T>& kept(int j) {
     if constexpr (kKeepsInMemory) {
-      return in_global_memory(
-          arguments_.kept)[(blockIdx.x * kPairs + j) * P::kThreads + threadIdx.x];
+      // Blocks with the same taps write the same bits, and one copy of them stays in cache.
+      const unsigned copy = list_.shared_taps ? 0 : blockIdx.x;
+      return in_global_memory(arguments_.kept)[(copy * kPairs + j) * P::kThreads + threadIdx.x];
     } else {
       return held_[j];
     }
