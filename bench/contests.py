@@ -71,7 +71,7 @@ def correlation(
 def bank(bench: Bench, samples: int, taps: int, count: int) -> Contest:
     """Valid lags of every filter on every trace."""
     lags = samples - taps + 1
-    rows = bench.count(0, samples + count * lags, "float32")
+    rows = bench.count(0, samples, "float32")
     x, h = bench.noise((rows, samples)), bench.noise((count, taps))
     ours, theirs = (bench.noise((rows, count, lags)) for _ in range(2))
     length = scipy.fft.next_fast_len(samples, True)
@@ -370,18 +370,17 @@ def pairs(bench: Bench, channels: int, windows: int, samples: int, reach: int) -
     """All pairs. The rivals multiply a matrix for each bin, and BLAS computes only one triangle."""
     x = bench.noise((windows, channels, samples))
     correlator = lagwise.PairCorrelator(samples, lags=reach, threads=bench.threads)
-    length = correlator.transform_length
     a, b = np.triu_indices(channels)
-    bins = length // 2 + 1
 
-    def lags_of(irfft: Any, cross: Any, out: Any) -> Any:
+    def lags_of(irfft: Any, length: int, cross: Any, out: Any) -> Any:
         step = len(out) if bench.on_gpu else 64
         for first in range(0, len(out), step):
             part = slice(first, first + step)
             crop(irfft(cross[:, part].T, length), (-reach, reach), out[part])
         return out
 
-    def with_blas() -> Any:
+    def with_blas(length: int) -> Any:
+        bins = length // 2 + 1
         spectra = np.empty((bins, channels, windows), np.complex64)
         for channel in range(channels):
             spectra[:, channel] = scipy.fft.rfft(x[:, channel], length).T
@@ -390,10 +389,11 @@ def pairs(bench: Bench, channels: int, windows: int, samples: int, reach: int) -
         for matrix, row in zip(spectra, cross, strict=True):
             scipy.linalg.blas.cherk(1, matrix.T, trans=2, c=products, overwrite_c=True)
             products.ravel("K").take(upper, out=row, mode="clip")
-        return lags_of(scipy.fft.irfft, cross, np.empty((len(a), 2 * reach + 1), np.float32))
+        out = np.empty((len(a), 2 * reach + 1), np.float32)
+        return lags_of(scipy.fft.irfft, length, cross, out)
 
-    def with_torch() -> Any:
-        torch = bench.torch
+    def with_torch(length: int) -> Any:
+        torch, bins = bench.torch, length // 2 + 1
         tensor = torch.as_tensor(x)
         spectra = tensor.new_empty((bins, channels, windows), dtype=torch.complex64)
         step = channels if bench.on_gpu else 1
@@ -403,11 +403,15 @@ def pairs(bench: Bench, channels: int, windows: int, samples: int, reach: int) -
         cross, step = spectra.new_empty((bins, len(a))), bins if bench.on_gpu else 16
         for some, rows in zip(spectra.split(step), cross.split(step), strict=True):
             torch.index_select(torch.bmm(some.conj(), some.mT).flatten(1), 1, upper, out=rows)
-        return lags_of(torch.fft.irfft, cross, tensor.new_empty((len(a), 2 * reach + 1)))
+        return lags_of(torch.fft.irfft, length, cross, tensor.new_empty((len(a), 2 * reach + 1)))
 
-    rivals = [("SciPy", with_blas)] * (not bench.on_gpu) + [("PyTorch", with_torch)] * bool(
-        bench.torch
+    shortest = scipy.fft.next_fast_len(samples + reach, True)
+    rivals: list[tuple[str, Run]] = (
+        [] if bench.on_gpu else [("SciPy", partial(with_blas, shortest))]
     )
+    if bench.torch:
+        lengths = {shortest, correlator.transform_length} if bench.on_gpu else {shortest}
+        rivals += [("PyTorch", partial(with_torch, length)) for length in lengths]
     return Contest((x,), partial(correlator, x), rivals)
 
 

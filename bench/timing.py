@@ -85,6 +85,9 @@ class Bench:
         return best
 
     def race(self, contest: Contest) -> Outcome:
+        if self.cupy:  # whose pool keeps every size that it has seen
+            self.cupy.get_default_memory_pool().free_all_blocks()
+            self.torch.cuda.empty_cache()
         result = contest.ours()
         parts = result if isinstance(result, tuple) else (result,)
         rivals: dict[str, float] = {}

@@ -17,7 +17,7 @@ public readonly record struct PairOptions
     public (double, double, double, double) Band { get; init; }
     /// <summary>The seconds from one sample to the next. Only a band needs it.</summary>
     public double Interval { get; init; }
-    /// <summary>Bounds the memory that a call takes for spectra. 0 is 4 GiB.</summary>
+    /// <summary>Bounds the memory that a call takes for spectra. 0 is 5 GiB.</summary>
     public long ScratchBytes { get; init; }
 
     internal NativePairOptions Native => new(Lags, Demean ? 1 : 0, OneBit ? 1 : 0, Taper, Whiten, WhitenFloor,

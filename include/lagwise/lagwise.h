@@ -304,7 +304,7 @@ typedef struct lagwise_pair_options {
   double whiten_floor;   /* 0 is 1e-4. */
   double band[4];        /* Corners in hertz. Zeros keep every frequency. */
   double interval;       /* In seconds. Only a band needs it. */
-  int64_t scratch_bytes; /* 0 is 4 GiB. */
+  int64_t scratch_bytes; /* 0 is 5 GiB. */
 } lagwise_pair_options;
 
 /* `pairs` is optional: int64 [P, 2]. Without it, they are every a <= b: (0, 0), (0, 1), ... */

@@ -37,7 +37,7 @@ struct PairOptions {
   /// The seconds from one sample to the next. Only a band needs it.
   double interval = 0;
   /// Bounds the memory that a call takes for spectra, whatever the number of channels and windows.
-  Index scratch_bytes = Index{4} << 30;
+  Index scratch_bytes = Index{5} << 30;
 };
 
 namespace detail {

@@ -6,10 +6,10 @@
 
 namespace lagwise::detail {
 
-/// For each element of shape(): store(row, column, load(row, column)). They are apart so that a
-/// thread can have several loads in flight.
+/// For each element of shape(), row(i) does store(k, load(k)). They are apart so that a thread can
+/// have several loads in flight.
 template <class Stage>
-concept ElementStage = requires(Stage stage) { stage.store(0, 0, stage.load(0, 0)); };
+concept ElementStage = requires(Stage stage) { stage.row(0).store(0, stage.row(0).load(0)); };
 
 /// For each of row_count() rows: part(row, first, step) covers every step-th element, the parts
 /// include() each other, and finish(row, whole) takes the result.
@@ -21,8 +21,9 @@ concept RowStage = requires(Stage stage) { stage.finish(0, stage.part(0, 0, 1));
 template <class Stage>
 void run_on_host(const Stage& stage) {
   if constexpr (ElementStage<Stage>) {
-    for (Index row = stage.shape()[0] - 1; row >= 0; --row) {
-      for (Index k = stage.shape()[1] - 1; k >= 0; --k) stage.store(row, k, stage.load(row, k));
+    for (Index i = stage.shape()[0] - 1; i >= 0; --i) {
+      const auto row = stage.row(i);
+      for (Index k = stage.shape()[1] - 1; k >= 0; --k) row.store(k, row.load(k));
     }
   } else if constexpr (RowStage<Stage>) {
     for (Index row = stage.row_count() - 1; row >= 0; --row) {

@@ -9,25 +9,25 @@ namespace lagwise::cuda {
 inline constexpr int kStageThreads = 256;
 inline constexpr int kElementsPerThread = 8;
 
-/// A block takes `width` threads across, and so kStageThreads / width rows.
+/// A block has `Width` threads across, and so takes kStageThreads / Width rows.
 template <class Stage, int Width>
 __global__ void __launch_bounds__(kStageThreads)
     run_elements(const __grid_constant__ Stage stage, unsigned blocks_across) {
-  const Index row =
-      Index{blockIdx.x / blocks_across} * (kStageThreads / Width) + threadIdx.x / Width;
+  const Index i = Index{blockIdx.x / blocks_across} * (kStageThreads / Width) + threadIdx.x / Width;
   const Index first =
       Index{blockIdx.x % blocks_across} * Width * kElementsPerThread + threadIdx.x % Width;
-  const Index last = stage.shape()[1] - 1;
-  if (row >= stage.shape()[0]) return;
-  decltype(stage.load(0, 0)) values[kElementsPerThread];
-#pragma unroll
-  for (int i = 0; i < kElementsPerThread; ++i) {
-    values[i] = stage.load(row, std::min(first + i * Width, last));
+  if (i >= stage.shape()[0]) return;
+  const auto row = stage.row(i);
+  if (first + (kElementsPerThread - 1) * Width >= stage.shape()[1]) {
+#pragma unroll 1
+    for (Index k = first; k < stage.shape()[1]; k += Width) row.store(k, row.load(k));
+    return;
   }
+  decltype(row.load(0)) values[kElementsPerThread];
 #pragma unroll
-  for (int i = 0; i < kElementsPerThread; ++i) {
-    if (first + i * Width <= last) stage.store(row, first + i * Width, values[i]);
-  }
+  for (int n = 0; n < kElementsPerThread; ++n) values[n] = row.load(first + n * Width);
+#pragma unroll
+  for (int n = 0; n < kElementsPerThread; ++n) row.store(first + n * Width, values[n]);
 }
 
 template <class Stage>

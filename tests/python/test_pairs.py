@@ -94,7 +94,7 @@ def test_a_record_in_overlapping_windows_and_in_two_calls(rng, device):
         ({"pairs": [(0, 3)]}, "names channel 3"),
         ({"lags": (3, 2)}, "run backwards"),
         ({"taper": 5}, "from 0 to 0.5"),
-        ({"whiten": 100}, "1 to 55 bins"),
+        ({"whiten": 100}, "bins, or 0 for no whitening, but got 100"),
         ({"whiten_floor": 0}, "whiten_floor"),
         ({"band": (1, 2)}, "four corners"),
         ({"band": (0.1, 0.2, 0.3, 0.4)}, "needs the interval"),

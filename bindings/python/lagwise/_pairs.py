@@ -58,7 +58,7 @@ class PairCorrelator:
         whiten_floor: float = 1e-4,
         band: Sequence[float] | None = None,
         interval: float = 0,
-        scratch_bytes: int = 4 << 30,
+        scratch_bytes: int = 5 << 30,
         device: str | None = None,
         threads: int | None = None,
     ) -> None:

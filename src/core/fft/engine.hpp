@@ -30,6 +30,11 @@ class FftPlan {
   /// problem, except a forward output. Each row of the output may lie on that row of the input.
   virtual void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
                    const AnyView& output) const = 0;
+  /// The plain inverse sum of an input that may be left as junk, and is exactly a real signal's.
+  virtual void invert_and_spoil(const Device& device, const AnyView& input,
+                                const AnyView& output) const {
+    run(device, FftDirection::inverse, 1, input, output);
+  }
   virtual std::string explain() const = 0;
 };
 

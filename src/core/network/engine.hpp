@@ -29,12 +29,23 @@ struct AddScores {
   View<T, 2> sums;
 
   LAGWISE_HOST_DEVICE Shape<2> shape() const { return sums.shape(); }
-  LAGWISE_HOST_DEVICE T load(Index row, Index k) const {
-    const Index lag = k + offset + alignments[row].moveout;
-    const T score = lag >= 0 && lag < scores.shape(1) ? scores(row, lag) : 0;
-    return (adds ? sums(row, k) : 0) + (std::isnan(score) ? 0 : alignments[row].weight * score);
+  LAGWISE_HOST_DEVICE auto row(Index i) const {
+    return Row{scores[i], offset + alignments[i].moveout, alignments[i].weight, adds, &sums(i, 0)};
   }
-  LAGWISE_HOST_DEVICE void store(Index row, Index k, T sum) const { sums(row, k) = sum; }
+
+  struct Row {
+    View<const T, 1> scores;
+    Index shift;
+    T weight;
+    bool adds;
+    T* sums;
+
+    LAGWISE_HOST_DEVICE T load(Index k) const {
+      const T score = k + shift >= 0 && k + shift < scores.size() ? scores.data()[k + shift] : 0;
+      return (adds ? sums[k] : 0) + (std::isnan(score) ? 0 : weight * score);
+    }
+    LAGWISE_HOST_DEVICE void store(Index k, T sum) const { sums[k] = sum; }
+  };
 };
 
 /// As it stands, the definition on the host.

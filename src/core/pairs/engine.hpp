@@ -26,7 +26,10 @@ struct PairPlan {
   std::vector<Index> channels;
   std::vector<ChannelPair> pairs;
 
-  Index bins() const { return length / 2 + 1; }
+  /// A back end's own choice, where nothing depends on the frequency: see `Prepare`.
+  bool right_angle = false;
+
+  Index bins() const { return length / 2 + (right_angle ? 0 : 1); }
 };
 
 /// Views in any memory, with at least one window and one pair.

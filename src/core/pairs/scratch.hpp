@@ -32,7 +32,7 @@ class Scratch {
   ChannelScale* channel_scales;
   Extremes* extremes;
   WindowScale<T>* window_scales;
-  /// The bins outside a band are never written, and so stay zero.
+  /// The bins below a band are never written, and so stay zero.
   View<Bin<T>, 2> cross_spectra;
   /// Each worker has `tiling.batch_rows` of these.
   View<T, 2> samples;

@@ -143,6 +143,9 @@ struct ChooseScales {
 };
 
 /// Makes the rows from `first_row` on ready for their transforms.
+///
+/// For a right-angle transform a row of 2 M samples becomes M complex ones, (x[j] + i x[j + M])
+/// times twists[j] = i^(j/M). Their plain transform evaluates the window at the roots of t^M = i.
 template <class T>
 struct Prepare {
   WindowRows<T> rows;
@@ -150,18 +153,45 @@ struct Prepare {
   const WindowScale<T>* scales;  // of all the rows
   const T* taper;                // or null
   bool one_bit;
+  const Bin<T>* twists;  // or null
   View<T, 2> padded;
 
-  LAGWISE_HOST_DEVICE Shape<2> shape() const { return padded.shape(); }
-  LAGWISE_HOST_DEVICE T load(Index row, Index j) const {
-    const WindowScale<T> own = scales[first_row + row];
-    const Index inside = std::min(j, rows.samples() - 1);
-    T value = (rows[first_row + row][inside] * own.scale - own.mean) - own.mean_rest;
-    value *= taper != nullptr ? taper[inside] : 1;
-    if (one_bit) value = static_cast<T>(value > 0 ? 1 : value < 0 ? -1 : 0);
-    return j == inside && own.scale != 0 ? value : 0;
+  LAGWISE_HOST_DEVICE Shape<2> shape() const { return {padded.shape(0), padded.shape(1) / 2}; }
+  LAGWISE_HOST_DEVICE auto row(Index i) const {
+    const WindowScale<T> own = scales[first_row + i];
+    const View<const T, 1> x = rows[first_row + i];
+    return Row{*this, x.data(), own.scale == 0 ? 0 : x.size(), own, &padded(i, 0)};
   }
-  LAGWISE_HOST_DEVICE void store(Index row, Index j, T value) const { padded(row, j) = value; }
+
+  struct Row {
+    const Prepare& stage;
+    const T* x;
+    Index samples;
+    WindowScale<T> own;
+    T* padded;
+
+    LAGWISE_HOST_DEVICE Bin<T> load(Index j) const {
+      const Index step = stage.rows.windows.stride(2), later = j + stage.shape()[1];
+      return {j < samples ? x[j * step] : 0, later < samples ? x[later * step] : 0};
+    }
+    LAGWISE_HOST_DEVICE void store(Index j, Bin<T> both) const {
+      const Index later = j + stage.shape()[1];
+      both = {edited(j, both.re), edited(later, both.im)};
+      if (stage.twists == nullptr) {
+        padded[j] = both.re;
+        padded[later] = both.im;
+        return;
+      }
+      const Bin<T> twist = stage.twists[j];
+      reinterpret_cast<Bin<T>*>(padded)[j] = {both.re * twist.re - both.im * twist.im,
+                                              both.re * twist.im + both.im * twist.re};
+    }
+    LAGWISE_HOST_DEVICE T edited(Index j, T value) const {
+      value = j < samples ? (value * own.scale - own.mean) - own.mean_rest : 0;
+      if (stage.taper != nullptr && j < samples) value *= stage.taper[j];
+      return stage.one_bit && value != 0 ? std::copysign(T{1}, value) : value;
+    }
+  };
 };
 
 /// Finds the amplitude of each bin, and each row's total.
@@ -242,23 +272,39 @@ struct Pack {
   LAGWISE_HOST_DEVICE Shape<2> shape() const {
     return {found.spectra.shape(0), packed.vectors.bins()};
   }
-  LAGWISE_HOST_DEVICE Bin<T> load(Index row, Index kept) const {
-    return found.spectra(row, std::min(packed.vectors.first_bin + kept, bins() - 1));
+  LAGWISE_HOST_DEVICE auto row(Index i) const {
+    return Row{*this, i, &found.spectra(i, packed.vectors.first_bin), packed.row(first_row + i),
+               packed.chunks * packed.channels * packed.depth * 2};
   }
-  LAGWISE_HOST_DEVICE void store(Index row, Index kept, Bin<T> value) const {
-    const Index lanes = packed.vectors.lanes, lane = kept & (lanes - 1);
-    const Index bin = packed.vectors.first_bin + kept;
-    const T factor = bin < bins() ? gain(row, bin) : 0;
-    value = {value.re * factor, value.im * factor};
-    T* const to = packed.row(first_row + row) + lane +
-                  (kept - lane) * packed.chunks * packed.channels * packed.depth * 2;
-    if (lanes == 1) {
-      *reinterpret_cast<Bin<T>*>(to) = value;
-    } else {
-      to[0] = value.re;
-      to[lanes] = value.im;
+
+  struct Row {
+    const Pack& stage;
+    Index number;
+    const Bin<T>* from;
+    T* to;
+    Index bin_stride;
+
+    LAGWISE_HOST_DEVICE bool exists(Index kept) const {
+      return kept < stage.bins() - stage.packed.vectors.first_bin;
     }
-  }
+    LAGWISE_HOST_DEVICE Bin<T> load(Index kept) const {
+      return exists(kept) ? from[kept] : Bin<T>{};
+    }
+    LAGWISE_HOST_DEVICE void store(Index kept, Bin<T> value) const {
+      if ((stage.band != nullptr || stage.smoothing > 0) && exists(kept)) {
+        const T factor = stage.gain(number, stage.packed.vectors.first_bin + kept);
+        value = {value.re * factor, value.im * factor};
+      }
+      const Index lanes = stage.packed.vectors.lanes;
+      if (lanes == 1) {
+        *reinterpret_cast<Bin<T>*>(to + kept * bin_stride) = value;
+        return;
+      }
+      T* const place = to + (kept & -lanes) * bin_stride + (kept & (lanes - 1));
+      place[0] = value.re;
+      place[lanes] = value.im;
+    }
+  };
 
   LAGWISE_HOST_DEVICE T gain(Index row, Index bin) const {
     const T weight = band != nullptr ? band[bin] : 1;
@@ -348,6 +394,7 @@ struct TilePair {
 template <class T>
 struct Store {
   View<const T, 2> circular;
+  const Bin<T>* twists;  // or null
   const TilePair* pairs;
   const ChannelScale* a;
   const ChannelScale* b;
@@ -360,18 +407,46 @@ struct Store {
   Index first_number;
 
   LAGWISE_HOST_DEVICE Shape<2> shape() const { return {circular.shape(0), results.shape(1)}; }
-  LAGWISE_HOST_DEVICE T load(Index row, Index column) const {
-    const Index lag = first_lag + column;
-    const bool overlaps = lag > -samples && lag < samples;
-    const T value = circular(row, !overlaps ? 0 : lag < 0 ? lag + circular.shape(1) : lag);
-    const T earlier = adds ? results(pairs[row].number - first_number, column) : 0;
-    return earlier + (overlaps ? value * gain(row, 0) * gain(row, 1) : 0);
-  }
-  LAGWISE_HOST_DEVICE void store(Index row, Index column, T value) const {
-    results(pairs[row].number - first_number, column) = value;
-    if (column == 0) store_count(row);
+  LAGWISE_HOST_DEVICE auto row(Index i) const {
+    return Row{*this,
+               i,
+               &circular(i, 0),
+               {gain(i, 0), gain(i, 1)},
+               results[pairs[i].number - first_number]};
   }
 
+  struct Row {
+    const Store& stage;
+    Index number;
+    const T* from;
+    T gains[2];
+    View<T, 1> result;
+
+    LAGWISE_HOST_DEVICE T load(Index column) const {
+      const Index lag = stage.first_lag + column;
+      const bool overlaps = lag > -stage.samples && lag < stage.samples;
+      const T value = overlaps ? at(lag) : 0;
+      return (stage.adds ? result[column] : 0) + value * stage.share() * gains[0] * gains[1];
+    }
+    LAGWISE_HOST_DEVICE T at(Index lag) const {
+      const Index half = stage.circular.shape(1) / 2, place = lag < 0 ? lag + 2 * half : lag;
+      if (stage.twists == nullptr) return from[place];
+      const Index j = place < half ? place : place - half;
+      const Bin<T> z = reinterpret_cast<const Bin<T>*>(from)[j], twist = stage.twists[j];
+      const T value =
+          place < half ? z.re * twist.re + z.im * twist.im : z.im * twist.re - z.re * twist.im;
+      return lag < 0 ? -value : value;  // what wraps round changes sign
+    }
+    LAGWISE_HOST_DEVICE void store(Index column, T value) const {
+      result[column] = value;
+      if (column == 0) stage.store_count(number);
+    }
+  };
+
+  /// What the inverse transform leaves out.
+  LAGWISE_HOST_DEVICE T share() const {
+    return (twists != nullptr ? T{2} : T{1}) / static_cast<T>(circular.shape(1));
+  }
   /// In two halves, because the whole may not be a T.
   LAGWISE_HOST_DEVICE T gain(Index row, int half) const {
     const int exponent = a[pairs[row].a].exponent + b[pairs[row].b].exponent;

@@ -11,6 +11,7 @@
 #include "core/memory/run_batch.hpp"
 #include "core/pairs/scratch.hpp"
 #include "core/threads/parallel.hpp"
+#include "core/unit_roots.hpp"
 #include "core/views/new_axis.hpp"
 
 namespace lagwise::detail::pairs {
@@ -20,6 +21,23 @@ template <class T>
 Array<T, 1> table_of(const std::vector<double>& weights) {
   Array<T, 1> table({weights.size()});
   std::ranges::copy(weights, table.overwrite().data());
+  return table;
+}
+
+PairPlan as_suits(const Geometry& geometry, PairPlan plan) {
+  plan.right_angle = geometry.prefers_right_angle && plan.options.whiten == 0 && plan.band.empty();
+  return plan;
+}
+
+template <class T>
+Array<Bin<T>, 1> twists_of(const PairPlan& plan) {
+  Array<Bin<T>, 1> table({plan.right_angle ? plan.bins() : 0});
+  if (!plan.right_angle) return table;
+  const UnitRoots root(2 * plan.length);
+  const auto twists = table.overwrite();
+  for (Index j = 0; j < twists.size(); ++j) {
+    twists[j] = {static_cast<T>(root(j).real()), static_cast<T>(root(j).imag())};
+  }
   return table;
 }
 
@@ -37,14 +55,15 @@ class Stacker final : public PairStacker<T> {
  public:
   Stacker(const Device& device, const TiledEngine<T>& stages, const PairPlan& chosen)
       : engine(stages),
-        plan(chosen),
         geometry(engine.geometry()),
+        plan(as_suits(geometry, chosen)),
         vectors(kept_bins(plan, geometry.lanes)),
         taper(table_of<T>(plan.taper)),
-        band(table_of<T>(plan.band)) {
+        band(table_of<T>(plan.band)),
+        twists(twists_of<T>(plan)) {
     const FftEngine<T>& transforms = *device.backend().engines<T>().fft;
     transforms.require_available();
-    fft = transforms.plan({{1, plan.length}, true});
+    fft = transforms.plan({{1, plan.right_angle ? plan.bins() : plan.length}, !plan.right_angle});
   }
 
   Stacker(const Stacker&) = delete;
@@ -59,11 +78,12 @@ class Stacker final : public PairStacker<T> {
   }
 
   const TiledEngine<T>& engine;
-  const PairPlan& plan;
   Geometry geometry;
+  PairPlan plan;
   BinVectors vectors;
   Array<T, 1> taper;
   Array<T, 1> band;
+  Array<Bin<T>, 1> twists;
   std::unique_ptr<FftPlan<T>> fft;
 
  private:
@@ -88,7 +108,8 @@ class Call {
         scratch_(scratch),
         tiling_(scratch.tiling),
         taper_(stacker.taper.read(device)),
-        band_(stacker.band.read(device)) {}
+        band_(stacker.band.read(device)),
+        twists_(stacker.twists.read(device)) {}
 
   void run() {
     const Index windows = batch_.windows.shape(0);
@@ -138,8 +159,8 @@ class Call {
                                  scratch_.window_scales, scales_in(slot) + place});
     for_each_batch(rows.count(), [&](const Device& device, Index first, const Buffers& own) {
       run(device, Prepare<T>{rows, first, scratch_.window_scales, taper_.data(), options.one_bit,
-                             own.samples});
-      stacker_.fft->run(device, FftDirection::forward, 1, with_axis(AnyView(own.samples), 1),
+                             twists_.data(), own.samples});
+      stacker_.fft->run(device, FftDirection::forward, 1, as_signals(own.samples),
                         as_complex(own.spectra));
       const FindAmplitudes<T> amplitudes{own.spectra, own.samples.slice(1, 0, plan_.bins()),
                                          own.totals};
@@ -155,16 +176,23 @@ class Call {
     run(device_, Multiply<T>{spectra_in(tile.slots[0]), spectra_in(tile.slots[1]), lists.blocks,
                              lists.rows, cross});
 
-    const View<Bin<T>, 2> bins = cross.slice(1, 0, std::min(cross.shape(1), plan_.bins()));
-    for_each_batch(std::ssize(tile.pairs), [&](const Device& device, Index first,
-                                               const Buffers& own) {
-      stacker_.fft->run(device, FftDirection::inverse, T{1} / static_cast<T>(plan_.length),
-                        as_complex(bins.slice(0, first, first + own.samples.shape(0))),
-                        with_axis(AnyView(own.samples), 1));
-      store(device, &tile.pairs[first],
-            {own.samples, lists.pairs + first, scales_in(tile.slots[0]), scales_in(tile.slots[1]),
-             plan_.samples, plan_.options.lags.first, adds_, batch_.results, batch_.counts, 0});
-    });
+    const View<Bin<T>, 2> bins =
+        cross.slice(1, 0, std::min(stacker_.vectors.end_bin(), plan_.bins()));
+    for_each_batch(
+        std::ssize(tile.pairs), [&](const Device& device, Index first, const Buffers& own) {
+          const AnyView from = as_complex(bins.slice(0, first, first + own.samples.shape(0)));
+          const AnyView to = as_signals(own.samples);
+          // The zeros below a band must last for the next tile.
+          if (stacker_.vectors.first_bin == 0) {
+            stacker_.fft->invert_and_spoil(device, from, to);
+          } else {
+            stacker_.fft->run(device, FftDirection::inverse, 1, from, to);
+          }
+          store(device, &tile.pairs[first],
+                {own.samples, twists_.data(), lists.pairs + first, scales_in(tile.slots[0]),
+                 scales_in(tile.slots[1]), plan_.samples, plan_.options.lags.first, adds_,
+                 batch_.results, batch_.counts, 0});
+        });
   }
 
   /// Results in other memory are staged, a run of consecutive pairs at a time.
@@ -217,6 +245,13 @@ class Call {
     stacker_.engine.run(device, stage);
   }
 
+  AnyView as_signals(const View<T, 2>& rows) const {
+    if (!plan_.right_angle) return with_axis(AnyView(rows), 1);
+    return as_complex(View<Bin<T>, 2>::unchecked(reinterpret_cast<Bin<T>*>(rows.data()),
+                                                 {rows.shape(0), plan_.bins()}, {plan_.bins(), 1},
+                                                 rows.memory()));
+  }
+
   static AnyView as_complex(const View<Bin<T>, 2>& bins) {
     const auto view =
         View<std::complex<T>, 2>::unchecked(reinterpret_cast<std::complex<T>*>(bins.data()),
@@ -240,6 +275,7 @@ class Call {
   const Tiling& tiling_;
   Access<const T, 1> taper_;
   Access<const T, 1> band_;
+  Access<const Bin<T>, 1> twists_;
   View<const T, 3> round_;  // [channel, window, sample]
   bool adds_ = false;
 };

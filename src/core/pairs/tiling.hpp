@@ -22,6 +22,8 @@ struct Geometry {
   Index most_channels;
   /// A worker takes this much of samples and spectra at a time through a transform and its stages.
   Index batch_bytes;
+  /// Whether a real transform takes more passes over memory than a complex one of half its length.
+  bool prefers_right_angle = false;
 };
 
 /// A GPU's: a warp for each vector of bins, and batches that fill the card.
@@ -31,7 +33,8 @@ inline constexpr Geometry kWarpGeometry{.lanes = 32,
                                         .block_a = kBlockSide,
                                         .block_b = kBlockSide,
                                         .most_channels = 128,
-                                        .batch_bytes = Index{128} << 20};
+                                        .batch_bytes = Index{256} << 20,
+                                        .prefers_right_angle = true};
 /// For tensor cores: each bin is a matrix [channel, window], whose rows start on 32 bytes.
 inline constexpr Geometry kMatrixGeometry{.lanes = 1,
                                           .deepest_chunk = kMostWindows,
@@ -39,7 +42,8 @@ inline constexpr Geometry kMatrixGeometry{.lanes = 1,
                                           .block_a = 32,
                                           .block_b = 32,
                                           .most_channels = 128,
-                                          .batch_bytes = Index{128} << 20};
+                                          .batch_bytes = Index{256} << 20,
+                                          .prefers_right_angle = true};
 
 /// The least `scratch_bytes` that any back end needs.
 Index least_scratch_bytes(Index length, Index element_bytes);

@@ -337,6 +337,7 @@ void store_rows(const Store<T>& stage) {
   // The negative lags in the overlap, and the others.
   const Index edges[3] = {column_of(1 - stage.samples), column_of(0), column_of(stage.samples)};
   const bool adds = stage.adds;
+  const Vec<T> share = splat(stage.share());
   const Scratch spare(columns * sizeof(T));
   for (Index row = 0; row < stage.circular.shape(0); ++row) {
     const View<T, 1> result = stage.results[stage.pairs[row].number - stage.first_number];
@@ -353,7 +354,8 @@ void store_rows(const Store<T>& stage) {
       const Index first = edges[side];
       const Index shift = stage.first_lag + first + (side == 0 ? stage.circular.shape(1) : 0);
       for_each_vector<T>(edges[side + 1] - first, [&](Index k, Index count) LAGWISE_INLINE_LAMBDA {
-        Vec<T> value = hn::Mul(hn::Mul(load_up_to(count, from + (shift + k)), gains[0]), gains[1]);
+        Vec<T> value = hn::Mul(load_up_to(count, from + (shift + k)), share);
+        value = hn::Mul(hn::Mul(value, gains[0]), gains[1]);
         if (adds) value = hn::Add(value, load_up_to(count, to + first + k));
         store_up_to(count, value, to + first + k);
       });

@@ -82,8 +82,11 @@ CufftPlan::CufftPlan(const CufftKey& key) : key_(key) {
   const int rank = size[0] > 1 ? 2 : 1;
   cufftResult status = cufft().set_auto_allocation(handle_, 0);
   if (status == CUFFT_SUCCESS) {
-    status = cufft().make_plan(handle_, rank, size + 2 - rank, nullptr, 1, 0, nullptr, 1, 0,
-                               key.type, key.items, &work_bytes_);
+    long long pitches[] = {key.input_pitch, key.size[1]};
+    const bool packed = key.input_pitch == 0;
+    status = cufft().make_plan(handle_, rank, size + 2 - rank, packed ? nullptr : pitches, 1,
+                               pitches[0], packed ? nullptr : pitches + 1, 1, pitches[1], key.type,
+                               key.items, &work_bytes_);
   }
   if (status != CUFFT_SUCCESS) cufft().destroy(handle_);
   check_cufft(status, "planning", key);

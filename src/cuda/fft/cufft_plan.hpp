@@ -21,6 +21,8 @@ struct CufftKey {
   cufftType type = CUFFT_C2C;
   Shape<2> size;
   Index items = 0;
+  /// For a real inverse of one axis: the bins from one input to the next, unless they are packed.
+  Index input_pitch = 0;
 
   bool operator==(const CufftKey&) const = default;
 };

@@ -50,6 +50,25 @@ class CudaPlan final : public FftPlan<T> {
     }
   }
 
+  // cuFFT's real inverse spoils its input, so `run` has to give it a copy.
+  void invert_and_spoil(const Device& device, const AnyView& input,
+                        const AnyView& output) const override {
+    const Route route = route_for(problem_.real, true, input, output);
+    const bool is_whole = input.shape[1] == 1 && input.shape[2] == problem_.spectrum().size() &&
+                          input.strides[2] == 1;
+    const Index items = input.shape[0];
+    if (!route.real || may_mix(route) || !route.writes_output || !is_whole ||
+        items * problem_.size.size() > kMostPointsAtOnce) {
+      return run(device, FftDirection::inverse, 1, input, output);
+    }
+    const CurrentDevice current(workspace_.card().ordinal);
+    const auto plan = CufftPlan::find(
+        {workspace_.card().ordinal, route.type, problem_.size, items, input.strides[0]});
+    const auto work =
+        workspace_.scratch<std::byte>(std::max<Index>(plan->work_bytes(), 1), device.stream());
+    plan->queue(input.data, output.data, true, work.get(), device.stream());
+  }
+
   std::string explain() const override { return "cuFFT"; }
 
  private:

@@ -25,7 +25,8 @@ class Engine final : public TiledEngine<T> {
       const auto* const multiply = std::get_if<Multiply<T>>(&stage);
       // Packing for matrices transposes, so a warp reads one sector of each of eight rows.
       if (as_matrices_ && pack != nullptr) return launch_stage<4>(card_, stream, *pack);
-      if (as_matrices_ && multiply != nullptr) return multiply_as_matrices(*multiply, stream);
+      if (as_matrices_ && multiply != nullptr)
+        return multiply_as_matrices(card_, *multiply, stream);
     }
     std::visit([&](const auto& each) { launch_stage(card_, stream, each); }, stage);
   }

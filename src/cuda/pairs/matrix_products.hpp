@@ -9,6 +9,7 @@ namespace lagwise::cuda {
 bool has_matrix_products(const Card& card);
 
 /// For spectra and blocks in kMatrixGeometry.
-void multiply_as_matrices(const detail::pairs::Multiply<float>& stage, cudaStream_t stream);
+void multiply_as_matrices(const Card& card, const detail::pairs::Multiply<float>& stage,
+                          cudaStream_t stream);
 
 }  // namespace lagwise::cuda

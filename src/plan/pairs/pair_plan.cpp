@@ -13,15 +13,13 @@ namespace {
 
 constexpr Index kLongestWindow = Index{1} << 30;
 
-/// The least even number from `least` on that has no prime factor over 5.
+/// The least even number from `least` on that is 1, 3, 9, 27 or 81 times a power of two. A GPU
+/// takes another pass over memory for each further prime.
 Index smooth_length(Index least) {
   Index best = 2 * least;
-  for (Index fives = 2; fives < best; fives *= 5) {
-    for (Index threes = fives; threes < best; threes *= 3) {
-      Index length = threes;
-      while (length < least) length *= 2;
-      best = std::min(best, length);
-    }
+  for (Index length : {2, 6, 18, 54, 162}) {
+    while (length < least) length *= 2;
+    best = std::min(best, length);
   }
   return best;
 }
