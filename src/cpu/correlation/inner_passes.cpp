@@ -251,6 +251,53 @@ void leaf_pass(const Pass<T>& pass, const PassOperands<T>& operands) {
   operands.background.prefetcher = at.prefetcher;
 }
 
+// Sixteen registers cannot interleave enough whole leaves to hide their latency. A third of a leaf
+// is short enough for the processor to overlap with the next one, so there are three loops.
+template <class T>
+void leaf_pass_in_thirds(const Pass<T>& pass, const PassOperands<T>& operands) {
+  constexpr int kPrefetches = leaf_prefetches(HWY_MAX_BYTES);
+  Prefetcher prefetcher = operands.background.prefetcher;
+  PendingStores<T>& pending = operands.background.pending;
+  const auto for_each_leaf = [&](bool streams, auto work) LAGWISE_INLINE_LAMBDA {
+    T* data = operands.work + pass.data;
+    const T* spectrum = operands.spectrum + pass.data;
+    const T* lanes = pass.table;
+    const T* shared = pass.table + pass.blocks * kLaneTwiddles<T>;
+    for (Index left = pass.blocks; left > 0; --left) {
+      Cx<T> x[4];
+      unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA { x[j] = load_cx(data + j * kCx<T>); });
+      work(x, shared, lanes, spectrum);
+      unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA { store_cx(x[j], data + j * kCx<T>); });
+      if (streams) advance(pending, pending.lines_per_leaf);
+      data += kLeaf<T>;
+      spectrum += kLeaf<T>;
+      lanes += kLaneTwiddles<T>;
+      shared += 4;
+    }
+  };
+  for_each_leaf(false,
+                [&](Cx<T>* x, const T* shared, const T* lanes, const T*) LAGWISE_INLINE_LAMBDA {
+                  radix_4<false>(x, broadcast_twiddle(shared));
+                  across_blocks<false>(x, lanes);
+                });
+  for_each_leaf(false,
+                [&](Cx<T>* x, const T*, const T* lanes, const T* spectrum) LAGWISE_INLINE_LAMBDA {
+                  within_blocks<false>(x, lanes);
+                  unroll<4>([&](int j) LAGWISE_INLINE_LAMBDA {
+                    x[j] = times(x[j], load_cx(spectrum + j * kCx<T>));
+                  });
+                  prefetch<kPrefetches / 2>(prefetcher);
+                });
+  for_each_leaf(true,
+                [&](Cx<T>* x, const T* shared, const T* lanes, const T*) LAGWISE_INLINE_LAMBDA {
+                  within_blocks<true>(x, lanes);
+                  across_blocks<true>(x, lanes);
+                  radix_4<true>(x, broadcast_twiddle(shared));
+                  prefetch<kPrefetches - kPrefetches / 2>(prefetcher);
+                });
+  operands.background.prefetcher = prefetcher;
+}
+
 template <class T, bool Conjugate>
 void sum_products(const Product<T>* terms, Index count, Index size, T* sums) {
   for (Index i = 0; i < size; i += kLeaf<T>) {
@@ -277,7 +324,8 @@ InnerPasses<T> list_inner_passes() {
       passes.middle[R] = {middle_pass<T, R, false>, middle_pass<T, R, true>};
     }
   });
-  passes.leaves = leaf_pass<T, Half::both>;
+  passes.leaves = passes.short_leaves = leaf_pass<T, Half::both>;
+  if constexpr (kRegisters == 16) passes.short_leaves = leaf_pass_in_thirds<T>;
   passes.half_leaves = {leaf_pass<T, Half::forward>, leaf_pass<T, Half::inverse>};
   passes.sum_products = {sum_products<T, false>, sum_products<T, true>};
   return passes;

@@ -12,6 +12,7 @@ using namespace detail;
 // Blocks are finished depth first in groups, so that they stay in L1 while twice as many bytes of
 // spectrum and twiddles pass through it. Narrow vectors lose more by short loops than by misses.
 constexpr Index group_bytes(Index vector_bytes) { return vector_bytes == 64 ? 16384 : 32768; }
+constexpr Index kShortTransformBytes = 16384;
 constexpr int kMostLanes = 16;
 
 template <class T>
@@ -166,7 +167,11 @@ class Scheduler {
     const Index lane_twiddles = count * (blocks_per_vector > 1 ? 8 : 4) * lanes_;
     T* table = new_table(lane_twiddles + 4 * count);
     T* shared = table + lane_twiddles;
-    const Pass<T> pass{.run = code_.inner.leaves, .data = data, .blocks = count, .table = table};
+    const bool is_short = length_ * Index{sizeof(T)} <= kShortTransformBytes;
+    const Pass<T> pass{.run = is_short ? code_.inner.short_leaves : code_.inner.leaves,
+                       .data = data,
+                       .blocks = count,
+                       .table = table};
     schedule_.passes.push_back(pass);
     schedule_.forward.emplace_back(pass).run = code_.inner.half_leaves.forward;
     schedule_.inverse.emplace_back(pass).run = code_.inner.half_leaves.inverse;

@@ -120,6 +120,8 @@ template <class T>
 struct InnerPasses {
   std::array<PassPair<T>, kLargestRadix + 1> middle;
   typename Pass<T>::Function leaves;
+  /// The same bits, for a short transform whose tables are near at hand.
+  typename Pass<T>::Function short_leaves;
   /// The leaves in two halves. The product belongs to the second.
   PassPair<T> half_leaves;
   /// sums = the sum of at most kLongestPlainSum terms of `size` elements. Indexed by whether the
