@@ -23,7 +23,7 @@ constexpr double kCallCycles = 60;
 
 constexpr Index kFirstCacheBytes = Index{32} << 10;
 // A lone row pays for all the lanes, which must stay a matter of microseconds.
-constexpr Index kLongestRowInLanes = 512;
+constexpr Index kLongestRowInLanes = 500;
 
 // It finds the passes from the last to the first. The last has no twiddles, so it gets the largest
 // radix. Costs are whole hundredths of a cycle, so that rounding breaks no tie.
