@@ -336,3 +336,21 @@ def test_su_keeps_no_false_count_delay_or_interval(pilot):
     lagwise("convert out.su -o out.sgy")
     assert [field(load("out.sgy").headers[0], at) for at in (109, 215)] == [15, -10]
     refused("convert in.su --interval 0.0208333 -o fine.su", "20.8333 us", "SEG-Y")
+
+
+def test_history_in_the_gaps_of_a_form_does_not_take_up_its_lines(pilot):
+    save("in.sgy", segy_bytes(noise(2, 300)))
+    form = ["CLIENT", "", "  OLD STREET", "PROCESSING", "", "", "", "", *["FULL"] * 30]
+    save("old", "\n".join(form))
+    lagwise(JOB + "--text-header old --lags 0:99")
+    assert [card[4:] for card in cards_of("out.sgy", "ascii")[:4]] == form[:4]
+    history = [card[4:] for card in cards_of("out.sgy", "ascii")[4:8] if card[4:]]
+    save("new", "NEW CLIENT")
+    lagwise("convert out.sgy --text-header new -o new.sgy")
+    assert history and [c[4:] for c in cards_of("new.sgy", "ascii")[1:38] if c[4:]] == history
+
+
+def test_labels_that_a_title_has_moved_are_refused(pilot):
+    save("in.sgy", segy_bytes(noise(2, 300)))
+    save("text", "Header form\nC 1 CLIENT\n")
+    refused(JOB + "--text-header text", "line 2", "C 1")

@@ -36,13 +36,18 @@ bool is_free(std::string_view card) {
   return card.find_first_not_of(" \n", std::min<std::size_t>(label, 3)) == std::string_view::npos;
 }
 
-/// After the last card in use if there is room, and else in the first gap.
-std::optional<int> free_card(const TextBlock& block, int cards) {
+/// The first of `count` free cards: after the last one in use if there is room, and else in the
+/// first gap. An indented card after that gap would pass for their continuation.
+std::optional<int> free_cards(const TextBlock& block, int cards, int count) {
   int next = cards;
   while (next > 0 && is_free(block.card(next - 1))) --next;
-  if (next < cards) return next;
-  for (int card = 0; card < cards; ++card) {
-    if (is_free(block.card(card))) return card;
+  if (next + count <= cards) return next;
+  for (int card = 0, free = 0; card + 1 < next; ++card) {
+    free = is_free(block.card(card)) ? free + 1 : 0;
+    const std::string after = block.card(card + 1);
+    if (free >= count && (is_free(after) || !after.substr(kLabelLength).starts_with("  "))) {
+      return card + 1 - count;
+    }
   }
   return std::nullopt;
 }
@@ -52,15 +57,21 @@ class History {
   History(Bytes& bytes, std::endian order)
       : bytes_(bytes), order_(order), is_ebcdic_(is_ebcdic(block_at(0))) {}
 
-  void add(const std::string& text) {
+  /// The cards of one line stay together.
+  void add(const std::vector<std::string>& cards) {
     const TextBlock main{block_at(0), is_ebcdic_};
-    if (const std::optional<int> card = free_card(main, kOpenCards)) {
-      return main.set_labelled_card(*card, text);
+    std::optional<int> card = free_cards(main, kOpenCards, static_cast<int>(cards.size()));
+    for (const std::string& text : cards) {
+      card ? main.set_labelled_card((*card)++, text) : add_extended(text);
     }
+  }
+
+ private:
+  void add_extended(const std::string& text) {
     const Index end = end_of_stanzas();
     if (end > kFileHeaderBytes) {
       const TextBlock last{block_at(end - kTextHeaderBytes), is_ebcdic_};
-      const std::optional<int> card = free_card(last, kCards);
+      const std::optional<int> card = free_cards(last, kCards, 1);
       if (card && last.card(0).starts_with(kStanza)) return last.set_card(*card, text);
     }
     insert_block(end);
@@ -70,7 +81,6 @@ class History {
     }
   }
 
- private:
   std::span<std::byte> block_at(Index offset) const {
     return std::span(bytes_).subspan(offset, kTextHeaderBytes);
   }
@@ -110,9 +120,7 @@ class History {
 
 void add_history(Bytes& file_header, std::endian order, const std::vector<std::string>& lines) {
   History history(file_header, order);
-  for (const std::string& line : lines) {
-    for (const std::string& card : wrap(line)) history.add(card);
-  }
+  for (const std::string& line : lines) history.add(wrap(line));
 }
 
 }  // namespace lagwise::formats::segy

@@ -27,6 +27,12 @@ std::string_view without_label(std::string_view line, Index row) {
   return line.substr(0, line.find_last_not_of(' ') + 1);
 }
 
+/// Such as "C 1" or "C01", which no ordinary text starts with.
+bool has_early_label(std::string_view text) {
+  return text.size() >= 3 && text[0] == 'C' && (text[1] == ' ' || text[1] == '0') &&
+         text[2] >= '1' && text[2] <= '9' && (text.size() == 3 || text[3] == ' ');
+}
+
 bool is_closing_card(std::string_view text, Index row) {
   constexpr std::size_t kLongest = 20;
   if (text.size() > kLongest) return false;
@@ -46,6 +52,13 @@ std::vector<std::string> read_cards(const std::string& path, Index most) {
                   *odd == '\t' ? "tab" : "character", odd - line.begin() + 1);
     }
     const std::string_view text = without_label(line, row);
+    if (text.size() == line.substr(0, line.find_last_not_of(' ') + 1).size() &&
+        has_early_label(text)) {
+      file.refuse(row,
+                  "the label '{}' is not that of card {}; make each line of `text-header` the card "
+                  "that it names",
+                  text.substr(0, 3), row + 1);
+    }
     if (text.empty() || is_closing_card(text, row)) continue;
     if (row >= most) {
       file.refuse(row, "`text-header` has room for {} lines in this file; shorten the text", most);
@@ -75,8 +88,11 @@ std::vector<std::string> history_in(const TextBlock& header) {
   for (int row = 0; row < kOpenCards; ++row) {
     std::string text = header.card(row).substr(kLabelLength);
     text.erase(text.find_last_not_of(" \n") + 1);
-    is_history = text.starts_with("  ") ? is_history
-                                        : text.starts_with("LAGWISE ") && text != kStationCards[0];
+    if (is_history && text.starts_with("  ")) {
+      lines.back() += text.substr(1);
+      continue;
+    }
+    is_history = text.starts_with("LAGWISE ") && text != kStationCards[0];
     if (is_history) lines.push_back(std::move(text));
   }
   return lines;
