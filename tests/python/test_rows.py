@@ -261,3 +261,10 @@ def test_delays_of_band_limited_noise(dtype, rng, device):
 def test_examples(name, words, capsys):
     runpy.run_path(str(EXAMPLES / name))
     assert words in capsys.readouterr().out
+
+
+def test_a_few_lags_of_images_read_only_what_they_meet(rng):
+    """Laid out whole, these would take 13 GB."""
+    x, h = (rng.standard_normal((*s, 2)).view(complex)[..., 0] for s in ((40000, 2), (2, 40000)))
+    expected = lagwise.correlate2d(x[:3], h[:, :3], lags=1, device="reference")
+    np.testing.assert_allclose(lagwise.correlate2d(x, h, lags=1), expected, atol=1e-13)

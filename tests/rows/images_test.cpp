@@ -275,9 +275,12 @@ TEST(ImageRowCorrelator, RefusalsGiveTheShapes) {
   EXPECT_TRUE(
       throws([&] { RowCorrelator<float, 2>(cpu, {9, 8}, {4, 3}, {.images_per_filter = 2}); },
              ErrorCode::invalid_argument, {"images_per_filter"}));
-  EXPECT_TRUE(
-      throws([&] { RowCorrelator<float, 2>(cpu, {1 << 30, 1}, {1, 1 << 30}, {Lags(0, 0)}); },
-             ErrorCode::limit_exceeded, {"2^48"}));
+  EXPECT_TRUE(throws(
+      [&] {
+        RowCorrelator<float, 2>(cpu, {1 << 30, 1}, {1, 1 << 30},
+                                {.lags = Lags(0, 0), .scale = Scale::coefficient});
+      },
+      ErrorCode::limit_exceeded, {"2^48"}));
   const Images<Complex64> filters(1, {2, 2}, 4);
   const Ragged<Link, 2> table({{{0, 0}}, {}});
   EXPECT_TRUE(throws([&] { Correlator<Complex64, 2>(cpu, filters.planes(), table, {9, 8}); },

@@ -76,12 +76,44 @@ FlatLayout::FlatLayout(const ImageGeometry& geometry) {
   check_correlation(samples, span(filter), options);
 }
 
+Reach::Reach(const ImageGeometry& whole, RowUse use) : geometry(whole) {
+  ImageOptions options = whole.options();
+  const ImageProblem trimmed = whole.problem(), untrimmed = whole.untrimmed_problem();
+  const bool crops = !options.circular && use != RowUse::autocorrelation &&
+                     trimmed.axes[0].lags > 0 && trimmed.axes[1].lags > 0;
+  const bool convolves = options.operation == Operation::convolve;
+  Lags lags[] = {whole.lags().rows, whole.lags().columns};
+  for (const int axis : {0, 1}) {
+    const CorrelationProblem& read = trimmed.axes[axis];
+    const Index samples = whole.image()[axis], taps = whole.filter()[axis];
+    image[axis] = {0, samples};
+    filter[axis] = {0, taps};
+    if (crops && options.scale != Scale::coefficient) {
+      image[axis] = {std::max<Index>(0, read.first_lag), std::min(samples, read.sample_end())};
+    }
+    if (crops && options.scale == Scale::none) {
+      const Index skipped = read.first_lag - untrimmed.axes[axis].first_lag;
+      const Index first = convolves ? taps - skipped - read.taps : skipped;
+      filter[axis] = {first, first + read.taps};
+    }
+    const Index shift = image[axis].begin + (convolves ? 1 : -1) * filter[axis].begin;
+    lags[axis] = {lags[axis].first - shift, lags[axis].last - shift};
+  }
+  if (!crops) return;
+  options.lags = {lags[0], lags[1]};
+  const auto shape_of = [](const IndexRange(&part)[2]) {
+    return Shape<2>(part[0].end - part[0].begin, part[1].end - part[1].begin);
+  };
+  geometry = {shape_of(image), shape_of(filter), options};
+}
+
 template <class T>
 ImageRows<T>::ImageRows(const Device& device, const ImageGeometry& geometry, RowUse use)
     : geometry_(geometry),
-      layout_(geometry),
+      reach_(geometry, use),
+      layout_(reach_.geometry),
       trace_is_filter_(use == RowUse::autocorrelation && !layout_.options.circular),
-      rows_(device, layout_.samples, layout_.span(geometry.filter()), layout_.options,
+      rows_(device, layout_.samples, layout_.span(reach_.geometry.filter()), layout_.options,
             use == RowUse::autocorrelation && !trace_is_filter_ ? RowUse::pairs : use) {
   if (layout_.options.scale == geometry.options().scale) return;
   unit_norm_ = std::make_unique<CompiledRows<T>>(
@@ -114,6 +146,11 @@ void ImageRows<T>::run(const Device& device, Batch batch) const {
   if (layout_.lags.size() == 0) {
     const auto nothing = batch.results.slice(1, 0, 0).slice(2, 0, 0);
     return device.backend().pad(device, {nothing, batch.results});
+  }
+  for (const int axis : {0, 1}) {
+    const IndexRange image = reach_.image[axis], filter = reach_.filter[axis];
+    batch.images = batch.images.slice(axis + 1, image.begin, image.end);
+    batch.filters = batch.filters.slice(axis + 1, filter.begin, filter.end);
   }
   const bool one_image = batch.images.stride(0) == 0;
   const bool one_filter = batch.filters.stride(0) == 0 || batch.filters.shape(0) == 1;

@@ -29,6 +29,16 @@ struct FlatLayout {
   CorrelatorOptions options;
 };
 
+/// The parts of an image and its filter that the wanted lags read, as a correlation of their own.
+/// An operand whose norm counts stays whole, and so does a period.
+struct Reach {
+  Reach(const ImageGeometry& whole, RowUse use);
+
+  IndexRange image[2];
+  IndexRange filter[2];
+  ImageGeometry geometry;
+};
+
 /// T is the type of a pixel.
 template <class T>
 class ImageRows {
@@ -65,6 +75,7 @@ class ImageRows {
                                 T* scaled) const;
 
   ImageGeometry geometry_;
+  Reach reach_;
   FlatLayout layout_;
   bool trace_is_filter_;
   CompiledRows<T> rows_;
