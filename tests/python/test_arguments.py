@@ -185,3 +185,14 @@ def test_the_first_releases_pickles_load_and_give_their_results():
     for name, (plan, x, result) in cases.items():
         allowed = 16 * np.finfo(result.dtype).eps * abs(result).max()
         assert_allclose(plan(x), result, rtol=0, atol=allowed, strict=True, err_msg=name)
+
+
+def test_a_repeated_call_tells_a_float64_out_from_none():
+    x = np.arange(4, dtype=np.float32)
+    correlator = lagwise.Correlator(np.ones(2, np.float32), 4)
+    assert correlator(x, out=np.empty(5)).dtype == np.float64
+    assert correlator(x).dtype == np.float32
+    correlator = lagwise.Correlator(np.ones(2, np.complex64), 4)
+    correlator(x + 1j)
+    with pytest.raises(TypeError, match="complex64"):
+        correlator(x + 1j, out=np.empty(5))

@@ -36,7 +36,7 @@ from ._plans import (
     plan_for,
 )
 from ._ragged import as_ragged, is_ragged
-from ._repeats import is_short
+from ._repeats import is_repeatable
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -216,9 +216,9 @@ class Correlator:
             is_plain
             and call.place == HOST
             and type(result) is np.ndarray
-            and is_short(rank, x.shape, result.shape)
+            and is_repeatable(rank, x.shape, result.shape)
         ):
-            key = x.shape, x.dtype, None if out is None else out.dtype
+            key = x.shape, x.dtype, type(out), None if out is None else out.dtype
             self._last = key, plan.native, call.device, result.shape, result.dtype
 
     def _run_again(self, x: NDArray[Any], out: Array | None) -> Array | None:
@@ -228,7 +228,8 @@ class Correlator:
         key, plan, device, shape, dtype = self._last
         if out is not None and (type(out) is not np.ndarray or out.shape != shape):
             return None
-        if key != (x.shape, x.dtype, None if out is None else out.dtype):
+        # The type of out counts apart from its dtype, since to NumPy None equals float64.
+        if key != (x.shape, x.dtype, type(out), None if out is None else out.dtype):
             return None
         if out is None:
             out = np.empty(shape, dtype)

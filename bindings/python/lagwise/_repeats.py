@@ -19,7 +19,7 @@ _MOST_REPEATS = 1024
 _repeats: dict[object, tuple["weakref.ref[_native.RowPlan]", _native.Device, Shape, Dtype]] = {}
 
 
-def is_short(rank: int, *shapes: Shape) -> bool:
+def is_repeatable(rank: int, *shapes: Shape) -> bool:
     """Whether operands of these shapes are small, and have at most one batch axis."""
     return all(len(shape) <= rank + 1 and math.prod(shape) <= _MOST_ELEMENTS for shape in shapes)
 

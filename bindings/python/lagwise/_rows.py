@@ -15,7 +15,7 @@ from ._errors import ArgumentError
 from ._libraries import HOST, Array, Dtype, Shape, as_array, dtype_of, library_of
 from ._native import Tensor
 from ._plans import Mode, Pairing, Request, TraceLags, fastest_device, make_request, spectrum_bytes
-from ._repeats import is_short, remember
+from ._repeats import is_repeatable, remember
 
 
 class Operand(NamedTuple):
@@ -122,7 +122,7 @@ def correlate_rows(
         and call.place == HOST
         and type(result) is np.ndarray
         and not axes.order
-        and is_short(len(axes.item), x.shape, h.shape, shape)
+        and is_repeatable(len(axes.item), x.shape, h.shape, shape)
     ):
         remember(key, plan, call.device, result)
     return result
