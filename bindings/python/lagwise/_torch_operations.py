@@ -1,17 +1,27 @@
 """The two operations that PyTorch is told of. The gradients of each are that operation again.
 
 With y[i] = sum over j of conj(h[j]) x[first + i + j], and g the gradient of y, that of h is x
-correlated with g, and that of x is g convolved with h.
+correlated with g, and that of x is g convolved with h. Those of a convolution are g correlated with
+each operand.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._correlate import correlate, correlate2d
+from ._correlate import convolve, convolve2d, correlate, correlate2d
 from ._correlator import Correlator
+
+_FUNCTIONS: dict[tuple[int, bool], Callable[..., Tensor]] = {
+    (1, False): correlate,
+    (1, True): convolve,
+    (2, False): correlate2d,
+    (2, True): convolve2d,
+}
+_MOST_COPIED = 1 << 24
 
 
 def _lags(first: list[int], count: list[int]) -> Any:
@@ -19,16 +29,24 @@ def _lags(first: list[int], count: list[int]) -> Any:
     return ends[0] if len(ends) == 1 else ends
 
 
-def _run_lags(x: Tensor, h: Tensor, first: list[int], count: list[int]) -> Tensor:
+def _run_lags(x: Tensor, h: Tensor, first: list[int], count: list[int], convolves: bool) -> Tensor:
     """`count` lags from `first`, along each of the last axes. The other axes broadcast."""
-    function = correlate if len(first) == 1 else correlate2d
-    return function(x.detach(), h.detach(), lags=_lags(first, count)).contiguous()
+    rank = len(first)
+    x, h = x.detach(), h.detach()
+    if x.is_cuda and x.ndim > h.ndim:  # or it would be planned on the host, at every step
+        h = h[(None,) * (x.ndim - h.ndim)]
+    # Filters that repeat along an outer axis take a call for each turn, unless they are copied.
+    repeats = x.ndim == h.ndim > rank + 1 and h.shape[0] == 1 < min(x.shape[0], h.shape[-rank - 1])
+    if x.is_cuda and repeats and x.shape[0] * h.numel() <= _MOST_COPIED:
+        h = h.expand(x.shape[0], *h.shape[1:]).contiguous()
+    function = _FUNCTIONS[rank, convolves]
+    return function(x, h, lags=_lags(first, count)).contiguous()
 
 
 def _run_links(
     x: Tensor, h: Tensor, first: list[int], count: list[int], links: list[int], outputs: int
 ) -> Tensor:
-    """The same through a table. `links` holds (output, input, filter), one after another."""
+    """A correlation through a table. `links` holds (output, input, filter), one after another."""
     table: list[list[tuple[int, int]]] = [[] for _ in range(outputs)]
     for output, channel, taps in _triples(links):
         table[output].append((channel, taps))
@@ -41,7 +59,9 @@ def _triples(links: list[int]) -> list[tuple[int, int, int]]:
     return list(zip(links[::3], links[1::3], links[2::3], strict=True))
 
 
-def _empty_lags(x: Tensor, h: Tensor, first: list[int], count: list[int]) -> Tensor:
+def _empty_lags(
+    x: Tensor, h: Tensor, first: list[int], count: list[int], convolves: bool
+) -> Tensor:
     leading = torch.broadcast_shapes(x.shape[: -len(first)], h.shape[: -len(first)])
     return x.new_empty((*leading, *count))
 
@@ -53,7 +73,7 @@ def _empty_links(
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, h, ctx.first, _, *ctx.table = inputs
+    x, h, ctx.first, _, *ctx.rest = inputs
     ctx.save_for_backward(x, h)
 
 
@@ -66,18 +86,21 @@ def _adjoint(x: Tensor, h: Tensor, first: list[int]) -> tuple[Tensor, list[int],
 
 def _lags_backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     x, h = ctx.saved_tensors
+    (convolves,) = ctx.rest
+    back = [-lag for lag in ctx.first]
+    samples, taps = (list(each.shape[-len(back) :]) for each in (x, h))
     of_x = of_h = None
     if ctx.needs_input_grad[0]:
-        of_x = correlate_lags(g, *_adjoint(x, h, ctx.first)).sum_to_size(x.shape)
+        of_x = correlate_lags(g, h, back, samples, not convolves).sum_to_size(x.shape)
     if ctx.needs_input_grad[1]:
-        taps = list(h.shape[-len(ctx.first) :])
-        of_h = correlate_lags(x, g, ctx.first, taps).sum_to_size(h.shape)
-    return of_x, of_h, None, None
+        operands = (g, x, back) if convolves else (x, g, ctx.first)
+        of_h = correlate_lags(*operands, taps, False).sum_to_size(h.shape)
+    return of_x, of_h, None, None, None
 
 
 def _links_backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     x, h = ctx.saved_tensors
-    links, outputs = _triples(ctx.table[0]), ctx.table[1]
+    links, outputs = _triples(ctx.rest[0]), ctx.rest[1]
     channel_axis = x.ndim - h.ndim
     batch, channels = math.prod(x.shape[:channel_axis]), x.shape[channel_axis]
     of_x = of_h = None

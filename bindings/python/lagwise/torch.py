@@ -119,8 +119,6 @@ def _filter(
     if request.scale != 0:
         norm = _norm(h, last)
         h = h / norm / norm if scale == "energy" else h / norm
-    if operation == "convolve":
-        h = h.conj().flip(last)
 
     first, count = _window(
         operation, request.shape, h.shape[-rank:], mode, request.ranges, circular
@@ -130,8 +128,13 @@ def _filter(
             reached = torch.arange(count[axis] + h.shape[axis] - 1, device=x.device) + first[axis]
             x = x.index_select(axis, reached % x.shape[axis])
         first = [0] * rank
+    convolves = operation == "convolve"
     if table is None:
-        return correlate_lags(x, h, first, count).movedim(last, axes)
+        if convolves:
+            first = [first[axis] + h.shape[axis] - 1 for axis in last]
+        return correlate_lags(x, h, first, count, convolves).movedim(last, axes)
+    if convolves:
+        h = h.conj().flip(last)
     rows = list(table)
     links = [n for o, row in enumerate(rows) for c, f in row for n in (o, int(c), int(f))]
     return correlate_links(x, h, first, count, links, len(rows)).movedim(last, axes)
