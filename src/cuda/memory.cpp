@@ -88,8 +88,8 @@ class SpareBlocks {
   }
 
   void keep(Block block, Index bytes) {
-    if (bytes > kLargest) return;
     const std::scoped_lock lock(mutex_);
+    if (bytes > kLargest || is_short_) return;
     auto place = std::ranges::find(spares_, nullptr, &Spare::block);
     if (place == spares_.end()) place = spares_.begin();
     place->block.swap(block);
@@ -97,9 +97,11 @@ class SpareBlocks {
     std::rotate(place, place + 1, spares_.end());
   }
 
-  void clear() {
+  /// While the card is short of memory, nothing is kept.
+  void set_short(bool is_short) {
     const std::scoped_lock lock(mutex_);
-    spares_ = {};
+    is_short_ = is_short;
+    if (is_short) spares_ = {};
   }
 
  private:
@@ -111,6 +113,7 @@ class SpareBlocks {
   };
 
   std::mutex mutex_;
+  bool is_short_ = false;
   std::array<Spare, 4> spares_;  // the oldest first
 };
 
@@ -128,12 +131,14 @@ class CudaAccelerator final : public Accelerator {
             }};
   }
 
+  void free_spares() { spares_->set_short(true); }
+
   Block allocate_anew(Index bytes) {
     void* data = nullptr;
     const cudaError_t status = cudaMalloc(&data, bytes);
+    spares_->set_short(status == cudaErrorMemoryAllocation);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
-      spares_->clear();  // for the second try of `allocate_on`
       std::size_t free_bytes = 0;
       std::size_t total_bytes = 0;
       check(cudaMemGetInfo(&free_bytes, &total_bytes), "asking how much memory is free");
@@ -234,6 +239,13 @@ class CudaAccelerator final : public Accelerator {
 
 std::shared_ptr<Accelerator> make_accelerator(int ordinal) {
   return std::make_shared<CudaAccelerator>(ordinal);
+}
+
+void make_room(Accelerator& gpu, Index bytes) {
+  auto& card = dynamic_cast<CudaAccelerator&>(gpu);
+  card.free_spares();
+  allocate_on(gpu, bytes);
+  card.free_spares();
 }
 
 // cudaFree may wait for queued kernels, but does not promise to.

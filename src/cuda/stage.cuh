@@ -18,16 +18,20 @@ __global__ void __launch_bounds__(kStageThreads)
       Index{blockIdx.x % blocks_across} * Width * kElementsPerThread + threadIdx.x % Width;
   if (i >= stage.shape()[0]) return;
   const auto row = stage.row(i);
-  if (first + (kElementsPerThread - 1) * Width >= stage.shape()[1]) {
-#pragma unroll 1
-    for (Index k = first; k < stage.shape()[1]; k += Width) row.store(k, row.load(k));
-    return;
-  }
-  decltype(row.load(0)) values[kElementsPerThread];
+  const auto run = [&](auto is_inside) {
+    decltype(row.load(0)) values[kElementsPerThread] = {};
 #pragma unroll
-  for (int n = 0; n < kElementsPerThread; ++n) values[n] = row.load(first + n * Width);
+    for (int n = 0; n < kElementsPerThread; ++n) {
+      if (is_inside(n)) values[n] = row.load(first + n * Width);
+    }
 #pragma unroll
-  for (int n = 0; n < kElementsPerThread; ++n) row.store(first + n * Width, values[n]);
+    for (int n = 0; n < kElementsPerThread; ++n) {
+      if (is_inside(n)) row.store(first + n * Width, values[n]);
+    }
+  };
+  if (blockIdx.x % blocks_across + 1 < blocks_across) return run([](int) { return true; });
+  const int room = stage.shape()[1] - first;
+  run([room](int n) { return n * Width < room; });
 }
 
 template <class Stage>

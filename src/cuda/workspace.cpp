@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "core/memory/stager.hpp"
 #include "cuda/memory.hpp"
 
 namespace lagwise::cuda {
@@ -52,8 +51,7 @@ void* Workspace::scratch_bytes(Index bytes, cudaStream_t stream) const {
   cudaError_t status = cudaMallocFromPoolAsync(&data, bytes, pool_, stream);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    // This frees idle staging memory if it must, or throws with the sizes asked for and free.
-    detail::allocate_on(*accelerator_, bytes);
+    make_room(*accelerator_, bytes);
     status = cudaMallocFromPoolAsync(&data, bytes, pool_, stream);
   }
   check(status, "allocating scratch memory");

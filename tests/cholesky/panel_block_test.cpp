@@ -117,6 +117,7 @@ TEST(CholeskyPanelBlock, ComplexMatricesAgreeWithTheReference) {
     check_complex_kernel<double, Home::triangle>(n, 5, 3);
   }
   check_complex_kernel<double, Home::global>(53, 6, 1);
+  check_complex_kernel<float, Home::global>(34, 6, 1);
 }
 
 TEST(CholeskyPanelBlock, MatricesOfDifferentOrdersShareABlock) {

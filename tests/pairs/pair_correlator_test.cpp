@@ -249,6 +249,24 @@ TEST(PairCorrelator, TakesInputLargerThanTheCard) {
   for (Index p = 0; p < 10; ++p) EXPECT_NEAR(found.sums[p], exact.sums[p], 2e-3);
 }
 
+TEST(PairCorrelator, OnlyTheLastCallsMemoryIsKeptAndItGoesWithItsPlan) {
+  const Device gpu = make_simulated_device();
+  const Windows<float> x(40, 30, 200);
+  const auto plan = [&] { return plan_for<float>(gpu, 200, {.lags = {0, 0}}); };
+  const auto kept_after = [&](const PairCorrelator<float>& correlate) {
+    const Stack<float> ignored(correlate, x.all);
+    return simulated(gpu)->bytes_in_use();
+  };
+  const Index spectra = x.all.size() * sizeof(float);
+  Index kept = 0;
+  {
+    const auto first = plan(), second = plan();
+    kept = kept_after(first);
+    EXPECT_LT(kept_after(second), kept + spectra);
+  }
+  EXPECT_LT(simulated(gpu)->bytes_in_use(), kept - spectra);
+}
+
 TEST(PairCorrelator, TilingKeepsItsBoundAndRepeatsNothingThatFits) {
   using namespace detail::pairs;
   Random random(3);

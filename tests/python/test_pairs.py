@@ -46,7 +46,9 @@ def test_the_steps_before_the_product(rng, device, one_bit, whiten):
         device=device,
     )
     length = correlator.transform_length
-    assert length == 2 * scipy.fft.next_fast_len(109, real=True)
+    assert length == min(
+        n for odd in (1, 3, 9, 27, 81) for k in range(1, 9) if (n := odd << k) > 217
+    )
 
     ready = (x - x.mean(axis=2, keepdims=True)) * scipy.signal.windows.tukey(200, 0.2)
     spectra = np.fft.rfft(np.sign(ready) if one_bit else ready, length)

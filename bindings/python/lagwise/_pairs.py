@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._cache import cached
 from ._call import FLOAT32, INT64, Call, integer_array, out_type, real_working_type
 from ._errors import ArgumentError
 from ._libraries import Array, Dtype, as_array, dtype_of
@@ -78,6 +77,10 @@ class PairCorrelator:
             operator.index(scratch_bytes),
         )
         self._length = self._build(_native.reference(), FLOAT32).transform_length()
+        self._plans: dict[tuple[int, Dtype], _native.Pairs] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_plans": {}}
 
     @property
     def lags(self) -> Lags:
@@ -113,11 +116,9 @@ class PairCorrelator:
         call = Call(x, self._device, self._threads)
         dtype = real_working_type(dtype_of(x))
         dtype = call.library.supported(dtype if sums is None else real_working_type(out_type(sums)))
-        plan = cached(
-            ("pairs", call.place, dtype, self._samples, self._pairs, self._options),
-            48 * self._length + 3 * len(self._pairs or b""),
-            lambda: self._build(call.device, dtype),
-        )
+        # Not in the cache, since a plan keeps its scratch memory.
+        if not (plan := self._plans.get((call.place, dtype))):
+            plan = self._plans[call.place, dtype] = self._build(call.device, dtype)
         adds = counts is not None
         source = call.read(x, dtype)
         shape = plan.pair_count(x.shape[-2]), self.lags[1] - self.lags[0] + 1
@@ -149,7 +150,7 @@ class PairCorrelator:
 
 
 def _pair_bytes(pairs: Any) -> bytes | None:
-    """None for all. Bytes keep their hash, so a long list is cheap to look up in the cache."""
+    """None for all."""
     if isinstance(pairs, str):
         if pairs == "all":
             return None

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 
 #include "core/memory/accelerator.hpp"
@@ -25,6 +26,8 @@ class Scratch {
   /// The result serves the work that is queued before the next call, while `tile` lasts.
   TileLists send(const Device& device, const Tile& tile);
 
+  /// Of the plan that it was made for.
+  Index plan_number = 0;
   Tiling tiling;
   int workers;
   Index slot_size;
@@ -49,6 +52,24 @@ class Scratch {
   Block block_;
   std::byte* lists_;
   std::array<Outbox, 2> outboxes_;
+};
+
+/// Mapping a call's memory takes as long as its transforms, so an engine keeps that of its last
+/// call while the plan lives. It takes no lock, which a fork could leave held.
+template <class T>
+class KeptScratch {
+ public:
+  KeptScratch() = default;
+  KeptScratch(const KeptScratch&) = delete;
+  KeptScratch& operator=(const KeptScratch&) = delete;
+  ~KeptScratch() { exchange(nullptr); }
+
+  std::unique_ptr<Scratch<T>> exchange(std::unique_ptr<Scratch<T>> scratch) {
+    return std::unique_ptr<Scratch<T>>(kept_.exchange(scratch.release()));
+  }
+
+ private:
+  std::atomic<Scratch<T>*> kept_ = nullptr;
 };
 
 extern template class Scratch<float>;

@@ -9,7 +9,6 @@
 #include "core/backend.hpp"
 #include "core/memory/device_scratch.hpp"
 #include "core/memory/run_batch.hpp"
-#include "core/pairs/scratch.hpp"
 #include "core/threads/parallel.hpp"
 #include "core/unit_roots.hpp"
 #include "core/views/new_axis.hpp"
@@ -22,6 +21,11 @@ Array<T, 1> table_of(const std::vector<double>& weights) {
   Array<T, 1> table({weights.size()});
   std::ranges::copy(weights, table.overwrite().data());
   return table;
+}
+
+Index next_plan_number() {
+  static std::atomic<Index> last = 0;
+  return ++last;
 }
 
 PairPlan as_suits(const Geometry& geometry, PairPlan plan) {
@@ -53,14 +57,16 @@ void for_each_run(Index begin, Index end, FunctionRef<Index(Index)> number,
 template <class T>
 class Stacker final : public PairStacker<T> {
  public:
-  Stacker(const Device& device, const TiledEngine<T>& stages, const PairPlan& chosen)
+  Stacker(const Device& device, const TiledEngine<T>& stages, const PairPlan& chosen,
+          std::shared_ptr<KeptScratch<T>> kept)
       : engine(stages),
         geometry(engine.geometry()),
         plan(as_suits(geometry, chosen)),
         vectors(kept_bins(plan, geometry.lanes)),
         taper(table_of<T>(plan.taper)),
         band(table_of<T>(plan.band)),
-        twists(twists_of<T>(plan)) {
+        twists(twists_of<T>(plan)),
+        kept_(std::move(kept)) {
     const FftEngine<T>& transforms = *device.backend().engines<T>().fft;
     transforms.require_available();
     fft = transforms.plan({{1, plan.right_angle ? plan.bins() : plan.length}, !plan.right_angle});
@@ -68,7 +74,10 @@ class Stacker final : public PairStacker<T> {
 
   Stacker(const Stacker&) = delete;
   Stacker& operator=(const Stacker&) = delete;
-  ~Stacker() override { keep(nullptr); }
+  ~Stacker() override {
+    auto scratch = kept_->exchange(nullptr);
+    if (scratch && scratch->plan_number != number_) kept_->exchange(std::move(scratch));
+  }
 
   void run(const Device& device, const PairBatch<T>& batch) const override;
 
@@ -87,13 +96,8 @@ class Stacker final : public PairStacker<T> {
   std::unique_ptr<FftPlan<T>> fft;
 
  private:
-  /// Returns what was kept before. It takes no lock, which a fork could leave held.
-  std::unique_ptr<Scratch<T>> keep(std::unique_ptr<Scratch<T>> scratch) const {
-    return std::unique_ptr<Scratch<T>>(kept_.exchange(scratch.release()));
-  }
-
-  /// Mapping a call's memory takes as long as its transforms, so the next call gets it.
-  mutable std::atomic<Scratch<T>*> kept_ = nullptr;
+  std::shared_ptr<KeptScratch<T>> kept_;
+  Index number_ = next_plan_number();
 };
 
 template <class T>
@@ -283,10 +287,12 @@ class Call {
 template <class T>
 void Stacker<T>::run(const Device& device, const PairBatch<T>& batch) const {
   const Tiling tiling(plan, geometry, sizeof(T), batch.windows.shape(0), batch.windows.shape(1));
-  std::unique_ptr<Scratch<T>> scratch = keep(nullptr);
-  if (!scratch || scratch->tiling != tiling || scratch->workers < workers_for(device)) {
+  std::unique_ptr<Scratch<T>> scratch = kept_->exchange(nullptr);
+  if (!scratch || scratch->plan_number != number_ || scratch->tiling != tiling ||
+      scratch->workers < workers_for(device)) {
     scratch.reset();
     scratch = std::make_unique<Scratch<T>>(device, plan, geometry, tiling);
+    scratch->plan_number = number_;
   }
   try {
     Call<T>(*this, device, batch, *scratch).run();
@@ -295,7 +301,7 @@ void Stacker<T>::run(const Device& device, const PairBatch<T>& batch) const {
     throw;
   }
   device.synchronize();
-  keep(std::move(scratch));
+  kept_->exchange(std::move(scratch));
 }
 
 }  // namespace
@@ -303,7 +309,7 @@ void Stacker<T>::run(const Device& device, const PairBatch<T>& batch) const {
 template <class T>
 std::unique_ptr<PairStacker<T>> TiledEngine<T>::compile(const Device& device,
                                                         const PairPlan& plan) const {
-  return std::make_unique<Stacker<T>>(device, *this, plan);
+  return std::make_unique<Stacker<T>>(device, *this, plan, kept_);
 }
 
 template class TiledEngine<float>;

@@ -1,7 +1,7 @@
 // Pairs for any back end that has Fourier transforms and runs the stages.
 #pragma once
 
-#include "core/pairs/tiling.hpp"
+#include "core/pairs/scratch.hpp"
 
 namespace lagwise::detail::pairs {
 
@@ -14,6 +14,9 @@ class TiledEngine : public PairEngine<T> {
   /// In the order of the device's stream. On the host, Measure and Multiply share their work among
   /// the device's threads, and several threads call with the other stages.
   virtual void run(const Device& device, const Stage<T>& stage) const = 0;
+
+ private:
+  std::shared_ptr<KeptScratch<T>> kept_ = std::make_shared<KeptScratch<T>>();
 };
 
 extern template class TiledEngine<float>;

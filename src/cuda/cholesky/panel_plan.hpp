@@ -102,8 +102,10 @@ struct PanelJob {
     shared_packs = static_cast<int>(detail::round_up(needed - 4, 8)) + 4;
   }
 
+  /// A band's products may read a few rows past the last column, and discard them.
   int factor_packs() const {
-    return PackedColumns<T>{rows, shape.width, shape.home != Home::square}.size();
+    const int past_the_end = shape.home == Home::global ? 16 : 0;
+    return PackedColumns<T>{rows, shape.width, shape.home != Home::square}.size() + past_the_end;
   }
   Index shared_bytes() const { return Index{16} * shared_packs * shape.matrices_per_block; }
   LAGWISE_HOST_DEVICE Index groups() const {

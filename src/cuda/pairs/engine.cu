@@ -23,8 +23,8 @@ class Engine final : public TiledEngine<T> {
     if constexpr (kSingle) {
       const auto* const pack = std::get_if<Pack<T>>(&stage);
       const auto* const multiply = std::get_if<Multiply<T>>(&stage);
-      // Packing for matrices transposes, so a warp reads one sector of each of eight rows.
-      if (as_matrices_ && pack != nullptr) return launch_stage<4>(card_, stream, *pack);
+      // Packing for matrices transposes, so a warp writes a whole line of 16 rows.
+      if (as_matrices_ && pack != nullptr) return launch_stage<2>(card_, stream, *pack);
       if (as_matrices_ && multiply != nullptr)
         return multiply_as_matrices(card_, *multiply, stream);
     }
