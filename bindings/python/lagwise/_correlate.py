@@ -35,6 +35,8 @@ _GROUP_BYTES = 64 << 20
 # so few taps on so many pixels.
 _CACHED_IMAGE_BYTES = 3 << 20
 _DIRECT_TAPS, _DIRECT_PIXELS = 25, 64 * 64
+# The host takes longer to plan more than a GPU takes over most batches.
+_MOST_PLANNED_TAPS = 1 << 15
 
 
 def correlate(
@@ -215,11 +217,12 @@ def _filter_ragged(
 def _is_worth_planning(call: Call, x: Array, h: Array, axes: Alignment, dtype: Dtype) -> bool:
     """Whether prepared filters would be faster.
 
-    That is a bank, one filter for a batch on a GPU, or on the CPU an image that is either beyond
-    the cache as one trace or suits the direct sum. The size of the batch has no say, because an
-    item's bits must not depend on it.
+    That is a bank, one short filter for a batch on a GPU, or on the CPU an image that is either
+    beyond the cache as one trace or suits the direct sum. The size of the batch has no say, because
+    an item's bits must not depend on it.
     """
-    if x.ndim > h.ndim and axes.is_bank and (axes.varying or call.place > HOST):
+    is_quickly_planned = call.place > HOST and math.prod(axes.taps) <= _MOST_PLANNED_TAPS
+    if x.ndim > h.ndim and axes.is_bank and (axes.varying or is_quickly_planned):
         return True
     if len(axes.item) == 1 or call.place != HOST:
         return False
