@@ -128,7 +128,7 @@ def random_cases(seed: int) -> Iterator[Case]:
         return round(math.exp(rng.uniform(math.log(least), math.log(most))))
 
     while True:
-        batch = {
+        batch: dict[str, Any] = {
             "rows": rng.choice([0, 0, 1, size(2, 300)]),
             "dtype": rng.choice(["float32", "float32", "float64", "complex64"]),
         }
@@ -139,7 +139,7 @@ def random_cases(seed: int) -> Iterator[Case]:
             taps = rng.choice([size(2, length), size(length / 8, length), length])
             few = size(1, taps) // 2
             lags = rng.choice([(0, length - taps), (1 - taps, length - 1), (-few, few)])
-            shape = {"samples": length, "taps": taps, "lags": lags}
+            shape: dict[str, Any] = {"samples": length, "taps": taps, "lags": lags}
             yield case(contests.correlation, **shape, call=call, **batch, axis=axis)
         elif kind < 0.8:
             name = rng.choice(["fft", "rfft", "rfft", "irfft", "fft2", "rfft2"])

@@ -116,7 +116,7 @@ class Pairs : public DeviceTest {
 };
 LAGWISE_TEST_ON(Pairs, [] {
   std::vector<std::string> names = instruction_sets();
-  for (const std::string& name : accelerators()) names.push_back(name);
+  for (const char* name : {"simulated", "cuda", "cuda_portable"}) names.emplace_back(name);
   return names;
 }());
 

@@ -246,6 +246,8 @@ void transforms(const Device& device) {
 
 template <class Word>
 void pad_words(const Device& device) {
+  const Array<Word, 2> wide({9, 70});
+  const Array<Word, 2> tall(device, wide.read(device).transposed());
   for (const Fill fill : {Fill::zero, Fill::edge}) {
     for (const Index items : {3, 40}) padded(device, Array<Word, 2>({items, 3}), {{1, 1}}, fill);
     // A stride that needs 64 bits, on an axis where it is never taken.
@@ -313,31 +315,34 @@ struct Part {
 
 std::vector<Part> parts() {
   constexpr Index kOnChip = 1 << 15, kLongest = 5 << 16;
-  return {{"traces32", {trace_transforms<float, 0, kOnChip>}},
-          {"traces64", {trace_transforms<double, 0, kOnChip>}},
-          {"portable",
-           {trace_transforms<float, 0, 8192>, trace_transforms<double, 0, 8192>},
-           "cuda_portable"},
-          {"long_traces32", {trace_transforms<float, kOnChip + 1, kLongest>}},
-          {"long_traces64", {trace_transforms<double, kOnChip + 1, kLongest / 2>}},
-          {"methods", {trace_methods<float>, trace_methods<double>}},
-          {"rows",
-           {row_transforms<float, 0, kOnChip>, row_transforms<double, 0, kOnChip>,
-            row_methods<float>, row_methods<double>}},
-          {"long_rows",
-           {row_transforms<float, kOnChip + 1, kLongest / 2>,
-            row_transforms<double, kOnChip + 1, kLongest / 4>}},
-          {"channels", {channels<float>, channels<double>}},
-          {"templates", {templates<float>, templates<double>}},
-          {"pairs", {pairs_and_networks<float>, pairs_and_networks<double>}},
-          {"image_sums", {image_sums<float>, image_sums<double>}},
-          {"image_transforms32", {image_transforms<float>}},
-          {"image_transforms64", {image_transforms<double>}},
-          {"elements", {copies, transforms<float>, transforms<double>}},
-          {"cholesky32", {cholesky<float>}},
-          {"cholesky64", {cholesky<double>}},
-          {"hermitian", {cholesky<std::complex<float>>, cholesky<std::complex<double>>}},
-          {"filters", {filters<float>, filters<double>}}};
+  return {
+      {"traces32", {trace_transforms<float, 0, kOnChip>}},
+      {"traces64", {trace_transforms<double, 0, kOnChip>}},
+      {"portable",
+       {trace_transforms<float, 0, 8192>, trace_transforms<double, 0, 16384>,
+        pairs_and_networks<float>},
+       "cuda_portable"},
+      {"long_traces32",
+       {trace_transforms<float, kOnChip + 1, kLongest>, trace_transforms<float, 1 << 20, 1 << 20>}},
+      {"long_traces64", {trace_transforms<double, kOnChip + 1, kLongest / 2>}},
+      {"methods", {trace_methods<float>, trace_methods<double>}},
+      {"rows",
+       {row_transforms<float, 0, kOnChip>, row_transforms<double, 0, kOnChip>, row_methods<float>,
+        row_methods<double>}},
+      {"long_rows",
+       {row_transforms<float, kOnChip + 1, kLongest / 2>,
+        row_transforms<double, kOnChip + 1, kLongest / 4>}},
+      {"channels", {channels<float>, channels<double>}},
+      {"templates", {templates<float>, templates<double>}},
+      {"pairs", {pairs_and_networks<float>, pairs_and_networks<double>}},
+      {"image_sums", {image_sums<float>, image_sums<double>}},
+      {"image_transforms32", {image_transforms<float>}},
+      {"image_transforms64", {image_transforms<double>}},
+      {"elements", {copies, transforms<float>, transforms<double>}},
+      {"cholesky32", {cholesky<float>}},
+      {"cholesky64", {cholesky<double>}},
+      {"hermitian", {cholesky<std::complex<float>>, cholesky<std::complex<double>>}},
+      {"filters", {filters<float>, filters<double>}}};
 }
 
 void run(const Part& part) {

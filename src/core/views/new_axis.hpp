@@ -17,6 +17,15 @@ inline AnyView with_axis(AnyView view, int axis) {
   return view;
 }
 
+/// The reverse, for an axis whose extent is 1.
+inline AnyView without_axis(AnyView view, int axis) {
+  for (--view.rank; axis < view.rank; ++axis) {
+    view.shape[axis] = view.shape[axis + 1];
+    view.strides[axis] = view.strides[axis + 1];
+  }
+  return view;
+}
+
 inline Operand with_axis(const Operand& operand, int axis) {
   return {with_axis(operand.view, axis), operand.storage};
 }

@@ -37,14 +37,6 @@ Lines<T> lines_of(const AnyView& view, int axis, Index item = 0) {
           parts};
 }
 
-/// Items of one row, without that axis.
-AnyView as_rows(AnyView view) {
-  view.rank = 2;
-  view.shape[1] = view.shape[2];
-  view.strides[1] = view.strides[2];
-  return view;
-}
-
 template <class T>
 class CpuPlan final : public detail::FftPlan<T> {
  public:
@@ -107,7 +99,7 @@ class CpuPlan final : public detail::FftPlan<T> {
         run_part(detail::with_axis(tile.inputs[0], 1), detail::with_axis(tile.outputs[0], 1),
                  tile.device.threads());
       };
-      const AnyView rows[] = {as_rows(input), as_rows(output)};
+      const AnyView rows[] = {detail::without_axis(input, 1), detail::without_axis(output, 1)};
       if (detail::run_in_tiles(device, rows, 1, run_tile)) return;
     }
     run_part(input, output, device.threads());

@@ -53,7 +53,7 @@ struct Recipe {
 /// Adds every recipe made of `inner` and further outer passes.
 template <class T>
 void add_outer_passes(const Recipe<T>& inner, std::vector<Recipe<T>>& recipes) {
-  for (const int radix : std::span(kOuterRadices, kOuterRadixCount<T>)) {
+  for (const int radix : kOuterRadices<T>) {
     if (!inner.outer_radices.empty() && radix < inner.outer_radices.back()) continue;
     Recipe<T> recipe = inner;
     recipe.outer_radices.push_back(radix);

@@ -128,13 +128,13 @@ void choose_kernels(Level<T>& level, std::index_sequence<I...>) {
     level.split = split_kernel;
     level.merge = merge_kernel;
   };
-  (offer(kOuterRadices[I], &split<T, kOuterRadices[I]>, &merge<T, kOuterRadices[I]>), ...);
+  (offer(kOuterRadices<T>[I], &split<T, kOuterRadices<T>[I]>, &merge<T, kOuterRadices<T>[I]>), ...);
 }
 
 template <class T>
 Level<T> make_level(const Workspace& workspace, int radix, Index points) {
   Level<T> level{radix, static_cast<int>(points / radix), {workspace, radix, points}};
-  choose_kernels(level, std::make_index_sequence<kOuterRadixCount<T>>());
+  choose_kernels(level, std::make_index_sequence<kOuterRadices<T>.size()>());
   return level;
 }
 

@@ -1,6 +1,8 @@
 // The two ways to filter a list of windows, and the kernel that makes such lists.
 #pragma once
 
+#include <array>
+
 #include "cuda/correlation/size_class.hpp"
 #include "cuda/workspace.hpp"
 
@@ -29,10 +31,10 @@ std::unique_ptr<WindowFilter<T>> make_single_pass(const Workspace& workspace,
                                                   const detail::CorrelationPlan& plan,
                                                   std::span<const detail::Filter> filters);
 
-inline constexpr int kOuterRadices[] = {4, 6, 8, 10, 12, 16, 32};
-/// In float64 a thread has no registers for the last.
+/// A thread has registers for no wider ones.
 template <class T>
-inline constexpr std::size_t kOuterRadixCount = std::size(kOuterRadices) - (sizeof(T) == 4 ? 0 : 1);
+inline constexpr std::array<int, 6> kOuterRadices =
+    sizeof(T) == 4 ? std::array{6, 8, 10, 12, 16, 32} : std::array{4, 6, 8, 10, 12, 16};
 
 /// Passes of `radices` through global memory, on both sides of `middle`.
 template <class T>

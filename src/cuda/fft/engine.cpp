@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "core/integers.hpp"
+#include "core/memory/tiles.hpp"
 #include "core/views/layout.hpp"
+#include "core/views/new_axis.hpp"
 #include "cuda/fft/cufft_plan.hpp"
 #include "cuda/fft/fill.hpp"
 #include "cuda/workspace.hpp"
@@ -31,23 +33,15 @@ class CudaPlan final : public FftPlan<T> {
 
   void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
            const AnyView& output) const override {
-    const CurrentDevice current(workspace_.card().ordinal);
-    const bool inverse = direction == FftDirection::inverse;
-    const Index items = input.shape[0];
-    // A real row of one sample has no half to save.
-    Route route = route_for(problem_.real && problem_.size[1] > 1, inverse, input, output);
-    Index step = items_at_once(route, items);
-    if (mixes_items(route, step, device.stream()) ||
-        mixes_items(route, items % step, device.stream())) {
-      route = route_for(false, inverse, input, output);
-      step = items_at_once(route, items);
+    if (input.shape[1] == 1 && output.shape[1] == 1) {
+      const AnyView rows[] = {without_axis(input, 1), without_axis(output, 1)};
+      const auto run_tile = [&](const Chunk& tile) {
+        transform(device, direction, scale, with_axis(tile.inputs[0], 1),
+                  with_axis(tile.outputs[0], 1));
+      };
+      if (run_in_tiles(device, rows, 1, run_tile)) return;
     }
-    for (Index first = 0; first < items; first += step) {
-      // A part of real rows of odd length may start between two complex numbers, and need staging.
-      const AnyView from = items_of(input, first, step);
-      const AnyView to = items_of(output, first, step);
-      run_part(route_for(route.real, inverse, from, to), scale, from, to, device.stream());
-    }
+    transform(device, direction, scale, input, output);
   }
 
   // cuFFT's real inverse spoils its input, so `run` has to give it a copy.
@@ -85,6 +79,27 @@ class CudaPlan final : public FftPlan<T> {
     Index target_bytes = 0;
     bool writes_output = false;
   };
+
+  void transform(const Device& device, FftDirection direction, T scale, const AnyView& input,
+                 const AnyView& output) const {
+    const CurrentDevice current(workspace_.card().ordinal);
+    const bool inverse = direction == FftDirection::inverse;
+    const Index items = input.shape[0];
+    // A real row of one sample has no half to save.
+    Route route = route_for(problem_.real && problem_.size[1] > 1, inverse, input, output);
+    Index step = items_at_once(route, items);
+    if (mixes_items(route, step, device.stream()) ||
+        mixes_items(route, items % step, device.stream())) {
+      route = route_for(false, inverse, input, output);
+      step = items_at_once(route, items);
+    }
+    for (Index first = 0; first < items; first += step) {
+      // A part of real rows of odd length may start between two complex numbers, and need staging.
+      const AnyView from = items_of(input, first, step);
+      const AnyView to = items_of(output, first, step);
+      run_part(route_for(route.real, inverse, from, to), scale, from, to, device.stream());
+    }
+  }
 
   template <class Element>
   static AnyView packed_item(const Shape<2>& size) {

@@ -42,7 +42,10 @@ class PairTurns {
       outgoing = -1;
       // Nearly every window is safe as it is. Any other is read again, and scaled.
       const T loudest = peak_of_block(peak);
-      if (exponent == 0 && (exponent = exponent_for(loudest)) != 0) continue;
+      if (exponent == 0) {
+        exponent = exponent_for(loudest);
+        if (exponent != 0) continue;
+      }
       if (loudest == 0) exponent = detail::kSilentExponent;
 
       const int next = is_taps ? w : wanted_from(w + 1);
