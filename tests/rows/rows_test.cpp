@@ -57,6 +57,28 @@ TEST_P(Rows, EveryMethodGivesTheDefinition) {
   for (const Method method : kMethods) EXPECT_GT(checked(method), 15);
 }
 
+// On the CPU these share vectors, so a row's neighbours are loud, quiet, silent and not numbers.
+TEST_P(Rows, ShortPairsGiveTheDefinitionAndTheBitsOfEachAlone) {
+  const long double gains[] = {1, 1e17L, 1e-17L, 0};
+  Random random(3);
+  for_each_type([&]<class T>(T) {
+    for (int round = 0; round < 60 && !HasFailure(); ++round) {
+      const Index samples = random.between(1, 40), taps = random.between(1, 40);
+      Batch<T> x(11, samples, random.bits()), h(11, taps, random.bits());
+      x.fill([&](Index row, Index i) { return Exact(x.view()(row, i)) * gains[row % 4]; });
+      h.fill([&](Index row, Index j) { return Exact(h.view()(row, j)) * gains[row / 3]; });
+      CorrelatorOptions options = random_options(random, samples, taps);
+      options.method = Method::direct;
+      check(x, h, options);
+
+      const RowCorrelator<T> plan(device(), {samples}, {taps}, options);
+      const Batch<T> clean = results_of(plan, x, h);
+      x.fill([&](Index row, Index i) { return row == 5 ? Exact(x.view()(row, i)) : Exact(NAN); });
+      EXPECT_TRUE(same_bits(results_of(plan, x, h).view()[5], clean.view()[5])) << plan.explain();
+    }
+  });
+}
+
 // Tones and constants put all their energy, and so all their rounding error, in one bin.
 TEST_P(Rows, TonesAndConstantsKeepTheBoundAtEveryLength) {
   for_each_type([&]<class T>(T) {
@@ -221,9 +243,10 @@ TEST_P(Rows, ANanReachesEveryLagThatMeetsIt) {
 TEST_P(Rows, ComplexCorrelatorsTakeEveryPairing) {
   using T = Complex64;
   Random random(2);
-  for (int round = 0; round < 25 && !HasFailure(); ++round) {
-    const Index samples = round % 6 == 0 ? 512 : random.between(1, 3000),
-                taps = random.between(1, 600);
+  for (int round = 0; round < 65 && !HasFailure(); ++round) {
+    const bool is_short = round >= 25;
+    const Index samples = round % 6 == 0 ? 512 : random.between(1, is_short ? 30 : 3000),
+                taps = random.between(1, is_short ? 20 : 600);
     const Batch<T> x(4, samples, random.bits()), h(2, taps, random.bits());
     const CorrelatorOptions options = random_options(random, samples, taps);
     const auto agrees = [&](const std::vector<Exact>& trace, const std::vector<Exact>& filter,

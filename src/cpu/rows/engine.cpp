@@ -7,6 +7,7 @@
 #include "cpu/correlation/kernel.hpp"
 #include "cpu/flush_denormals.hpp"
 #include "cpu/rows/pair_worker.hpp"
+#include "cpu/rows/short_pairs.hpp"
 
 namespace lagwise::cpu {
 namespace {
@@ -119,6 +120,31 @@ class Kernel final : public RowKernel<T> {
   PairProgram<T> program_;
 };
 
+class ShortKernel final : public RowKernel<float> {
+ public:
+  ShortKernel(ShortPairs code, const RowPlan& plan) : code_(code), plan_(plan) {}
+
+  void run(const Device& device, const RowBatch<float>& batch) const override {
+    RangeQueue queue(device.threads(), batch.rows(),
+                     static_cast<Index>(kGrainNanoseconds / (plan_.nanoseconds + 20)));
+    const auto take_rows = [&] {
+      const FlushDenormals mode;
+      while (const auto range = queue.take()) code_.run(plan_, batch, range->begin, range->end);
+    };
+    run_workers(queue.threads(), std::cref(take_rows));
+  }
+
+  void run(const Device& device, const DelayBatch<float>& batch) const override {
+    find_delays_on_host(device, *this, batch);
+  }
+
+  std::string describe() const override { return "a pair in each lane, in float64"; }
+
+ private:
+  ShortPairs code_;
+  RowPlan plan_;
+};
+
 template <class T>
 class Engine final : public RowEngine<T> {
  public:
@@ -128,6 +154,8 @@ class Engine final : public RowEngine<T> {
     return TransformKit<T>::of(set_).catalogue.transforms();
   }
   double direct_nanoseconds(Index taps, Index lags) const override {
+    if (std::is_same_v<T, float> && ShortPairs::suit(taps, lags))
+      return ShortPairs::of(set_).nanoseconds(taps, lags);
     // Past one partition, each window of taps is measured and scaled again.
     constexpr double kPartitionNanoseconds = 100;
     const int lanes = TransformKit<T>::of(set_).code.rows.lanes;
@@ -140,6 +168,13 @@ class Engine final : public RowEngine<T> {
   double element_nanoseconds() const override { return 0.03 * sizeof(T); }
 
   std::unique_ptr<RowKernel<T>> compile(const RowPlan& plan) const override {
+    if constexpr (std::is_same_v<T, float>) {
+      // As the planner counts them: a lag meets no more taps than the trace has samples.
+      const Index taps = plan.periodic ? plan.taps : std::min(plan.taps, plan.samples);
+      const bool needs_long_norm = plan.divide_by_norm && plan.samples > 256;
+      if (plan.method == Method::direct && ShortPairs::suit(taps, plan.lags) && !needs_long_norm)
+        return std::make_unique<ShortKernel>(ShortPairs::of(set_), plan);
+    }
     return std::make_unique<Kernel<T>>(set_, plan);
   }
 
