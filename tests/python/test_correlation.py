@@ -147,6 +147,7 @@ REFUSALS = [
     (lambda: lagwise.Correlator([1], 7)(ONES), ValueError, r"\(7,\).*\(4, 8\)"),
     (lambda: lagwise.Correlator(ONES, 8)(ONES[:3]), ValueError, "do not go with"),
     (lambda: lagwise.Correlator(ONES, 8, table=[[(0, 4)]]), ValueError, "filter"),
+    (lambda: lagwise.Correlator(ONES, 8, table=[[(0, 0)]], per_filter=2), ValueError, "per_filter"),
     (lambda: lagwise.Ragged.from_offsets([0, 3], [1, 2]), ValueError, "end at 2"),
     (lambda: lagwise.Ragged(pa.array([[1.0], None])), ValueError, "1 nulls"),
     (lambda: lagwise.pad(ONES, (-1, 0)), ValueError, "0 or more"),

@@ -100,10 +100,8 @@ class Correlator:
         check_keywords("Correlator", options, [*Options.__annotations__, "table", "per_filter"])
         filters, item = to_numpy(h), _item_shape(shape)
         pairing = Pairing.BY_ITEM if filters.ndim > len(item) else Pairing.SHARED
-        if table is not None:
-            self._set_up(Pairing.TABLE, filters, item, mode, table=table, **options)
-        else:
-            self._set_up(pairing, filters, item, mode, per_filter=per_filter, **options)
+        pairing, links = (pairing, ()) if table is None else (Pairing.TABLE, table)
+        self._set_up(pairing, filters, item, mode, table=links, per_filter=per_filter, **options)
 
     @classmethod
     def bank(

@@ -129,7 +129,7 @@ class ShortKernel final : public RowKernel<float> {
                      static_cast<Index>(kGrainNanoseconds / (plan_.nanoseconds + 20)));
     const auto take_rows = [&] {
       const FlushDenormals mode;
-      while (const auto range = queue.take()) code_.run(plan_, batch, range->begin, range->end);
+      code_.run[plan_.parts - 1](plan_, batch, queue);
     };
     run_workers(queue.threads(), std::cref(take_rows));
   }

@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cpu/aligned_buffer.hpp"
 #include "cpu/complex_vector-inl.hpp"
@@ -16,6 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace lagwise::cpu::HWY_NAMESPACE {
 namespace {
 
+using Batch = detail::RowBatch<float>;
+using detail::RangeQueue;
 using detail::RowPair;
 using detail::RowPlan;
 
@@ -82,10 +85,13 @@ class LaneGroup {
     }
   }
 
-  void store(const RowPair<float>& pair, Index lane) const {
+  void store(const RowPair<float>& pair, Index lane) {
     double gain = 1;
     if (plan_.filter_norm_power > 0) {
-      gain = inverse_norm(pair.filter, plan_.filter_norm_power);
+      // A shared filter may be far longer than the taps that meet a trace.
+      if (std::exchange(measured_filter_, pair.filter.data()) != pair.filter.data())
+        filter_gain_ = inverse_norm(pair.filter, plan_.filter_norm_power);
+      gain = filter_gain_;
       if (plan_.divide_by_norm) gain *= inverse_norm(pair.trace, 1);
     }
     const Index outputs = pair.result.size(), step = pair.result.stride(0);
@@ -134,25 +140,24 @@ class LaneGroup {
   Index begin_, end_;  // of the samples that are not padding
   Scratch scratch_;
   double *x_, *h_, *y_;
+  const float* measured_filter_ = nullptr;
+  double filter_gain_ = 1;
 };
 
 template <int Parts>
-void run_groups(const RowPlan& plan, const detail::RowBatch<float>& batch, Index begin, Index end) {
-  const LaneGroup<Parts> group(plan);
-  for (; begin < end; begin += group.kWidth) {
-    const Index count = std::min(group.kWidth, end - begin);
-    for (Index lane = 0; lane < count; ++lane) group.load(batch.pair(plan, begin + lane), lane);
-    group.sum();
-    for (Index lane = 0; lane < count; ++lane) group.store(batch.pair(plan, begin + lane), lane);
+void run_groups(const RowPlan& plan, const Batch& batch, RangeQueue& queue) {
+  LaneGroup<Parts> group(plan);
+  while (const auto rows = queue.take()) {
+    for (Index row = rows->begin; row < rows->end; row += group.kWidth) {
+      const Index count = std::min(group.kWidth, rows->end - row);
+      for (Index lane = 0; lane < count; ++lane) group.load(batch.pair(plan, row + lane), lane);
+      group.sum();
+      for (Index lane = 0; lane < count; ++lane) group.store(batch.pair(plan, row + lane), lane);
+    }
   }
 }
 
-ShortPairs list_short_pairs() {
-  return {kLanes<double>,
-          [](const RowPlan& plan, const detail::RowBatch<float>& batch, Index begin, Index end) {
-            (plan.parts == 1 ? run_groups<1> : run_groups<2>)(plan, batch, begin, end);
-          }};
-}
+ShortPairs list_short_pairs() { return {kLanes<double>, {run_groups<1>, run_groups<2>}}; }
 
 }  // namespace
 }  // namespace lagwise::cpu::HWY_NAMESPACE

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/rows/engine.hpp"
+#include "core/threads/parallel.hpp"
 #include "cpu/instruction_set.hpp"
 
 namespace lagwise::cpu {
@@ -15,9 +16,9 @@ struct ShortPairs {
   double nanoseconds(Index taps, Index lags) const;
 
   Index lanes;
-  /// For the rows [begin, end) of a direct plan.
-  void (*run)(const detail::RowPlan& plan, const detail::RowBatch<float>& batch, Index begin,
-              Index end);
+  /// Does the rows that it can take from the queue, for a direct plan: a real one or a complex one.
+  void (*run[2])(const detail::RowPlan& plan, const detail::RowBatch<float>& batch,
+                 detail::RangeQueue& queue);
 };
 
 }  // namespace lagwise::cpu
