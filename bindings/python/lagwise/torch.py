@@ -108,8 +108,9 @@ def _filter(
     last = list(range(-rank, 0))
     ndim = max(x.ndim, h.ndim)
     dtype = torch.promote_types(torch.promote_types(x.dtype, h.dtype), torch.float32)
-    x = _with_axes_last(x.to(dtype), axes, ndim)
-    h = h.to(dtype) if table is not None else _with_axes_last(h.to(dtype), axes, ndim)
+    x, h = (each if each.dtype == dtype else each.to(dtype) for each in (x, h))
+    x = _with_axes_last(x, axes, ndim)
+    h = h if table is not None else _with_axes_last(h, axes, ndim)
 
     request = make_request(Pairing.SHARED, tuple(x.shape[-rank:]), mode, lags=lags, scale=scale)
     if scale == "coefficient":
@@ -132,19 +133,25 @@ def _filter(
     if table is None:
         if convolves:
             first = [first[axis] + h.shape[axis] - 1 for axis in last]
-        return correlate_lags(x, h, first, count, convolves).movedim(last, axes)
+        return _moved(correlate_lags(x, h, first, count, convolves), last, axes)
     if convolves:
         h = h.conj().flip(last)
     rows = list(table)
     links = [n for o, row in enumerate(rows) for c, f in row for n in (o, int(c), int(f))]
-    return correlate_links(x, h, first, count, links, len(rows)).movedim(last, axes)
+    return _moved(correlate_links(x, h, first, count, links, len(rows)), last, axes)
+
+
+def _moved(array: Tensor, source: list[int], target: list[int]) -> Tensor:
+    """Even a view that changes nothing costs a step forward and a step backward."""
+    return array if source == target else array.movedim(source, target)
 
 
 def _with_axes_last(array: Tensor, axes: list[int], ndim: int) -> Tensor:
     """A lone item lies along the chosen axes, wherever they are."""
-    if array.ndim == len(axes) < ndim:
+    last = list(range(-len(axes), 0))
+    if axes == last or array.ndim == len(axes) < ndim:
         return array
-    return array[(None,) * (ndim - array.ndim)].movedim(axes, list(range(-len(axes), 0)))
+    return array[(None,) * (ndim - array.ndim)].movedim(axes, last)
 
 
 def _norm(array: Tensor, axes: list[int]) -> Tensor:
