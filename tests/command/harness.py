@@ -14,6 +14,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = str(Path(os.environ.get("LAGWISE_COMMAND", ROOT / "build/release/bin/lagwise")).resolve())
 DATA = Path(os.environ.get("LAGWISE_TEST_DATA", ROOT.parent / "shared/data")).resolve()
+# Values for LAGWISE_ISA besides the default. CI instruments only one instruction set.
+_HAS_SSE4 = os.uname().machine == "x86_64" and "LAGWISE_SANITIZERS" not in os.environ
+OLDER_ISAS = ["sse4"] if _HAS_SSE4 else []
 
 
 def outside(name):

@@ -1,7 +1,6 @@
 """miniSEED, against ObsPy's files and readings, and written from the standard."""
 
 import os
-import platform
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +18,7 @@ from conversions import (
     patched,
 )
 from harness import (
+    OLDER_ISAS,
     field,
     info,
     noise,
@@ -78,8 +78,8 @@ def test_miniseed_encodings(encoding, order):
     content = mseed_by_obspy(samples[:1000], encoding, order)
     content += mseed_by_obspy(samples[1000:], encoding, order, reclen=4096, late=2)
     assert_traces(converted(content), [samples])
-    if encoding.startswith("STEIM") and platform.machine() == "x86_64":
-        assert_traces(converted(content, env=os.environ | {"LAGWISE_ISA": "sse4"}), [samples])
+    for isa in OLDER_ISAS if encoding.startswith("STEIM") else []:
+        assert_traces(converted(content, env=os.environ | {"LAGWISE_ISA": isa}), [samples])
 
 
 def test_miniseed_3():

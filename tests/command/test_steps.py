@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import field, lagwise, load, noise, refused, save, says, segy_bytes
+from harness import OLDER_ISAS, field, lagwise, load, noise, refused, save, says, segy_bytes
 from surveys import assert_close, fields_of, flat, minimum_phase_wavelet
 from vibrators import (
     CODES,
@@ -53,7 +53,7 @@ def assert_left(flags, traces, share, clean=CLEAN):
     assert_close(result(flags), correlated(clean), share)
 
 
-@pytest.mark.parametrize("isa", ["", "sse4"] if os.uname().machine == "x86_64" else [""])
+@pytest.mark.parametrize("isa", ["", *OLDER_ISAS])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_hum_off_its_frequency_with_a_spike_and_a_bias_leaves_under_half_a_percent(
     isa, dtype, monkeypatch

@@ -10,7 +10,7 @@ if(LAGWISE_HAS_CUDA)
   target_link_libraries(test_mock_cards PRIVATE lagwise_test_support CUDA::cudart_static mock_driver)
   target_compile_definitions(test_mock_cards PRIVATE MOCK_DRIVER="$<TARGET_FILE:mock_driver>")
   set(wrapped cudaGetDeviceCount cudaGetDeviceProperties cudaGetDeviceProperties_v2 cudaSetDevice
-    cudaFuncGetAttributes cudaMalloc cudaFree)
+    cudaDeviceGetAttribute cudaFuncGetAttributes cudaMalloc cudaFree)
   list(TRANSFORM wrapped PREPEND "LINKER:--wrap=")
   target_link_options(test_mock_cards PRIVATE ${wrapped})
   lagwise_share_precompiled(lagwise_test_support test_mock_cards)

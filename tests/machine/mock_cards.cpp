@@ -62,6 +62,12 @@ cudaError_t __wrap_cudaGetDeviceProperties_v2(cudaDeviceProp* properties, int or
   return __wrap_cudaGetDeviceProperties(properties, ordinal);
 }
 
+cudaError_t __wrap_cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
+  *value = 2;
+  return attribute == cudaDevAttrSingleToDoublePrecisionPerfRatio ? cudaSuccess
+                                                                  : cudaErrorInvalidValue;
+}
+
 cudaError_t __wrap_cudaSetDevice(int ordinal) {
   cards.at(ordinal).has_context = true;
   cuCtxSetCurrent(reinterpret_cast<CUcontext>(&cards.at(ordinal)));
