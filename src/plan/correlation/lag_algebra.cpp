@@ -93,8 +93,10 @@ Filter reduce_filter(std::vector<double> taps, const Reduction& reduction,
   apply_scale(filter, options.scale);
 
   const Index kept = reduction.problem.taps;
-  if (options.circular) {
-    for (Index j = kept; j < std::ssize(h); ++j) h[j % kept] += h[j];
+  for (Index j = 0; options.circular && j < kept; ++j) {
+    CompensatedSum folded;
+    for (Index turn = j; turn < std::ssize(h); turn += kept) folded.add(h[turn]);
+    h[j] = folded.value();
   }
   h.erase(h.begin(), h.begin() + reduction.first_tap);
   h.resize(kept);

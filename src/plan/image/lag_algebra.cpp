@@ -1,5 +1,6 @@
 #include "plan/image/lag_algebra.hpp"
 
+#include "core/compensated_sum.hpp"
 #include "core/fail.hpp"
 #include "core/views/layout.hpp"
 #include "plan/correlation/checks.hpp"
@@ -83,10 +84,15 @@ Filter ImageGeometry::reduce_filter(std::vector<double> taps) const {
   const Index columns = axes_[1].problem.taps;
   std::vector<double> kept(rows * columns);
   const Shape<2> reach = options_.circular ? filter_ : Shape<2>(rows, columns);
-  for (Index i = 0; i < reach[0]; ++i) {
-    const double* from = &whole.taps[(axes_[0].first_tap + i) * filter_[1] + axes_[1].first_tap];
-    double* to = &kept[i % rows * columns];
-    for (Index j = 0; j < reach[1]; ++j) to[j < columns ? j : j % columns] += from[j];
+  const double* first = &whole.taps[axes_[0].first_tap * filter_[1] + axes_[1].first_tap];
+  for (Index row = 0; row < rows; ++row) {
+    for (Index column = 0; column < columns; ++column) {
+      CompensatedSum folded;
+      for (Index i = row; i < reach[0]; i += rows) {
+        for (Index j = column; j < reach[1]; j += columns) folded.add(first[i * filter_[1] + j]);
+      }
+      kept[row * columns + column] = folded.value();
+    }
   }
   Filter filter = as_one_row(std::move(kept), Operation::correlate, Scale::none);
   filter.exponent += whole.exponent;
