@@ -40,6 +40,15 @@ HWY_INLINE V in_register(V vector) {
   return vector;
 }
 
+/// Kahan's step: `error` is what the sum still lacks.
+template <class V>
+HWY_INLINE void add_compensated(V term, V& sum, V& error) {
+  const V corrected = hn::Add(term, error);
+  const V next = hn::Add(sum, corrected);
+  error = hn::Sub(corrected, hn::Sub(next, sum));
+  sum = next;
+}
+
 /// Calls f(Int<0>) ... f(Int<N - 1>).
 template <class F, int... I>
 HWY_INLINE void unroll_sequence([[maybe_unused]] F f, std::integer_sequence<int, I...>) {

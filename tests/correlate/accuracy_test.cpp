@@ -65,6 +65,10 @@ class Accuracy : public DeviceTest {
         }
       }
     }
+    for (Index taps = 1; taps < 100; ++taps) {
+      const std::vector<T> level = cosine<T>(taps, 0);
+      EXPECT_TRUE(is_accurate(device(), level, level, {.lags = {0, 0}}));
+    }
     const std::vector<T> long_wave = cosine<T>(1'000'003, 0);
     EXPECT_TRUE(is_accurate(device(), long_wave, long_wave, {.lags = {0, 0}}));
     EXPECT_TRUE(is_accurate(device(), long_wave, long_wave, {.lags = {-200, 200}}));
@@ -74,6 +78,10 @@ class Accuracy : public DeviceTest {
   void check_amplitudes(std::initializer_list<std::pair<double, double>> amplitudes) {
     for (const auto& [trace, filter] : amplitudes) {
       SCOPED_TRACE(testing::Message() << "amplitudes " << trace << " and " << filter);
+      for (const Scale scale : {Scale::none, Scale::coefficient}) {
+        EXPECT_TRUE(is_accurate(device(), scaled(cosine<T>(40, 0), trace),
+                                scaled(noise<T>(13, 4), filter), {.scale = scale}));
+      }
       const std::vector<T> h = scaled(noise<T>(2500, 4), filter);
       for (const std::vector<T>& unit : {noise<T>(9000, 3), cosine<T>(9000, 0)}) {
         for (const Method method : kMethods) {

@@ -25,6 +25,8 @@ const Case kCases[] = {
     {22'001, 16'001, {.lags = Lags::valid(), .scale = Scale::coefficient}},
     {3001, 101, {}},
     {1001, 700, {.circular = true}},
+    {37, 11, {.lags = {-14, 40}, .scale = Scale::coefficient}},
+    {23, 30, {.circular = true}},
     {333, 5, {.lags = {-10, 340}}},
     {5003, 5000, {.lags = Lags::valid()}},
     {9001, 7001, {.lags = {-99, 900}, .method = Method::partitioned}},

@@ -21,6 +21,8 @@ struct RowPlan : CorrelationPlan {
   int filter_norm_power = 0;
   /// The filter is the trace, and the only window holds just that, so one transform serves both.
   bool window_is_filter = false;
+  /// The length of a whole row of filters.
+  Index filter_samples = 0;
 };
 
 /// A row of a ragged batch. Offsets count elements, and lengths count samples.

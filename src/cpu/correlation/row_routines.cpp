@@ -89,15 +89,6 @@ T peak(const T* values, Index count) {
   return largest;
 }
 
-// Kahan's step: `error` is what the sum still lacks.
-template <class V>
-HWY_INLINE void add_compensated(V term, V& sum, V& error) {
-  const V corrected = hn::Add(term, error);
-  const V next = hn::Add(sum, corrected);
-  error = hn::Sub(corrected, hn::Sub(next, sum));
-  sum = next;
-}
-
 template <class T>
 void accumulate(const T* terms, T weight, Index count, T* sums, T* errors) {
   constexpr Tag<T> d;

@@ -5,9 +5,9 @@
 #include "core/rows/delay.hpp"
 #include "core/threads/parallel.hpp"
 #include "cpu/correlation/kernel.hpp"
+#include "cpu/correlation/short_pairs.hpp"
 #include "cpu/flush_denormals.hpp"
 #include "cpu/rows/pair_worker.hpp"
-#include "cpu/rows/short_pairs.hpp"
 
 namespace lagwise::cpu {
 namespace {
@@ -120,29 +120,21 @@ class Kernel final : public RowKernel<T> {
   PairProgram<T> program_;
 };
 
-class ShortKernel final : public RowKernel<float> {
+template <class T>
+class ShortKernel final : public RowKernel<T> {
  public:
-  ShortKernel(ShortPairs code, const RowPlan& plan) : code_(code), plan_(plan) {}
+  ShortKernel(InstructionSet set, const RowPlan& plan) : pairs_(set, plan) {}
 
-  void run(const Device& device, const RowBatch<float>& batch) const override {
-    RangeQueue queue(device.threads(), batch.rows(),
-                     static_cast<Index>(kGrainNanoseconds / (plan_.nanoseconds + 20)));
-    const auto take_rows = [&] {
-      const FlushDenormals mode;
-      code_.run[plan_.parts - 1](plan_, batch, queue);
-    };
-    run_workers(queue.threads(), std::cref(take_rows));
+  void run(const Device& device, const RowBatch<T>& batch) const override {
+    pairs_.run(device, batch);
   }
-
-  void run(const Device& device, const DelayBatch<float>& batch) const override {
+  void run(const Device& device, const DelayBatch<T>& batch) const override {
     find_delays_on_host(device, *this, batch);
   }
-
-  std::string describe() const override { return "a pair in each lane, in float64"; }
+  std::string describe() const override { return pairs_.describe(); }
 
  private:
-  ShortPairs code_;
-  RowPlan plan_;
+  ShortPairs<T> pairs_;
 };
 
 template <class T>
@@ -154,27 +146,20 @@ class Engine final : public RowEngine<T> {
     return TransformKit<T>::of(set_).catalogue.transforms();
   }
   double direct_nanoseconds(Index taps, Index lags) const override {
-    if (std::is_same_v<T, float> && ShortPairs::suit(taps, lags))
-      return ShortPairs::of(set_).nanoseconds(taps, lags);
     // Past one partition, each window of taps is measured and scaled again.
     constexpr double kPartitionNanoseconds = 100;
     const int lanes = TransformKit<T>::of(set_).code.rows.lanes;
     const CorrelationPlan windows =
         with_direct_windows({{.samples = taps, .taps = taps, .lags = lags}}, lanes);
     const Index prepared = windows.partitions > 1 ? windows.partitions * windows.segments : 0;
-    return cpu::direct_nanoseconds(taps, lags, lanes) +
-           kPartitionNanoseconds * static_cast<double>(prepared);
+    return std::min(short_pair_nanoseconds(taps, lags, lanes),
+                    cpu::direct_nanoseconds(taps, lags, lanes) +
+                        kPartitionNanoseconds * static_cast<double>(prepared));
   }
   double element_nanoseconds() const override { return 0.03 * sizeof(T); }
 
   std::unique_ptr<RowKernel<T>> compile(const RowPlan& plan) const override {
-    if constexpr (std::is_same_v<T, float>) {
-      // As the planner counts them: a lag meets no more taps than the trace has samples.
-      const Index taps = plan.periodic ? plan.taps : std::min(plan.taps, plan.samples);
-      const bool needs_long_norm = plan.divide_by_norm && plan.samples > 256;
-      if (plan.method == Method::direct && ShortPairs::suit(taps, plan.lags) && !needs_long_norm)
-        return std::make_unique<ShortKernel>(ShortPairs::of(set_), plan);
-    }
+    if (ShortPairs<T>::suit(plan)) return std::make_unique<ShortKernel<T>>(set_, plan);
     return std::make_unique<Kernel<T>>(set_, plan);
   }
 

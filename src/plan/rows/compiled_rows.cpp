@@ -35,6 +35,7 @@ RowPlan plan_rows(const RowEngine<T>& engine, int parts, Index samples, Index ta
 
   RowPlan plan{choose_plan(reduction.problem, prices, options, any_period)};
   plan.parts = parts;
+  plan.filter_samples = taps;
   plan.first_tap = reduction.first_tap;
   plan.convolves = options.operation == Operation::convolve;
   plan.filter_norm_power = options.scale == Scale::none     ? 0
