@@ -146,6 +146,19 @@ def test_an_image_has_the_same_bits_alone_and_in_any_batch(taps, rng):
         assert_array_equal(lagwise.convolve2d(x, filters)[4], lagwise.convolve2d(x[4], h[4]))
 
 
+def test_a_repeated_call_sees_that_a_small_kernel_has_changed(rng):
+    x, h = noise(rng, (70, 70), "f4"), noise(rng, (3, 3), "f4")
+    for change in (0, 0, 1, 0, -1):
+        h[1, 2] += change
+        assert_images_within_bound(lagwise.correlate2d(x, h), x, h)
+
+
+@pytest.mark.parametrize(("shape", "taps"), [((3,), (30_000,)), ((2, 3), (100, 300))])
+def test_a_circular_filter_of_many_periods_keeps_the_bound(shape, taps, device):
+    correlator = lagwise.Correlator(np.full(taps, 0.7), shape, circular=True, device=device)
+    assert_allclose(correlator(np.ones(shape)), 30_000 * 0.7, rtol=8 * np.finfo(float).eps)
+
+
 def test_complex_images_take_scales_and_wrap_round(rng, device):
     x, h = noise(rng, (3, 9, 8), "c16"), noise(rng, (3, 4, 5), "c16")
     plain = np.fft.ifft2(np.fft.fft2(x) * np.fft.fft2(h, (9, 8)).conj())

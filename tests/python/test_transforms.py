@@ -46,7 +46,7 @@ def test_small_numpy_arrays_of_any_layout_have_the_bits_of_a_large_batch(rng):
 
 def test_a_long_transform_keeps_its_plan():
     lagwise.clear_cache()
-    for points in (1 << 21, 600_011):
+    for points in (1 << 21, 1_500_007):
         lagwise.fft.rfft(np.ones(1, "f4"), points)
     assert lagwise.cache_info().plans == 2
 

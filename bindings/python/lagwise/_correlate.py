@@ -1,7 +1,7 @@
 """Correlation and convolution in one call, with NumPy's broadcasting."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from ._plans import (
     spectrum_bytes,
 )
 from ._ragged import as_ragged, is_ragged
-from ._repeats import run_again
+from ._repeats import is_repeatable, remember, run_again
 from ._rows import Alignment, align, correlate_rows, start_call
 
 # Many filters are planned in groups of this size, so that memory does not grow with their number.
@@ -201,7 +201,8 @@ def _filter(
     call = start_call(x, aligned.taps, dtype, request, device, threads)
     if dtype.kind == "c" or not _is_worth_planning(call, x, h, aligned, dtype):
         return correlate_rows(call, x, h, aligned, request, dtype, out, key)
-    return _filter_planned(call, x, NUMPY.converted(to_numpy(h), dtype), aligned, request, out)
+    h = NUMPY.converted(to_numpy(h), dtype)
+    return _filter_planned(call, x, h, aligned, request, out, key)
 
 
 def _filter_ragged(
@@ -232,7 +233,13 @@ def _is_worth_planning(call: Call, x: Array, h: Array, axes: Alignment, dtype: D
 
 
 def _filter_planned(
-    call: Call, x: Array, h: NDArray[Any], axes: Alignment, request: Request, out: Array | None
+    call: Call,
+    x: Array,
+    h: NDArray[Any],
+    axes: Alignment,
+    request: Request,
+    out: Array | None,
+    key: Hashable,
 ) -> Array:
     filters = h.reshape(axes.h.padded).transpose(axes.h.order)
     first = filters[(0,) * len(axes.leading)] if h.size else np.ones(axes.taps, h.dtype)
@@ -244,6 +251,8 @@ def _filter_planned(
 
     if not axes.varying:
         plan.native.run(call.device, items, results)
+        if key and not axes.order and is_repeatable(len(axes.item), x.shape, h.shape, shape):
+            remember(key, plan.native, call, result, h.tobytes())
     elif math.prod(shape):
         filters_first = axes.varying + [i for i in range(len(shape)) if i not in axes.varying]
         _run_groups(

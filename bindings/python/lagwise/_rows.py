@@ -12,7 +12,7 @@ from . import _native
 from ._cache import cached
 from ._call import FLOAT32, FLOAT64, Call, ending_with, normalized_axes, real_working_type
 from ._errors import ArgumentError
-from ._libraries import HOST, Array, Dtype, Shape, as_array, dtype_of, library_of
+from ._libraries import Array, Dtype, Shape, as_array, dtype_of, library_of
 from ._native import Tensor
 from ._plans import Mode, Pairing, Request, TraceLags, fastest_device, make_request, spectrum_bytes
 from ._repeats import is_repeatable, remember
@@ -117,14 +117,8 @@ def correlate_rows(
     result, results = call.result(out, shape, dtype, inputs, axes.order)
     plan.run(call.device, items, filters, results)
     call.finish()
-    if (
-        key
-        and call.place == HOST
-        and type(result) is np.ndarray
-        and not axes.order
-        and is_repeatable(len(axes.item), x.shape, h.shape, shape)
-    ):
-        remember(key, plan, call.device, result)
+    if key and not axes.order and is_repeatable(len(axes.item), x.shape, h.shape, shape):
+        remember(key, plan, call, result)
     return result
 
 

@@ -217,9 +217,9 @@ def _threads(workers: int | None) -> int | None:
 
 
 def _table_size(length: int) -> int:
-    """The most complex numbers that plans for real and for complex signals hold together."""
+    """The most complex numbers that a plan holds, for either real or complex signals."""
     is_smooth = pow(2 * 3 * 5 * 7, length.bit_length(), length) == 0
-    return length * (2 if is_smooth and length > 1 << 14 else 12)
+    return length * (12 if length <= 1 << 14 else 2 if is_smooth else 5)
 
 
 class _Pass(NamedTuple):
@@ -278,7 +278,8 @@ def _route(
         moved = None if order == sorted(order) else order
         dtype = precision if is_real and not forward else spectral
         request = precision != FLOAT32, size, scaling
-        key, table_bytes = f"fft {request}", spectral.itemsize * sum(map(_table_size, size))
+        key = f"fft {request} {is_real}"
+        table_bytes = spectral.itemsize * sum(map(_table_size, size))
         passes.append(_Pass(crops, moved, tuple(extents), dtype, key, table_bytes, request))
     source_type = given if real and forward else spectral
     short = len(passes) == 1 and not passes[0].crops and math.prod(extents) <= MOST_SHORT_ELEMENTS

@@ -196,7 +196,7 @@ void bind_correlation(nb::module_& module) {
                            longest_transform,
                            std::move(table)};
       });
-  nb::class_<CorrelationPlan>(module, "CorrelationPlan")
+  nb::class_<CorrelationPlan>(module, "CorrelationPlan", nb::is_weak_referenceable())
       .def("run", &CorrelationPlan::run)
       .def("run_numpy", &CorrelationPlan::run_numpy)
       .def("run_ragged", &CorrelationPlan::run_ragged, WithoutGil())
