@@ -119,6 +119,21 @@ TEST_P(Rows, LongPairs) {
   check(Batch<float>(1, 1'100'000, 4), Batch<float>(1, 1'050'000, 5), {});
 }
 
+// Some windows of the filter meet the trace only in later lags, and start with a zero.
+TEST_P(Rows, ALoudShortTraceKeepsEveryPartOfALongFilter) {
+  for_each_type([&]<class T>(T) {
+    for (const Index taps : {268, 1500}) {
+      Batch<T> x(1, 3, 0), h(1, taps, 0);
+      x.fill([](Index, Index) { return Exact(Limits<T>::max() * 0.9L); });
+      h.fill([](Index, Index) { return Exact(0.25); });
+      for (const Method method : kMethods) {
+        check(x, h,
+              {.method = method, .longest_transform = method == Method::one_transform ? 0 : 256});
+      }
+    }
+  });
+}
+
 TEST_P(Rows, AnyFiniteAmplitudes) {
   for_each_type([&]<class T>(T) {
     const long double loud = Limits<T>::max() / 4.0L, quiet = Limits<T>::min() * 1e8L;

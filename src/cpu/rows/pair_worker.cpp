@@ -300,7 +300,9 @@ int PairWorker<T>::filter_window(Index partition, T* result) {
   prefetch_trace(partition);
   apply_taps(window, partition, result);
   const T witness = std::abs(result[0]);
-  if (witness > WindowReader<T>::kQuiet && std::isfinite(witness)) return exponent;
+  // Partitions are summed at one scale, so if any loud window is scaled down, all have to be.
+  const T most = plan_.partitions > 1 ? 1 / WindowReader<T>::kQuiet : std::numeric_limits<T>::max();
+  if (witness > WindowReader<T>::kQuiet && witness <= most) return exponent;
   const Level level = reader.level_of(window);
   if (level.rescaling() != 0) {
     apply_taps(reader.window(start, end, level.rescaling()), partition, result);
