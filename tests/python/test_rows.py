@@ -151,6 +151,11 @@ def test_a_repeated_call_sees_that_a_small_kernel_has_changed(rng):
     for change in (0, 0, 1, 0, -1):
         h[1, 2] += change
         assert_images_within_bound(lagwise.correlate2d(x, h), x, h)
+    out = np.zeros((72, 72), "f4")
+    out[:3, :3] = h
+    lagwise.correlate2d(x, h, out=np.empty_like(out))
+    with pytest.raises(ValueError, match="overlaps"):
+        lagwise.correlate2d(x, out[:3, :3], out=out)
 
 
 @pytest.mark.parametrize(("shape", "taps"), [((3,), (30_000,)), ((2, 3), (100, 300))])

@@ -251,7 +251,9 @@ def _filter_planned(
 
     if not axes.varying:
         plan.native.run(call.device, items, results)
-        if key and not axes.order and is_repeatable(len(axes.item), x.shape, h.shape, shape):
+        # A repeat keeps a copy of the taps, outside the cache's limit.
+        is_small = h.size <= _DIRECT_TAPS and is_repeatable(len(axes.item), x.shape, shape)
+        if key and is_small and not axes.order:
             remember(key, plan.native, call, result, h.tobytes())
     elif math.prod(shape):
         filters_first = axes.varying + [i for i in range(len(shape)) if i not in axes.varying]

@@ -55,6 +55,8 @@ def run_again(key: object, x: Array, h: Array, out: Array | None) -> Array | Non
     plan = reference()
     if out is None:
         out = np.empty(shape, dtype)
+    elif taps and np.may_share_memory(h, out):
+        return None
     elif out.shape != shape:
         return None
     x = x if x.dtype is dtype else x.astype(dtype, copy=False)
