@@ -82,8 +82,8 @@ template <class T>
 class Engine final : public CorrelationEngine<T> {
  public:
   std::span<const Transform> transforms() const override { return {}; }
-  double direct_nanoseconds(Index taps, Index lags) const override {
-    return static_cast<double>(taps) * static_cast<double>(lags);
+  double direct_nanoseconds(const CorrelationProblem& problem) const override {
+    return static_cast<double>(problem.taps_met()) * static_cast<double>(problem.lags);
   }
   double element_nanoseconds() const override { return 1; }
 

@@ -102,7 +102,7 @@ void add_window(const Window<double>& window, const detail::CorrelationPlan& pla
 TEST(GpuWindows, AddUpToTheDefiningSum) {
   Random random(1);
   const detail::Transform transforms[] = {{16, false, 1}, {48, false, 4}};
-  const detail::Prices prices{transforms, [](Index, Index) { return 1e9; }, 0};
+  const detail::Prices prices{transforms, [](const auto&) { return 1e9; }, 0};
   for (int trial = 0; trial < 2000; ++trial) {
     const Index first = random.between(-90, 60);
     const CorrelatorOptions options{.lags = {first, first + random.between(0, 90)},

@@ -19,7 +19,8 @@ CorrelationPlan plan_for(Index samples, Index taps, const CorrelatorOptions& opt
     transforms.push_back({length, false, 100 + length * std::log2(length)});
     if (length == 4000) transforms.push_back({4096, true, 100 + 4096 * 12});
   }
-  const Prices prices{transforms, [](Index m, Index k) { return static_cast<double>(m * k); }, 1};
+  const Prices prices{transforms,
+                      [](const auto& p) { return static_cast<double>(p.taps_met() * p.lags); }, 1};
   return choose_plan(reduce(samples, taps, options).problem, prices, options);
 }
 

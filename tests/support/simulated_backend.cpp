@@ -47,8 +47,8 @@ template <class T>
 class DeferredCorrelation final : public CorrelationEngine<T> {
  public:
   std::span<const Transform> transforms() const override { return engine_.transforms(); }
-  double direct_nanoseconds(Index taps, Index lags) const override {
-    return engine_.direct_nanoseconds(taps, lags);
+  double direct_nanoseconds(const CorrelationProblem& problem) const override {
+    return engine_.direct_nanoseconds(problem);
   }
   double element_nanoseconds() const override { return engine_.element_nanoseconds(); }
 
@@ -82,8 +82,8 @@ template <class T>
 class DeferredRows final : public RowEngine<T> {
  public:
   std::span<const Transform> transforms() const override { return engine_.transforms(); }
-  double direct_nanoseconds(Index taps, Index lags) const override {
-    return engine_.direct_nanoseconds(taps, lags);
+  double direct_nanoseconds(const CorrelationProblem& problem) const override {
+    return engine_.direct_nanoseconds(problem);
   }
   double element_nanoseconds() const override { return engine_.element_nanoseconds(); }
 

@@ -31,6 +31,8 @@ struct CorrelationProblem {
 
   /// One past the last index of X that a wanted lag reads.
   LAGWISE_HOST_DEVICE Index sample_end() const { return first_lag + lags + taps - 1; }
+  /// A lag meets no more taps than the trace has samples.
+  Index taps_met() const { return periodic || taps < samples ? taps : samples; }
   /// Whether the wanted lags read enough of a trace to pay for a copy of it all.
   bool reads_much() const { return 4 * (lags + taps) >= samples; }
 };
@@ -143,7 +145,7 @@ class CorrelationEngine {
 
   /// In order of length.
   virtual std::span<const Transform> transforms() const = 0;
-  virtual double direct_nanoseconds(Index taps, Index lags) const = 0;
+  virtual double direct_nanoseconds(const CorrelationProblem& problem) const = 0;
   /// To move one element between the processor and its memory.
   virtual double element_nanoseconds() const = 0;
 

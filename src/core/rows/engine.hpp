@@ -118,7 +118,7 @@ class RowEngine {
 
   /// In order of length.
   virtual std::span<const Transform> transforms() const = 0;
-  virtual double direct_nanoseconds(Index taps, Index lags) const = 0;
+  virtual double direct_nanoseconds(const CorrelationProblem& problem) const = 0;
   /// What partitions cost besides, for each point.
   virtual double element_nanoseconds() const = 0;
 

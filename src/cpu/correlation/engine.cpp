@@ -59,7 +59,9 @@ class ShortKernel final : public CorrelationKernel<T> {
                exponents_.data());
   }
 
-  std::string describe() const override { return pairs_.describe() + "; 1 pass over memory"; }
+  std::string describe() const override {
+    return fmt::format("{}; 1 pass over memory", pairs_.describe());
+  }
 
  private:
   static constexpr Index kEveryRow = std::numeric_limits<Index>::max();
@@ -78,10 +80,10 @@ class Engine final : public CorrelationEngine<T> {
 
   std::span<const Transform> transforms() const override { return kit_.catalogue.transforms(); }
 
-  double direct_nanoseconds(Index taps, Index lags) const override {
+  double direct_nanoseconds(const CorrelationProblem& problem) const override {
     const int lanes = kit_.code.rows.lanes;
-    return std::min(short_pair_nanoseconds(taps, lags, lanes),
-                    cpu::direct_nanoseconds(taps, lags, lanes));
+    return std::min(short_pair_nanoseconds(problem, lanes),
+                    cpu::direct_nanoseconds(problem.taps_met(), problem.lags, lanes));
   }
 
   double element_nanoseconds() const override { return 0.015 * sizeof(T); }

@@ -107,13 +107,15 @@ class LaneGroup {
         // A block of lags may read this far before and after the samples.
         trace_size_(size(program.samples) + 2 * kBlock),
         window_size_(plan_.periodic ? lags_ + plan_.taps : 0),
-        scratch_(Index{sizeof(T)} * kStep *
-                 (trace_size_ + window_size_ + size(program.taps) + plan_.outputs + kBlock)) {
+        scratch_(Index{sizeof(T)} * (kStep * (trace_size_ + window_size_ + size(program.taps) +
+                                              plan_.outputs + kBlock) +
+                                     kWidth * std::ssize(program.slots))) {
     T* const start = scratch_.as<T>();
     trace_ = start + kBlock * kStep;
     window_ = start + trace_size_ * kStep;
     filter_ = window_ + window_size_ * kStep;
     result_ = filter_ + size(program.taps) * kStep;
+    even_rows_ = result_ + (plan_.outputs + kBlock) * kStep;
     clear(start, trace_);
     clear(trace_ + size(program.samples) * kStep, filter_);
     clear(result_, result_ + plan_.leading_zeros * kStep);
@@ -147,11 +149,23 @@ class LaneGroup {
                           std::span(program_.slots).first(Parts * size(part)), to);
   }
 
-  /// For rows that are not evenly spaced. `to` is clear, since a ragged row may end early.
-  static void put_in_lane(const View<const T, 1>& row, IndexRange part, T* to) {
-    for (Index i = part.begin; i < std::min(part.end, row.size()); ++i, to += kStep) {
-      for (int each = 0; each < Parts; ++each) to[each * kWidth] = (&row[i])[each];
+  /// Rows that are not evenly spaced, or that end early, are first copied to ones that are and
+  /// do not.
+  template <class RowOf>
+  void gather_uneven(IndexRange rows, const RowOf& row_of, IndexRange part, T* to) const {
+    const Index pitch = Parts * size(part);
+    clear(even_rows_, even_rows_ + pitch * kWidth);
+    for (Index lane = 0; lane < size(rows); ++lane) {
+      const View<const T, 1> row = row_of(rows.begin + lane);
+      const Index count = std::min(part.end, row.size()) - part.begin;
+      if (count > 0) copy(&row[part.begin], row.stride(0), count, even_rows_ + lane * pitch, Parts);
     }
+    gather(even_rows_, kWidth, pitch, Parts, {0, size(part)}, to);
+  }
+
+  static void copy(const T* from, Index from_step, Index count, T* to, Index to_step) {
+    if (from_step == Parts && to_step == Parts) return void(std::copy_n(from, Parts * count, to));
+    for (Index i = 0; i < count; ++i) std::copy_n(from + i * from_step, Parts, to + i * to_step);
   }
 
   void load_filters(IndexRange rows) {
@@ -169,10 +183,8 @@ class LaneGroup {
     } else if (batch_.rows_per_filter == 1) {
       gather(start, size(rows), filters.stride(0), filters.stride(1), program_.taps, filter_);
     } else {
-      clear(filter_, result_);
-      for (Index lane = 0; lane < size(rows); ++lane) {
-        put_in_lane(filters[filter_of(rows.begin + lane)], program_.taps, filter_ + lane);
-      }
+      const auto filter = [&](Index row) { return filters[filter_of(row)]; };
+      gather_uneven(rows, filter, program_.taps, filter_);
     }
     filter_gains_ = normalise(filter_, Parts * size(program_.taps), plan_.filter_norm_power);
     if (exponents_ == nullptr) return;
@@ -190,10 +202,8 @@ class LaneGroup {
       return gather(traces[rows.begin].data(), size(rows), traces.stride(0), traces.stride(1),
                     program_.samples, trace_);
     }
-    clear(trace_, trace_ + size(program_.samples) * kStep);
-    for (Index lane = 0; lane < size(rows); ++lane) {
-      put_in_lane(batch_.pair(plan_, rows.begin + lane).trace, program_.samples, trace_ + lane);
-    }
+    const auto trace = [&](Index row) { return batch_.pair(plan_, row).trace; };
+    gather_uneven(rows, trace, program_.samples, trace_);
   }
 
   void repeat_traces(IndexRange rows) const {
@@ -280,14 +290,16 @@ class LaneGroup {
                                     {results[rows.begin].data(), size(rows), results.stride(0),
                                      plan_.outputs, results.stride(1), Parts});
     }
+    const Index pitch = Parts * plan_.outputs;
+    program_.moves.scatter(result_, program_.slots.data(), 1,
+                           {even_rows_, kWidth, pitch, plan_.outputs, Parts, Parts});
     for (Index lane = 0; lane < size(rows); ++lane) {
       const RowPair<T> pair = batch_.pair(plan_, rows.begin + lane);
-      for (Index k = 0; k < pair.result.size(); ++k) {
-        const bool is_zero = k >= plan_.leading_zeros + pair.lags;
-        for (int part = 0; part < Parts; ++part) {
-          (&pair.result[k])[part] = is_zero ? 0 : result_[k * kStep + part * kWidth + lane];
-        }
-      }
+      T* const row = even_rows_ + lane * pitch;
+      const Index outputs = pair.result.size();
+      std::fill(row + Parts * std::min(plan_.leading_zeros + pair.lags, outputs),
+                row + Parts * outputs, T{0});
+      copy(row, Parts, outputs, pair.result.data(), pair.result.stride(0));
     }
   }
 
@@ -300,7 +312,7 @@ class LaneGroup {
   IndexRange live_;  // the samples that are not padding, counted from the first lag
   Index trace_size_, window_size_;
   Scratch scratch_;
-  T *trace_, *window_, *filter_, *result_;
+  T *trace_, *window_, *filter_, *result_, *even_rows_;
   const T* shared_filter_ = nullptr;  // which every lane holds
 };
 

@@ -17,11 +17,16 @@ constexpr Index kLongestWindow = 96;
 // Of a trace, a filter or a result, so that a group stays in the first two caches.
 constexpr Index kLongestRow = 384;
 
-bool is_short(Index taps, Index lags) { return lags > 0 && taps + lags <= kLongestWindow; }
+IndexRange samples_read(const CorrelationProblem& problem) {
+  if (problem.periodic || problem.divide_by_norm) return {0, problem.samples};
+  return {std::max<Index>(problem.first_lag, 0), std::min(problem.sample_end(), problem.samples)};
+}
 
-IndexRange samples_read(const RowPlan& plan) {
-  if (plan.periodic || plan.divide_by_norm) return {0, plan.samples};
-  return {std::max<Index>(plan.first_lag, 0), std::min(plan.sample_end(), plan.samples)};
+bool is_short(const CorrelationProblem& problem) {
+  const IndexRange samples = samples_read(problem);
+  return problem.lags > 0 && problem.taps_met() + problem.lags <= kLongestWindow &&
+         std::max(samples.end - samples.begin, problem.outputs) <= kLongestRow &&
+         (!problem.periodic || problem.reads_much());
 }
 
 IndexRange taps_read(const RowPlan& plan) {
@@ -38,17 +43,14 @@ Index longest_row(const RowPlan& plan) {
 
 }  // namespace
 
-double short_pair_nanoseconds(Index taps, Index lags, int lanes) {
-  if (!is_short(taps, lags)) return std::numeric_limits<double>::infinity();
-  return 0.25 * static_cast<double>(taps * lags) / lanes;
+double short_pair_nanoseconds(const CorrelationProblem& problem, int lanes) {
+  if (!is_short(problem)) return std::numeric_limits<double>::infinity();
+  return 0.25 * static_cast<double>(problem.taps_met() * problem.lags) / lanes;
 }
 
 template <class T>
 bool ShortPairs<T>::suit(const RowPlan& plan) {
-  // As the planner counts them: a lag meets no more taps than the trace has samples.
-  const Index taps = plan.periodic ? plan.taps : std::min(plan.taps, plan.samples);
-  return plan.method == Method::direct && is_short(taps, plan.lags) &&
-         longest_row(plan) <= kLongestRow;
+  return plan.method == Method::direct && is_short(plan) && longest_row(plan) <= kLongestRow;
 }
 
 template <class T>

@@ -8,7 +8,7 @@ namespace lagwise::cpu {
 
 /// Infinite if they are not short. Like the other methods' prices, it leaves out the work that
 /// those do for every pair.
-double short_pair_nanoseconds(Index taps, Index lags, int lanes);
+double short_pair_nanoseconds(const detail::CorrelationProblem& problem, int lanes);
 
 template <class T>
 class ShortPairs {

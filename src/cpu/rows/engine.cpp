@@ -145,14 +145,15 @@ class Engine final : public RowEngine<T> {
   std::span<const Transform> transforms() const override {
     return TransformKit<T>::of(set_).catalogue.transforms();
   }
-  double direct_nanoseconds(Index taps, Index lags) const override {
+  double direct_nanoseconds(const CorrelationProblem& problem) const override {
     // Past one partition, each window of taps is measured and scaled again.
     constexpr double kPartitionNanoseconds = 100;
     const int lanes = TransformKit<T>::of(set_).code.rows.lanes;
+    const Index taps = problem.taps_met(), lags = problem.lags;
     const CorrelationPlan windows =
         with_direct_windows({{.samples = taps, .taps = taps, .lags = lags}}, lanes);
     const Index prepared = windows.partitions > 1 ? windows.partitions * windows.segments : 0;
-    return std::min(short_pair_nanoseconds(taps, lags, lanes),
+    return std::min(short_pair_nanoseconds(problem, lanes),
                     cpu::direct_nanoseconds(taps, lags, lanes) +
                         kPartitionNanoseconds * static_cast<double>(prepared));
   }

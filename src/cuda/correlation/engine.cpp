@@ -113,8 +113,9 @@ class Engine final : public detail::CorrelationEngine<T> {
 
   std::span<const Transform> transforms() const override { return transforms_; }
 
-  double direct_nanoseconds(Index taps, Index lags) const override {
-    return cuda::direct_nanoseconds(taps, lags) * slowness_ * sizeof(T) / sizeof(float);
+  double direct_nanoseconds(const detail::CorrelationProblem& problem) const override {
+    return cuda::direct_nanoseconds(problem.taps_met(), problem.lags) * slowness_ * sizeof(T) /
+           sizeof(float);
   }
 
   // About half of the time to move an element is hidden behind the arithmetic.

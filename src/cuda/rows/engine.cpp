@@ -66,9 +66,10 @@ class Engine final : public detail::RowEngine<T> {
   std::span<const Transform> transforms() const override { return transforms_; }
 
   // One warp sums each lag, so a few lags of one long pair would leave the card idle.
-  double direct_nanoseconds(Index taps, Index lags) const override {
+  double direct_nanoseconds(const detail::CorrelationProblem& problem) const override {
     constexpr Index kLongSum = 1 << 14;
-    return static_cast<double>(lags) *
+    const Index taps = problem.taps_met();
+    return static_cast<double>(problem.lags) *
            (0.02 + static_cast<double>(taps) * (taps > kLongSum ? 1 : 0.002));
   }
 

@@ -14,8 +14,9 @@ CorrelationPlan choose_channel_plan(const CorrelationProblem& problem, const Pri
     transform.nanoseconds = transform.nanoseconds * halves +
                             summed_products * price_list.product_nanoseconds * transform.length;
   }
-  const auto direct = [&](Index taps, Index lags) {
-    return links * lags * (price_list.lag_nanoseconds + taps * price_list.tap_nanoseconds);
+  const auto direct = [&](const CorrelationProblem& sum) {
+    return links * sum.lags *
+           (price_list.lag_nanoseconds + sum.taps_met() * price_list.tap_nanoseconds);
   };
   // The model charges a partition for about twice its points.
   return choose_plan(problem, {transforms, direct, links * price_list.product_nanoseconds / 2},

@@ -30,9 +30,7 @@ class Search {
 
   void try_direct() {
     CorrelationPlan plan{problem_};
-    // A lag meets no more taps than the trace has samples.
-    const Index taps = plan.periodic ? plan.taps : std::min(plan.taps, plan.samples);
-    plan.nanoseconds = prices_.direct(taps, plan.lags);
+    plan.nanoseconds = prices_.direct(problem_);
     offer(plan);
   }
 

@@ -13,7 +13,7 @@ namespace lagwise::detail {
 /// What a back end charges, in nanoseconds.
 struct Prices {
   std::span<const Transform> transforms;
-  std::function<double(Index taps, Index lags)> direct;
+  std::function<double(const CorrelationProblem&)> direct;
   double element = 0;
   /// Where filters are data: the part of a window's time that transforming one takes.
   double filter_share = 0;
@@ -21,9 +21,10 @@ struct Prices {
 
 template <class T>
 Prices prices_of(const CorrelationEngine<T>& engine) {
-  return {engine.transforms(),
-          [&engine](Index taps, Index lags) { return engine.direct_nanoseconds(taps, lags); },
-          engine.element_nanoseconds()};
+  return {
+      engine.transforms(),
+      [&engine](const CorrelationProblem& problem) { return engine.direct_nanoseconds(problem); },
+      engine.element_nanoseconds()};
 }
 
 /// The cheapest plan that `options.method` and `options.longest_transform` allow. With

@@ -15,7 +15,7 @@ std::optional<CorrelationPlan> tile_axis(const CorrelationProblem& problem, Inde
   constexpr double kNever = std::numeric_limits<double>::infinity();
   const Transform only{length, cyclic, 1};
   const CorrelationPlan plan =
-      choose_plan(problem, {{&only, 1}, [](Index, Index) { return kNever; }, kNever}, {});
+      choose_plan(problem, {{&only, 1}, [](const auto&) { return kNever; }, kNever}, {});
   if (plan.method == Method::direct) return std::nullopt;
   return plan;
 }

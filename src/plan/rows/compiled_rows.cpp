@@ -26,8 +26,8 @@ RowPlan plan_rows(const RowEngine<T>& engine, int parts, Index samples, Index ta
   const Reduction reduction = reduce(samples, taps, options, any_period);
 
   Prices prices{engine.transforms(),
-                [&](Index count, Index lags) {
-                  return parts * parts * engine.direct_nanoseconds(count, lags);
+                [&](const CorrelationProblem& problem) {
+                  return parts * parts * engine.direct_nanoseconds(problem);
                 },
                 parts * engine.element_nanoseconds(), use == RowUse::pairs ? 0.5 : 0};
   std::vector<Transform> halves;
