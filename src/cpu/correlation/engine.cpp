@@ -1,5 +1,7 @@
 #include "cpu/correlation/engine.hpp"
 
+#include <fmt/format.h>
+
 #include "core/correlation/filter_response.hpp"
 #include "core/threads/placement.hpp"
 #include "cpu/correlation/direct_filter.hpp"
