@@ -55,9 +55,7 @@ def run_again(key: object, x: Array, h: Array, out: Array | None) -> Array | Non
     plan = reference()
     if out is None:
         out = np.empty(shape, dtype)
-    elif taps and np.may_share_memory(h, out):
-        return None
-    elif out.shape != shape:
+    elif out.shape != shape or (taps and np.may_share_memory(h, out)):
         return None
     x = x if x.dtype is dtype else x.astype(dtype, copy=False)
     h = h if h.dtype is dtype else h.astype(dtype, copy=False)
