@@ -7,12 +7,14 @@
 namespace lagwise::cpu::fft {
 
 template <class T>
-Chirp<T>::Chirp(InstructionSet set, Index length, Index padded) : samples(length) {
+Chirp<T>::Chirp(InstructionSet set, Index length, Index bins, Index padded) : samples(length) {
   const detail::UnitRoots roots(2 * length);
   std::vector<detail::Complex> filter(padded);
   for (Index j = 0; j < length; ++j) {
-    filter[j] = filter[j == 0 ? 0 : padded - j] = roots(j * j % (2 * length));
-    samples[j] = std::conj(filter[j]);
+    const detail::Complex root = roots(j * j % (2 * length));
+    samples[j] = std::conj(root);
+    if (j < bins) filter[j] = root;
+    if (j > 0) filter[padded - j] = root;
   }
 
   // In float64, so that a float32 table is right to its last bit.

@@ -11,7 +11,9 @@ namespace lagwise::cpu::fft {
 /// Bluestein's method: multiply by a chirp, convolve with its conjugate, and multiply again.
 template <class T>
 struct Chirp {
-  Chirp(InstructionSet set, Index length, Index padded);
+  /// It gives the first `bins` bins, for which `padded` must be at least length + bins - 1. With
+  /// both tables conjugated, it takes those bins to all the samples.
+  Chirp(InstructionSet set, Index length, Index bins, Index padded);
 
   /// exp(-pi i j^2 / length)
   std::vector<std::complex<T>> samples;

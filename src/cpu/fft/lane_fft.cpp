@@ -43,7 +43,7 @@ LaneFft<T>::LaneFft(const Kernels<T>& kernels, const LaneRecipe& recipe)
     blocks *= radix;
   }
   if (padded_ == recipe.length) return;
-  chirp_.emplace(kernels.set, recipe.length, padded_);
+  chirp_.emplace(kernels.set, recipe.length, recipe.length, padded_);
   padded_bins_ = std::exchange(bins_, even_slots(recipe.length, kernels.point()));
   convolved_samples_ = reversed_bins(padded_bins_);
 }

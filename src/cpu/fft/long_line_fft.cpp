@@ -7,13 +7,13 @@
 namespace lagwise::cpu::fft {
 namespace {
 
-/// Copies the elements that both first lines have. A real element is a complex one's real part.
+/// Copies the elements that both first lines have.
 template <class T>
 void copy_line(const Lines<const T>& from, const Lines<T>& to) {
   const Index length = std::min(from.length, to.length);
-  if (from.parts == to.parts && from.contiguous() && to.contiguous()) {
+  if (from.contiguous() && to.contiguous()) {
     std::copy_n(from.data, length * from.parts, to.data);
-  } else if (from.parts == 2 && to.parts == 2) {
+  } else if (from.parts == 2) {
     for (Index i = 0; i < length; ++i) {
       *reinterpret_cast<std::complex<T>*>(to.data + i * to.step) =
           *reinterpret_cast<const std::complex<T>*>(from.data + i * from.step);
@@ -30,14 +30,14 @@ class LongLineFft final : public LineFft<T> {
       : kernels_(kernels),
         signal_(problem.signal),
         points_(problem.points),
-        transform_(kernels, planner, planner.split(problem.points)),
+        transform_(kernels, planner, planner.split(points_, is_odd())),
         twiddles_(untangling_twiddles<T>(problem)) {}
 
   void run(const Lines<const T>& input, const Lines<T>& output, detail::FftDirection direction,
            T scale, int threads) const override {
     const bool together = too_few_to_share(threads, input.count, points_);
     const Index stage_size = detail::round_up(2 * points_ + 2, kernels_.point());
-    const Index steps = transform_.steps() / (is_mirrored() ? 2 : 1);
+    const Index steps = transform_.steps(is_odd());
     share(together ? 1 : threads, input.count, points_, [&](Index begin, Index end) {
       const Scratch scratch((stage_size + transform_.work_size()) * sizeof(T));
       for (Index i = begin; i < end; ++i) {
@@ -55,13 +55,13 @@ class LongLineFft final : public LineFft<T> {
  private:
   using Complex = std::complex<T>;
 
-  bool is_mirrored() const { return signal_ == Signal::real_odd && transform_.takes_real(); }
+  bool is_odd() const { return signal_ == Signal::real_odd; }
 
   /// A contiguous line of `count` complex numbers, as a line of such elements would fill it.
   Lines<T> staged_like(int parts, Complex* stage, Index count) const {
     T* data = reinterpret_cast<T*>(stage);
     if (parts == 1 && signal_ == Signal::real_even) return {data, 1, 0, 2 * count, 1, 1};
-    if (is_mirrored()) return {data, 1, 0, parts == 1 ? count : count / 2 + 1, parts, parts};
+    if (is_odd()) return {data, 1, 0, parts == 1 ? count : count / 2 + 1, parts, parts};
     return {data, 1, 0, count, 2, 2};
   }
 
@@ -78,9 +78,9 @@ class LongLineFft final : public LineFft<T> {
     };
 
     const auto* from = reinterpret_cast<const Complex*>(input.data);
-    if (!fits(input, staged_input) || (signal_ == Signal::real_odd && !is_mirrored())) {
-      const Index copied = input.parts == staged_input.parts ? input.values() : 0;
-      std::fill(staged_input.data + copied, staged_input.data + staged_input.values(), T{0});
+    if (!fits(input, staged_input)) {
+      std::fill(staged_input.data + input.values(), staged_input.data + staged_input.values(),
+                T{0});
       copy_line(input, staged_input);
       from = stage;
     }
@@ -89,15 +89,15 @@ class LongLineFft final : public LineFft<T> {
 
     if (signal_ == Signal::complex) {
       transform_.run(from, to, scale, call);
-    } else if (is_mirrored() && call.inverse) {
+    } else if (is_odd() && call.inverse) {
       transform_.inverse_real(from, reinterpret_cast<T*>(to), scale, call);
-    } else if (is_mirrored()) {
+    } else if (is_odd()) {
       transform_.forward_real(reinterpret_cast<const T*>(from), to, scale, call);
     } else if (call.inverse) {
       prepare_spectrum(from, stage);
-      transform_.run(stage, to, halved ? scale : 2 * scale, call);
+      transform_.run(stage, to, scale, call);
     } else {
-      transform_.run(from, to, halved ? scale / 2 : scale, call);
+      transform_.run(from, to, scale / 2, call);
       finish_spectrum(to);
     }
     if (!direct) copy_line(staged_output.read_only(), output);
@@ -105,20 +105,13 @@ class LongLineFft final : public LineFft<T> {
 
   void finish_spectrum(Complex* bins) const {
     const Complex dc = bins[0];
-    if (signal_ == Signal::real_odd) return bins[0].imag(0);
     bins[0] = 2 * (dc.real() + dc.imag());
     bins[points_] = 2 * (dc.real() - dc.imag());
     kernels_.untangle_line(bins, bins, points_, twiddles_.data(), false);
   }
 
   void prepare_spectrum(const Complex* bins, Complex* stage) const {
-    const T dc = bins[0].real();
-    if (signal_ == Signal::real_odd) {
-      // The signal is twice the real part of the sum over the bins that we have, with half of DC.
-      stage[0] = dc / 2;
-      return;
-    }
-    const T nyquist = bins[points_].real();
+    const T dc = bins[0].real(), nyquist = bins[points_].real();
     stage[0] = {dc + nyquist, dc - nyquist};
     kernels_.untangle_line(bins, stage, points_, twiddles_.data(), true);
   }

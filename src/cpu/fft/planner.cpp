@@ -42,9 +42,9 @@ Factoriser make_factoriser() {
           }};
 }
 
-/// Lengths without a prime factor over 7 at which `length` points can be convolved with a chirp.
-std::vector<Index> chirp_lengths(Index length) {
-  const Index least = 2 * length - 1;
+/// Lengths without a prime factor over 7 at which a chirp takes `length` points to `bins` bins.
+std::vector<Index> chirp_lengths(Index length, Index bins) {
+  const Index least = length + bins - 1;
   std::vector<Index> found;
   for (Index sevens = 1; sevens <= 7; sevens *= 7) {
     for (Index fives = sevens; fives <= 125 * sevens; fives *= 5) {
@@ -82,7 +82,7 @@ const LaneRecipe& Planner::in_lanes(Index length) {
   if (best.length != 0) return best;
   best = {length, length, {}, pass_cycles(length) * length * cache_penalty(length)};
   if (has_large_factor(length)) {
-    for (const Index padded : chirp_lengths(length)) {
+    for (const Index padded : chirp_lengths(length, length)) {
       const double cost =
           2 * padded * (pass_cycles(padded) + 1.25 * kProductCycles) * cache_penalty(2 * padded);
       if (cost < best.cost) best = {length, padded, {}, cost};
@@ -113,13 +113,15 @@ SplitRecipe Planner::exact_split(Index length) {
   return best;
 }
 
-SplitRecipe Planner::split(Index length) {
+SplitRecipe Planner::split(Index length, bool real) {
   SplitRecipe best = exact_split(length);
   if (!has_large_factor(length) && best.cost != kImpossible) return best;
-  for (const Index padded : chirp_lengths(length)) {
+  if (real) best.cost /= 2;  // half the matrix mirrors the rest
+  const Index bins = real ? length / 2 + 1 : length;
+  for (const Index padded : chirp_lengths(length, bins)) {
     const SplitRecipe inner = exact_split(padded);
     const double cost = 2 * (inner.cost + 2 * kProductCycles * padded / lanes_);
-    if (cost < best.cost) best = {length, inner.rows, inner.columns, cost};
+    if (cost < best.cost) best = {length, inner.rows, inner.columns, cost, bins};
   }
   return best;
 }

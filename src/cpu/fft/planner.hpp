@@ -28,6 +28,7 @@ struct SplitRecipe {
   Index rows = 0;
   Index columns = 0;  // rows x columns is more than `length` for Bluestein's method
   double cost = kImpossible;
+  Index bins = length;  // those that Bluestein's method gives
 };
 
 class Planner {
@@ -35,7 +36,8 @@ class Planner {
   Planner(int lanes, Index point_bytes);
 
   const LaneRecipe& in_lanes(Index length);
-  SplitRecipe split(Index length);
+  /// A `real` signal, which has an odd length, needs only half the bins.
+  SplitRecipe split(Index length, bool real = false);
   /// Without Bluestein's method at the top.
   SplitRecipe exact_split(Index length);
   /// Whether a batch of rows is better done with one row in each lane than by `split`.

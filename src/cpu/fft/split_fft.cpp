@@ -53,7 +53,7 @@ SplitFft<T>::SplitFft(const Kernels<T>& kernels, Planner& planner, const SplitRe
   for (Index group = 0; group < column_groups_; ++group) {
     for (Index k = 0; k < whole_rows; ++k) group_twiddles_.emplace_back(roots(-k * group * lanes));
   }
-  if (padded != recipe.length) chirp_.emplace(kernels.set, recipe.length, padded);
+  if (padded != recipe.length) chirp_.emplace(kernels.set, recipe.length, recipe.bins, padded);
 }
 
 template <class T>
@@ -62,8 +62,10 @@ Index SplitFft<T>::work_size() const {
 }
 
 template <class T>
-Index SplitFft<T>::steps() const {
-  return (chirp_ ? 2 : 1) * (column_groups_ * first_.steps() + row_groups_ * second_.steps());
+Index SplitFft<T>::steps(bool real) const {
+  const Index matrix = column_groups_ * first_.steps() + row_groups_ * second_.steps();
+  if (chirp_) return 2 * matrix;
+  return real ? matrix / 2 : matrix;
 }
 
 template <class T>
@@ -117,6 +119,15 @@ void SplitFft<T>::run_matrix(const Complex* input, Complex* output, T scale,
 
 template <class T>
 void SplitFft<T>::forward_real(const T* samples, Complex* bins, T scale, const Call& call) const {
+  if (chirp_) {
+    const Index length = std::ssize(chirp_->samples);
+    const Complex* chirp = chirp_->samples.data();
+    Complex* const to = padded(call);
+    for (Index j = 0; j < length; ++j) to[j] = samples[j] * chirp[j];
+    convolve_with_chirp(length, scale, call);
+    multiply(to, chirp, bins, length / 2 + 1, call);
+    return bins[0].imag(0);
+  }
   const Index rows = first_.length(), columns = second_.length(), lanes = kernels_.lanes;
   const Index kept = rows / 2 + 1, groups = detail::divide_up(kept, lanes);
   const Lines<const T> source{samples, columns, 1, rows, columns, 1};
@@ -147,6 +158,19 @@ void SplitFft<T>::forward_real(const T* samples, Complex* bins, T scale, const C
 
 template <class T>
 void SplitFft<T>::inverse_real(const Complex* bins, T* samples, T scale, const Call& call) const {
+  if (chirp_) {
+    // The signal is twice the real part of the sum over the bins that we have, with half of DC.
+    const Index length = std::ssize(chirp_->samples);
+    const Complex* chirp = chirp_->samples.data();
+    Complex* const from = padded(call);
+    multiply(bins, chirp, from, length / 2 + 1, call);
+    from[0] = bins[0].real() / 2;
+    convolve_with_chirp(length / 2 + 1, 2 * scale, call);
+    for (Index j = 0; j < length; ++j) {
+      samples[j] = from[j].real() * chirp[j].real() + from[j].imag() * chirp[j].imag();
+    }
+    return;
+  }
   const Index rows = first_.length(), columns = second_.length(), lanes = kernels_.lanes;
   const Index kept = columns / 2 + 1;
   const Lines<const T> direct{reinterpret_cast<const T*>(bins), kept, 2, rows / 2 + 1, 2 * columns};
@@ -177,27 +201,33 @@ void SplitFft<T>::inverse_real(const Complex* bins, T* samples, T scale, const C
              call);
 }
 
-// The chirp and its filter are even, so the inverse only conjugates both tables.
+// The inverse conjugates both of the chirp's tables.
 template <class T>
-void SplitFft<T>::multiply(const Complex* a, const std::vector<Complex>& b, Complex* result,
+void SplitFft<T>::multiply(const Complex* a, const Complex* b, Complex* result, Index count,
                            const Call& call) const {
-  share(call.threads, std::ssize(b), 1, [&](Index begin, Index end) {
-    kernels_.multiply(a + begin, b.data() + begin, result + begin, end - begin,
+  share(call.threads, count, 1, [&](Index begin, Index end) {
+    kernels_.multiply(a + begin, b + begin, result + begin, end - begin,
                       {.conjugate = call.inverse});
   });
 }
 
 template <class T>
+void SplitFft<T>::convolve_with_chirp(Index count, T scale, const Call& call) const {
+  Complex* const line = padded(call);
+  const Index length = std::ssize(chirp_->spectrum);
+  std::fill(reinterpret_cast<T*>(line + count), reinterpret_cast<T*>(line + length), T{0});
+  run_matrix(line, line, 1, {false, call.work, call.threads, call.walk});
+  multiply(line, chirp_->spectrum.data(), line, length, call);
+  run_matrix(line, line, scale, {true, call.work, call.threads, call.walk});
+}
+
+template <class T>
 void SplitFft<T>::run(const Complex* input, Complex* output, T scale, const Call& call) const {
   if (!chirp_) return run_matrix(input, output, scale, call);
-  auto* padded = reinterpret_cast<Complex*>(call.work + matrix_size());
-  multiply(input, chirp_->samples, padded, call);
-  std::fill(reinterpret_cast<T*>(padded + chirp_->samples.size()),
-            reinterpret_cast<T*>(padded + chirp_->spectrum.size()), T{0});
-  run_matrix(padded, padded, 1, {false, call.work, call.threads, call.walk});
-  multiply(padded, chirp_->spectrum, padded, call);
-  run_matrix(padded, padded, scale, {true, call.work, call.threads, call.walk});
-  multiply(padded, chirp_->samples, output, call);
+  const Index length = std::ssize(chirp_->samples);
+  multiply(input, chirp_->samples.data(), padded(call), length, call);
+  convolve_with_chirp(length, scale, call);
+  multiply(padded(call), chirp_->samples.data(), output, length, call);
 }
 
 template <class T>

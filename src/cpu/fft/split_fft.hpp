@@ -29,14 +29,13 @@ class SplitFft {
   SplitFft(const Kernels<T>& kernels, Planner& planner, const SplitRecipe& recipe);
 
   Index work_size() const;
-  /// Those that the walk takes in `run`.
-  Index steps() const;
+  /// Those that the walk takes in one transform.
+  Index steps(bool real) const;
 
   /// `output` may be `input`.
   void run(const Complex* input, Complex* output, T scale, const Call& call) const;
-  /// For an odd number of real samples, unless it has a chirp. Half the matrix mirrors the rest,
-  /// and is left out, and real columns share transforms in pairs. The two lines may overlap.
-  bool takes_real() const { return !chirp_; }
+  /// For an odd number of real samples. Half the matrix mirrors the rest, and is left out, and real
+  /// columns share transforms in pairs. A chirp is shorter instead. The two lines may overlap.
   void forward_real(const T* samples, Complex* bins, T scale, const Call& call) const;
   void inverse_real(const Complex* bins, T* samples, T scale, const Call& call) const;
   std::string explain() const;
@@ -52,8 +51,13 @@ class SplitFft {
   /// Moves the bins at `slots` of a group of columns into the second transform's buffers.
   void turn(const T* buffer, std::span<const Slot> slots, Index group, const Call& call) const;
   void run_matrix(const Complex* input, Complex* output, T scale, const Call& call) const;
-  void multiply(const Complex* a, const std::vector<Complex>& b, Complex* result,
+  void multiply(const Complex* a, const Complex* b, Complex* result, Index count,
                 const Call& call) const;
+  Complex* padded(const Call& call) const {
+    return reinterpret_cast<Complex*>(call.work + matrix_size());
+  }
+  /// Takes the first `count` numbers at `padded(call)`, and leaves the result there.
+  void convolve_with_chirp(Index count, T scale, const Call& call) const;
 
   Kernels<T> kernels_;
   LaneFft<T> first_;
