@@ -12,7 +12,7 @@ namespace {
 // The 1-D planner with one transform on offer, and no way to afford a direct sum or a partition.
 std::optional<CorrelationPlan> tile_axis(const CorrelationProblem& problem, Index length,
                                          bool cyclic) {
-  constexpr double kNever = std::numeric_limits<double>::infinity();
+  static constexpr double kNever = std::numeric_limits<double>::infinity();
   const Transform only{length, cyclic, 1};
   const CorrelationPlan plan =
       choose_plan(problem, {{&only, 1}, [](const auto&) { return kNever; }, kNever}, {});
