@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 #include "core/backend.hpp"
@@ -39,22 +41,54 @@ Index pitch_bytes(const AnyView& view) {
   return (divide_up(length_of(view) * view.element_bytes, kLineBytes) | 1) * kLineBytes;
 }
 
-void prefetch([[maybe_unused]] const std::byte* address) {
-#ifdef __GNUC__
-  __builtin_prefetch(address);
-#endif
+using Words [[gnu::vector_size(16)]] = std::uint32_t;
+
+/// The first or second halves of two rows, with their elements in turns.
+template <Index kBytes, int kHalf>
+Words interleave(Words a, Words b) {
+  constexpr int kAt = 2 * kHalf;
+  return kBytes == 4 ? Words{a[kAt], b[kAt], a[kAt + 1], b[kAt + 1]}
+                     : Words{a[kAt], a[kAt + 1], b[kAt], b[kAt + 1]};
+}
+
+/// A square of one element, or one whose rows are 16 bytes.
+template <Index kBytes, int kSide>
+inline void transpose_square(const std::byte* from, Index from_step, std::byte* to, Index to_step) {
+  const auto get = [=](int row) {
+    Words words;
+    std::memcpy(&words, from + row * from_step, sizeof words);
+    return words;
+  };
+  const auto put = [=](int row, Words a, Words b) {
+    const Words first = interleave<kBytes, 0>(a, b), second = interleave<kBytes, 1>(a, b);
+    std::memcpy(to + row * to_step, &first, sizeof first);
+    std::memcpy(to + (row + 1) * to_step, &second, sizeof second);
+  };
+  if constexpr (kSide == 1) {
+    std::memcpy(to, from, kBytes);
+  } else if constexpr (kSide == 2) {
+    put(0, get(0), get(1));
+  } else {
+    const Words a = get(0), b = get(1), c = get(2), d = get(3);
+    put(0, interleave<kBytes, 0>(a, c), interleave<kBytes, 0>(b, d));
+    put(2, interleave<kBytes, 1>(a, c), interleave<kBytes, 1>(b, d));
+  }
 }
 
 // No prefetcher follows strides this long, so the lines of later samples are asked for.
 template <Index kBytes, bool kGathers>
 void transpose(const AnyView& across, const AnyView& tile) {
   constexpr Index kAhead = 32;
+  constexpr std::integral_constant<int, 16 / kBytes> kSquare;
+  constexpr std::integral_constant<int, 1> kOne;
   const Index items = across.shape[0], length = length_of(across);
   const Index step = across.strides[1] * kBytes, pitch = tile.strides[0] * kBytes;
-  const auto move = [=, outside = bytes_of(across), inside = bytes_of(tile)](Index item, Index t) {
+  const auto move = [=, outside = bytes_of(across), inside = bytes_of(tile)](auto side, Index item,
+                                                                             Index t) {
     std::byte *spread = outside + item * kBytes + t * step,
               *packed = inside + item * pitch + t * kBytes;
-    std::memcpy(kGathers ? packed : spread, kGathers ? spread : packed, kBytes);
+    kGathers ? transpose_square<kBytes, side>(spread, step, packed, pitch)
+             : transpose_square<kBytes, side>(packed, pitch, spread, step);
   };
   // Lines a power of two apart share one set, which must hold all that are in use.
   constexpr Index kAtOnce = 4;
@@ -62,16 +96,21 @@ void transpose(const AnyView& across, const AnyView& tile) {
   for (; first + kAtOnce <= length; first += kAtOnce) {
     for (Index t = first + kAhead; t < std::min(first + kAhead + kAtOnce, length); ++t) {
       const std::byte* row = bytes_of(across) + t * step;
-      for (Index byte = 0; byte < items * kBytes; byte += kLineBytes) prefetch(row + byte);
-      prefetch(row + items * kBytes - 1);
+      for (Index byte = 0; byte < items * kBytes; byte += kLineBytes)
+        __builtin_prefetch(row + byte);
+      __builtin_prefetch(row + items * kBytes - 1);
     }
-    for (Index item = 0; item < items; ++item) {
+    Index item = 0;
+    for (; item + kSquare <= items; item += kSquare) {
 #pragma GCC unroll 4
-      for (Index i = 0; i < kAtOnce; ++i) move(item, first + i);
+      for (Index i = 0; i < kAtOnce; i += kSquare) move(kSquare, item, first + i);
+    }
+    for (; item < items; ++item) {
+      for (Index i = 0; i < kAtOnce; ++i) move(kOne, item, first + i);
     }
   }
   for (; first < length; ++first) {
-    for (Index item = 0; item < items; ++item) move(item, first);
+    for (Index item = 0; item < items; ++item) move(kOne, item, first);
   }
 }
 
