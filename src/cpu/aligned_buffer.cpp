@@ -3,7 +3,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/system/host_memory.hpp"
 #include "core/threads/placement.hpp"
 
 namespace lagwise::cpu {
@@ -33,8 +32,6 @@ Scratch::Scratch(Index bytes) {
   AlignedBuffer<std::byte>* kept = kept_block();
   block_ =
       kept && kept->size() >= bytes ? std::exchange(*kept, {}) : AlignedBuffer<std::byte>(bytes);
-  // Every call touches such a block anew, and its page faults can take longer than the work.
-  if (bytes > kMostKeptBytes) detail::prefer_huge_pages(block_.data(), bytes);
 }
 
 Scratch::~Scratch() {

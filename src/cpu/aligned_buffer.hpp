@@ -4,6 +4,7 @@
 #include <memory>
 #include <new>
 
+#include "core/system/host_memory.hpp"
 #include "lagwise/shape.hpp"
 
 namespace lagwise::cpu {
@@ -16,12 +17,18 @@ class AlignedBuffer {
  public:
   AlignedBuffer() = default;
   explicit AlignedBuffer(Index size)
-      : elements_(static_cast<T*>(::operator new(size * sizeof(T), kAlignment))), size_(size) {}
+      : elements_(static_cast<T*>(::operator new(size * sizeof(T), kAlignment))), size_(size) {
+    const Index bytes = size * Index{sizeof(T)};
+    if (bytes > kLargeBytes) detail::prefer_huge_pages(data(), bytes);
+  }
 
   T* data() const { return elements_.get(); }
+  T& operator[](Index i) const { return data()[i]; }
   Index size() const { return size_; }
 
  private:
+  // A larger block is fresh from the system, and its page faults can take longer than the work.
+  static constexpr Index kLargeBytes = Index{8} << 20;
   static constexpr std::align_val_t kAlignment{kCacheLineBytes};
   struct Release {
     void operator()(T* elements) const { ::operator delete(elements, kAlignment); }

@@ -83,9 +83,9 @@ class Scheduler {
   }
 
   void reserve_blocks(Index elements) {
-    schedule_.order.entries.resize(elements / 2);
-    schedule_.order.scales.resize(elements / 2);
-    if (with_impulse_) schedule_.order.impulse.resize(elements / 2);
+    const Index points = elements / 2;
+    schedule_.order = {AlignedBuffer<std::uint32_t>(points), AlignedBuffer<double>(points),
+                       AlignedBuffer<Complex>(with_impulse_ ? points : 0)};
   }
 
   T* new_table(Index elements) { return schedule_.tables.emplace_back(elements).data(); }

@@ -13,10 +13,10 @@ namespace lagwise::cpu {
 
 /// Where each lane of each complex vector finds its factor when the forward passes are done.
 struct SpectrumOrder {
-  std::vector<std::uint32_t> entries;  // of `filter_response`
-  std::vector<double> scales;
+  AlignedBuffer<std::uint32_t> entries;  // of `filter_response`
+  AlignedBuffer<double> scales;
   /// What the forward passes make of a unit impulse. Empty unless it was asked for.
-  std::vector<detail::Complex> impulse;
+  AlignedBuffer<detail::Complex> impulse;
 };
 
 template <class T>

@@ -60,7 +60,7 @@ TransformFilter<T>::TransformFilter(const TransformKit<T>& kit, const Correlatio
   schedule_ =
       kit.schedules.get(code_, {plan.transform, first_half_only, both_transformed_}, radices_);
   const SpectrumOrder& order = schedule_->order;
-  const Index points = std::ssize(order.entries);
+  const Index points = order.entries.size();
   const int lanes = code_.rows.lanes;
   const Index count = std::ssize(filters) * partitions_;
   spectrum_size_ = 2 * points;
