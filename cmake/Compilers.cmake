@@ -34,7 +34,11 @@ if(LAGWISE_HAS_CUDA)
   elseif(NOT cards)
     set(cards 90) # the card that the kernels are tuned for
   endif()
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # CMake itself reads CUDAARCHS only when it first configures a folder.
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}")
+  endif()
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
     lagwise_architectures(CMAKE_CUDA_ARCHITECTURES ${CMAKE_CUDA_COMPILER} ${cards})
   endif()
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
