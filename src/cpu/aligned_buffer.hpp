@@ -27,7 +27,7 @@ class AlignedBuffer {
   Index size() const { return size_; }
 
  private:
-  // A larger block is fresh from the system, and its page faults can take longer than the work.
+  // A larger block often has fresh pages, whose faults can take longer than the work.
   static constexpr Index kLargeBytes = Index{8} << 20;
   static constexpr std::align_val_t kAlignment{kCacheLineBytes};
   struct Release {

@@ -17,7 +17,7 @@ struct Chirp {
 
   /// exp(-pi i j^2 / length)
   std::vector<std::complex<T>> samples;
-  /// The transform of the conjugate at the padded length, divided by that length.
+  /// The transform of the conjugate for j from 1 - length to bins - 1, divided by `padded`.
   std::vector<std::complex<T>> spectrum;
 };
 

@@ -113,11 +113,11 @@ SplitRecipe Planner::exact_split(Index length) {
   return best;
 }
 
-SplitRecipe Planner::split(Index length, bool real) {
+SplitRecipe Planner::split(Index length, bool real_odd) {
   SplitRecipe best = exact_split(length);
   if (!has_large_factor(length) && best.cost != kImpossible) return best;
-  if (real) best.cost /= 2;  // half the matrix mirrors the rest
-  const Index bins = real ? length / 2 + 1 : length;
+  if (real_odd) best.cost /= 2;  // half the matrix mirrors the rest
+  const Index bins = real_odd ? length / 2 + 1 : length;
   for (const Index padded : chirp_lengths(length, bins)) {
     const SplitRecipe inner = exact_split(padded);
     const double cost = 2 * (inner.cost + 2 * kProductCycles * padded / lanes_);

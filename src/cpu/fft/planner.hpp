@@ -36,8 +36,8 @@ class Planner {
   Planner(int lanes, Index point_bytes);
 
   const LaneRecipe& in_lanes(Index length);
-  /// A `real` signal, which has an odd length, needs only half the bins.
-  SplitRecipe split(Index length, bool real = false);
+  /// A real signal of odd length needs only half the bins.
+  SplitRecipe split(Index length, bool real_odd = false);
   /// Without Bluestein's method at the top.
   SplitRecipe exact_split(Index length);
   /// Whether a batch of rows is better done with one row in each lane than by `split`.

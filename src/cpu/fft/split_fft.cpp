@@ -62,10 +62,10 @@ Index SplitFft<T>::work_size() const {
 }
 
 template <class T>
-Index SplitFft<T>::steps(bool real) const {
+Index SplitFft<T>::steps(bool real_odd) const {
   const Index matrix = column_groups_ * first_.steps() + row_groups_ * second_.steps();
   if (chirp_) return 2 * matrix;
-  return real ? matrix / 2 : matrix;
+  return real_odd ? matrix / 2 : matrix;
 }
 
 template <class T>

@@ -30,9 +30,9 @@ class SplitFft {
 
   Index work_size() const;
   /// Those that the walk takes in one transform.
-  Index steps(bool real) const;
+  Index steps(bool real_odd) const;
 
-  /// `output` may be `input`.
+  /// `output` may be `input`. Not for the recipe of a real signal, which may lack bins.
   void run(const Complex* input, Complex* output, T scale, const Call& call) const;
   /// For an odd number of real samples. Half the matrix mirrors the rest, and is left out, and real
   /// columns share transforms in pairs. A chirp is shorter instead. The two lines may overlap.
