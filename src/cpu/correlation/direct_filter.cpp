@@ -34,7 +34,7 @@ double dot_nanoseconds(Index taps, Index lags, int lanes) {
 }
 
 bool slides(const CorrelationPlan& plan, int lanes) {
-  const Index taps = plan.periodic ? plan.taps : std::min(plan.taps, plan.samples);
+  const Index taps = plan.taps_met();
   return sliding_nanoseconds(taps, plan.lags, lanes) <= dot_nanoseconds(taps, plan.lags, lanes);
 }
 
