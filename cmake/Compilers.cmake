@@ -35,10 +35,10 @@ if(LAGWISE_HAS_CUDA)
     set(cards 90) # the card that the kernels are tuned for
   endif()
   # CMake itself reads CUDAARCHS only when it first configures a folder.
-  if(NOT CMAKE_CUDA_ARCHITECTURES)
+  if("${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "")
     set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}")
   endif()
-  if(NOT CMAKE_CUDA_ARCHITECTURES)
+  if("${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "")
     lagwise_architectures(CMAKE_CUDA_ARCHITECTURES ${CMAKE_CUDA_COMPILER} ${cards})
   endif()
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
