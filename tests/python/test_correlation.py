@@ -240,9 +240,8 @@ def test_managed_memory_belongs_to_the_gpu_that_its_library_names():
     ctypes.c_int32.from_address(tensor + ctypes.sizeof(ctypes.c_void_p)).value = 13
     managed, target = _native.borrow(capsule, 77), _native.borrow_writable(np.empty_like(ONES))
     with pytest.raises(lagwise.DeviceError, match="cuda:77"):
-        _native.pad(
-            _native.cpu(1), managed, target, [(0, 0)], 0, _native.borrow(np.zeros(1, ONES.dtype))
-        )
+        copy = _native.plan_padding([(0, 0)], 0, _native.borrow(np.zeros(1, ONES.dtype)))
+        copy.run(_native.cpu(1), managed, target)
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", ">u2", "f4", "c16"])

@@ -11,6 +11,7 @@ import lagwise
 
 torch = pytest.importorskip("torch")
 differentiable = importlib.import_module("lagwise.torch")
+make_fx = importlib.import_module("torch.fx.experimental.proxy_tensor").make_fx
 
 TABLE = [[(0, 0), (2, 1)], [], [(2, 1), (2, 1), (1, 3)]]
 # The function, the shapes of x and h, and the options.
@@ -81,6 +82,19 @@ def test_it_is_traced_whole(name, x_shape, h_shape, options, rng, device):
     check_compiled(
         name, noise(rng, x_shape, device), noise(rng, h_shape, device), options, "aot_eager"
     )
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_tracers_and_transforms_see_the_operation(rng):
+    x, h, other = (noise(rng, n, "cpu") for n in (9, 3, 9))
+    y = differentiable.correlate(x, h)
+    traced = make_fx(lambda a, b: differentiable.correlate(a, b))(x, h)
+    torch.testing.assert_close(traced(other, h), differentiable.correlate(other, h))
+    batched = torch.vmap(differentiable.correlate, (0, None))(torch.stack([x, x]).detach(), h.detach())
+    torch.testing.assert_close(batched[1], y)
+    (jacobian,) = torch.autograd.grad(y, x, torch.eye(11, dtype=y.dtype), is_grads_batched=True)
+    torch.testing.assert_close(jacobian @ x, y)
+    assert differentiable.correlate(x.to("meta"), h.to("meta")).shape == (11,)
 
 
 def test_the_default_compiler(rng, device):

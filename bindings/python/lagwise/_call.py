@@ -16,8 +16,6 @@ from ._native import Tensor
 FLOAT32, FLOAT64, INT32 = np.dtype("float32"), np.dtype("float64"), np.dtype("int32")
 INT64 = np.dtype("int64")
 REFERENCE = -2
-# Kernels give up to this many elements to one thread anyway.
-MOST_SHORT_ELEMENTS = 1 << 15
 
 
 @functools.cache
@@ -106,33 +104,10 @@ def place_named(device: str) -> int:
     )
 
 
-def is_short(array: Array, device: str | None) -> bool:
-    """Whether it is a plain NumPy array for the CPU, so small that a `Call` may cost as much."""
-    return (
-        type(array) is np.ndarray
-        and array.size <= MOST_SHORT_ELEMENTS
-        and device in (None, "auto", "cpu")
-    )
-
-
-def run_short(
-    routine: _native.Routine,
-    array: Array,
-    source_type: Dtype,
-    shape: Shape,
-    dtype: Dtype,
-    order: Sequence[int] | None = None,
-) -> Array | None:
-    """The result for an array that `is_short`, or None if a `Call` must mend or explain a fault."""
-    result = np.empty(shape, dtype)
-    source = array if array.dtype == source_type else array.astype(source_type)
-    return result if routine.run_on_numpy(source, result, order) else None
-
-
 class Call:
     """One operation. It runs on the current stream of `like`, and its results live beside that."""
 
-    __slots__ = ("_held", "_home", "_like", "_waits", "device", "library", "place", "stream")
+    __slots__ = ("_held", "_home", "_like", "device", "library", "place", "stream", "waits")
 
     def __init__(self, like: Array, device: str | None, threads: int | None) -> None:
         self._like = like
@@ -140,7 +115,7 @@ class Call:
         self._home = home = library.ordinal(like)
         self.place = place = home if device in (None, "auto") else place_named(str(device))
         self.stream = DEFAULT_STREAM
-        self._waits = False
+        self.waits = False
         self._held: list[Tensor] = []
         count = 0 if threads is None else operator.index(threads)
         if place == HOST:
@@ -192,7 +167,7 @@ class Call:
 
     def finish(self) -> None:
         """Waits for the GPU if an array's own library would not order its next use after ours."""
-        if self._waits:
+        if self.waits:
             self.device.synchronize()
 
     def _borrow(self, array: Array, writable: bool) -> Tensor:
@@ -206,7 +181,7 @@ class Call:
         stream = self.stream.handle if ordinal == self.place else 0
         tensor = borrow(library.exported(array, stream), ordinal)
         if not (library is self.library and library.has_streams and ordinal == self._home):
-            self._waits = True
+            self.waits = True
             self._held.append(tensor)
         return tensor
 

@@ -9,11 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native
-from ._call import INT32, Call, is_short, run_short, working_type
+from ._call import INT32, Call, working_type
 from ._errors import ArgumentError, LinAlgError, choice, item_name
-from ._libraries import HOST, Array, Dtype, as_array, dtype_of, to_numpy
+from ._libraries import HOST, LAYOUTS, Array, Dtype, as_array, dtype_of, to_numpy
 from ._native import Tensor
 from ._ragged import Ragged, as_ragged, assembled, is_ragged, native_rows
+from ._repeats import repeats
 
 Triangle = Literal["lower", "upper"] | None
 
@@ -40,18 +41,29 @@ def cholesky(
     array([[2., 0.],
            [1., 2.]])
     """
-    if is_short(a, device) and len(shape := a.shape) > 1 and shape[-1] == shape[-2]:
-        routine, dtype = _routine(a.dtype, choice("triangle", triangle, _TRIANGLES), threads)
-        if (lower := run_short(routine, a, dtype, shape, dtype)) is not None:
+    options = "cholesky", triangle, device, type(threads), threads
+    if (lower := repeats.run(options, a)) is not None:
+        return lower
+    if type(a) in LAYOUTS and a.ndim > 1 and a.shape[-1] == a.shape[-2]:
+        half = choice("triangle", triangle, _TRIANGLES)
+        call = Call(a, device, threads)
+        dtype = working_type(dtype_of(a))
+        routine = _routine(dtype, half)
+        lower, target = call.empty(tuple(a.shape), dtype)
+        source = call.read(a, dtype)
+        # Only the whole batch's statuses can name a matrix that fails.
+        with contextlib.suppress(LinAlgError, ArgumentError):
+            routine.run(call.device, source, target)
+            call.finish()
+            repeats.remember(options, call, routine, (source, target), dtype, lower, a)
             return lower
+        del lower, target, source
     return Cholesky(a, triangle, device=device, threads=threads).lower
 
 
-@functools.lru_cache(typed=True)
-def _routine(given: Dtype, triangle: int, threads: int | None) -> tuple[_native.Routine, Dtype]:
-    Call(None, "cpu", threads)  # which refuses a wrong number
-    dtype = working_type(given)
-    return _FACTORS[dtype.char].routine(triangle), dtype
+@functools.cache
+def _routine(dtype: Dtype, triangle: int) -> _native.Routine:
+    return _FACTORS[dtype.char].routine(triangle)
 
 
 class Cholesky:

@@ -11,7 +11,7 @@ from . import _native
 from ._call import Call, out_type, working_type
 from ._correlator import Correlator, Options
 from ._errors import ArgumentError
-from ._libraries import HOST, NUMPY, Array, Dtype, as_array, dtype_of, library_of, to_numpy
+from ._libraries import HOST, LAYOUTS, NUMPY, Array, Dtype, as_array, dtype_of, library_of, to_numpy
 from ._native import Tensor
 from ._plans import (
     ImageLags,
@@ -26,7 +26,7 @@ from ._plans import (
     spectrum_bytes,
 )
 from ._ragged import as_ragged, is_ragged
-from ._repeats import is_repeatable, remember, run_again
+from ._repeats import repeats
 from ._rows import Alignment, align, correlate_rows, start_call
 
 # Many filters are planned in groups of this size, so that memory does not grow with their number.
@@ -159,7 +159,7 @@ def _filter(
     device: str | None,
     threads: int | None,
 ) -> Array:
-    if type(x) is not np.ndarray:
+    if type(x) not in LAYOUTS:
         if is_ragged(x):
             options = Options(
                 operation=operation,
@@ -171,16 +171,11 @@ def _filter(
             )
             return _filter_ragged(x, to_numpy(h), mode, options, axes, out)
         x = as_array(x)
-    if type(h) is not np.ndarray:
+    if type(h) not in LAYOUTS:
         h = as_array(h)
-    key: tuple[Any, ...] | None = None
-    if type(x) is type(h) is np.ndarray:
-        key = (
-            x.shape, h.shape, x.dtype, h.dtype, out.dtype if type(out) is np.ndarray else type(out),
-            operation, mode, type(lags), lags, circular, scale, axes, device, threads,
-        )  # fmt: skip
-        if (result := run_again(key, x, h, out)) is not None:
-            return result
+    key = operation, mode, type(lags), lags, circular, scale, axes, device, threads
+    if (result := repeats.run(key, x, h, out)) is not None:
+        return result
 
     aligned = align(x, h, axes)
     dtype = working_type(dtype_of(x), dtype_of(h))
@@ -201,8 +196,7 @@ def _filter(
     call = start_call(x, aligned.taps, dtype, request, device, threads)
     if dtype.kind == "c" or not _is_worth_planning(call, x, h, aligned, dtype):
         return correlate_rows(call, x, h, aligned, request, dtype, out, key)
-    h = NUMPY.converted(to_numpy(h), dtype)
-    return _filter_planned(call, x, h, aligned, request, out, key)
+    return _filter_planned(call, x, h, aligned, request, dtype, out, key)
 
 
 def _filter_ragged(
@@ -235,12 +229,14 @@ def _is_worth_planning(call: Call, x: Array, h: Array, axes: Alignment, dtype: D
 def _filter_planned(
     call: Call,
     x: Array,
-    h: NDArray[Any],
+    given: Array,
     axes: Alignment,
     request: Request,
+    dtype: Dtype,
     out: Array | None,
     key: Hashable,
 ) -> Array:
+    h = NUMPY.converted(to_numpy(given), dtype)
     filters = h.reshape(axes.h.padded).transpose(axes.h.order)
     first = filters[(0,) * len(axes.leading)] if h.size else np.ones(axes.taps, h.dtype)
     plan = plan_for(call, first, request)
@@ -250,11 +246,8 @@ def _filter_planned(
     items = axes.x.moved(items)
 
     if not axes.varying:
-        plan.native.run(call.device, items, results)
-        # A repeat keeps a copy of the taps, outside the cache's limit.
-        is_small = h.size <= _DIRECT_TAPS and is_repeatable(len(axes.item), x.shape, shape)
-        if key and is_small and not axes.order:
-            remember(key, plan.native, call, result, h.tobytes())
+        plan.routine.run(call.device, items, results)
+        repeats.remember(key, call, plan.routine, (items, results), dtype, result, x, given, out)
     elif math.prod(shape):
         filters_first = axes.varying + [i for i in range(len(shape)) if i not in axes.varying]
         _run_groups(
@@ -293,7 +286,7 @@ def _run_group(
     """Axis 0 of all three goes with the filters."""
 
     def run(request: Request, filters: NDArray[Any], items: Tensor, results: Tensor) -> None:
-        plan_for(call, filters, request).native.run(call.device, items, results)
+        plan_for(call, filters, request).routine.run(call.device, items, results)
 
     ndim = len(items.shape)
     leading = ndim - len(request.shape)

@@ -19,7 +19,7 @@ from ._call import (
     working_type,
 )
 from ._errors import ArgumentError, check_keywords
-from ._libraries import HOST, Array, Dtype, Shape, as_array, dtype_of, to_numpy
+from ._libraries import LAYOUTS, Array, Dtype, Shape, as_array, dtype_of, to_numpy
 from ._plans import (
     ImageLags,
     Lags,
@@ -36,7 +36,7 @@ from ._plans import (
     plan_for,
 )
 from ._ragged import as_ragged, is_ragged
-from ._repeats import is_repeatable
+from ._repeats import Repeats
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -85,7 +85,6 @@ class Correlator:
     """
 
     _axis: Axis = None  # The pickles of version 0.1 have none.
-    _last: tuple[object, _native.CorrelationPlan, _native.Device, Shape, Dtype] | None = None
 
     def __init__(
         self,
@@ -158,23 +157,25 @@ class Correlator:
             raise TypeError(f"the filters are {filters.dtype}, but dtype asks for {self._dtype}")
         self._axis, self._device, self._threads = axis, device, threads
         self._plans: dict[tuple[int, Dtype], Plan] = {}
-        self._on_cpu: dict[tuple[Dtype, Dtype | None], tuple[Call, Dtype, Plan]] = {}
+        self._repeats = Repeats()
         self._usual()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_plans": {}, "_on_cpu": {}, "_last": None}
+        return {**self.__dict__, "_plans": {}, "_repeats": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _repeats=Repeats())
 
     def __call__(self, x: Array, *, axis: Axis = None, out: Array | None = None) -> Array:
         """The lags of each item. Ragged traces may have any lengths up to the planned one."""
         if axis is None:
             axis = self._axis
-        if type(x) is np.ndarray:
-            if axis is None and (result := self._run_again(x, out)) is not None:
-                return result
-        else:
+        if type(x) not in LAYOUTS:
             if is_ragged(x):
                 return self._run_ragged(x, axis, out)
             x = as_array(x)
+        if (result := self._repeats.run(axis, x, None, out)) is not None:
+            return result
         request = self._request
         rank = len(request.shape)
         shape = tuple(x.shape)
@@ -188,7 +189,7 @@ class Correlator:
                 f"{'the last axes' if axis is None else f'axis {axis}'}, "
                 f"but got the shape {tuple(x.shape)}"
             )
-        call, dtype, plan = self._prepared(x, out)
+        call, dtype, plan = self._start(x, out)
         items = call.read(x, dtype)
         leading = shape[:-rank]
         if request.pairing is not Pairing.SHARED:
@@ -200,39 +201,12 @@ class Correlator:
         result, results = call.result(out, leading + plan.extents, dtype, (items,), order)
         if request.pairing is Pairing.BY_ITEM and len(shape) == rank:
             items = items.expanded(0)
-        plan.native.run(call.device, items, results)
+        plan.routine.run(call.device, items, results)
         call.finish()
-        if type(x) is np.ndarray and axis is None:
-            self._remember(x, out, result, call, plan)
+        self._repeats.remember(
+            axis, call, plan.routine, (items, results), dtype, result, x, None, out
+        )
         return result
-
-    def _remember(self, x: Array, out: Array | None, result: Array, call: Call, plan: Plan) -> None:
-        """Lets a short call skip its checks next time. They would take longer than it does."""
-        is_plain = self._request.pairing in (Pairing.SHARED, Pairing.SELF)
-        rank = len(self._request.shape)
-        if (
-            is_plain
-            and call.place == HOST
-            and type(result) is np.ndarray
-            and is_repeatable(rank, x.shape, result.shape)
-        ):
-            key = x.shape, x.dtype, type(out), None if out is None else out.dtype
-            self._last = key, plan.native, call.device, result.shape, result.dtype
-
-    def _run_again(self, x: NDArray[Any], out: Array | None) -> Array | None:
-        """The result, or None unless this is like the last short call."""
-        if self._last is None:
-            return None
-        key, plan, device, shape, dtype = self._last
-        if out is not None and (type(out) is not np.ndarray or out.shape != shape):
-            return None
-        # The type of out counts apart from its dtype, since to NumPy None equals float64.
-        if key != (x.shape, x.dtype, type(out), None if out is None else out.dtype):
-            return None
-        if out is None:
-            out = np.empty(shape, dtype)
-        items = x if x.dtype is dtype else x.astype(dtype, copy=False)
-        return out if plan.run_numpy(device, items, out) else None
 
     @property
     def lags(self) -> Lags | tuple[Lags, ...]:
@@ -250,16 +224,6 @@ class Correlator:
         call = Call(self._filters, self._device, self._threads)
         usual = self._filters.dtype if self._dtype is None else self._dtype
         return call, self._plan(call, self._working_type(usual))
-
-    def _prepared(self, x: Array, out: Array | None) -> tuple[Call, Dtype, Plan]:
-        """For NumPy on the CPU this depends only on the types, and would dominate a tiny call."""
-        is_numpy = type(x) is np.ndarray and (out is None or type(out) is np.ndarray)
-        if not is_numpy or self._device not in (None, "cpu"):
-            return self._start(x, out)
-        key = x.dtype, None if out is None else out.dtype
-        if not (prepared := self._on_cpu.get(key)):
-            prepared = self._on_cpu[key] = self._start(np.empty(0, x.dtype), out)
-        return prepared
 
     def _start(self, x: Array, out: Array | None) -> tuple[Call, Dtype, Plan]:
         operands = [] if self._request.pairing is Pairing.SELF else [self._filters.dtype]

@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import operator
 import sys
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -40,6 +41,13 @@ class Library:
 
     has_streams = True
     is_mutable = True
+    # All that a call depends on in an array, but for its address and its values. Without this, or
+    # if it raises KeyError, the call is never repeated.
+    layout: Callable[[Array], Hashable] | None = operator.attrgetter("shape", "strides", "dtype")
+
+    def address(self, array: Array) -> object:
+        """What `_native.Repeat` finds the elements by."""
+        return array
 
     def dtype(self, array: Array) -> Dtype:
         dtype: Dtype = array.dtype
@@ -66,8 +74,12 @@ class Library:
             return array.copy()
         return array
 
+    def allocator(self, shape: Shape, dtype: Dtype, like: Array) -> Callable[[], Array]:
+        """Makes such arrays beside `like`, which it does not keep alive."""
+        return functools.partial(np.empty, shape, dtype)
+
     def empty(self, shape: Shape, dtype: Dtype, like: Array) -> Array:
-        return np.empty(shape, dtype)
+        return self.allocator(shape, dtype, like)()
 
     def exported(self, array: Array, stream: int | None) -> object:
         """For DLPack. On a GPU, work queued on `stream` from now on sees the finished array."""
@@ -96,6 +108,18 @@ class _Torch(Library):
             lambda own: np.dtype(str(own).removeprefix("torch.").replace("bfloat16", "float32"))
         )
         self._own_type = functools.cache(lambda dtype: getattr(torch, dtype.name))
+        self._raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", int)  # absent without CUDA
+        self.layout = self._layout
+
+    def _layout(self, array: Array) -> Hashable:
+        if array.requires_grad or array.is_conj() or array.is_neg():
+            raise KeyError
+        device = array.device
+        stream = array.is_cuda and self._raw_stream(device.index)
+        return array.shape, array.stride(), array.dtype, device, stream
+
+    def address(self, array: Array) -> object:
+        return array.data_ptr()
 
     def dtype(self, array: Array) -> Dtype:
         dtype: Dtype = self._numpy_type(array.dtype)
@@ -110,7 +134,7 @@ class _Torch(Library):
 
     def stream(self, array: Array) -> Stream:
         # PyTorch never destroys a stream.
-        return Stream(self._torch._C._cuda_getCurrentRawStream(array.get_device()))
+        return Stream(self._raw_stream(array.get_device()))
 
     def converted(self, array: Array, dtype: Dtype) -> Array:
         wanted = self._own_type(dtype)
@@ -120,8 +144,10 @@ class _Torch(Library):
         # Nor does it promise alignment, and torch.frombuffer takes any offset.
         return array.clone() if array.data_ptr() % dtype.itemsize else array
 
-    def empty(self, shape: Shape, dtype: Dtype, like: Array) -> Array:
-        return self._torch.empty(shape, dtype=self._own_type(dtype), device=like.device)
+    def allocator(self, shape: Shape, dtype: Dtype, like: Array) -> Callable[[], Array]:
+        own = self._own_type(dtype)
+        # PyTorch parses separate numbers faster than a tuple.
+        return functools.partial(self._torch.empty, *(shape or [()]), dtype=own, device=like.device)
 
     def exported(self, array: Array, stream: int | None) -> object:
         is_plain = type(array) is self._torch.Tensor and not array.requires_grad
@@ -144,6 +170,15 @@ class _Torch(Library):
 class _Cupy(Library):
     def __init__(self) -> None:
         self._cupy = sys.modules["cupy"]
+        self.layout = self._layout
+
+    def _layout(self, array: Array) -> Hashable:
+        ordinal = array.device.id
+        stream = self._cupy.cuda.get_current_stream(ordinal).ptr
+        return array.shape, array.strides, array.dtype, ordinal, stream
+
+    def address(self, array: Array) -> object:
+        return array.data.ptr
 
     def ordinal(self, array: Array) -> int:
         return int(array.device.id)
@@ -157,8 +192,11 @@ class _Cupy(Library):
         with array.device:
             return array.astype(dtype, copy=False)
 
-    def empty(self, shape: Shape, dtype: Dtype, like: Array) -> Array:
-        with like.device:
+    def allocator(self, shape: Shape, dtype: Dtype, like: Array) -> Callable[[], Array]:
+        return functools.partial(self._empty_on, like.device.id, shape, dtype)
+
+    def _empty_on(self, ordinal: int, shape: Shape, dtype: Dtype) -> Array:
+        with self._cupy.cuda.Device(ordinal):
             return self._cupy.empty(shape, dtype)
 
     def exported(self, array: Array, stream: int | None) -> object:
@@ -177,6 +215,7 @@ class _Jax(Library):
 
     has_streams = False
     is_mutable = False
+    layout = None
 
     def __init__(self) -> None:
         self._jax = sys.modules["jax"]
@@ -222,14 +261,19 @@ class _Jax(Library):
 NUMPY = Library()
 _FOREIGN = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _Cupy), ("jax", "Array", _Jax))
 _known: dict[type, Library] = {np.ndarray: NUMPY}
+# For each library's own type of array. A subclass may mean more by its elements.
+LAYOUTS: dict[type, Any] = {np.ndarray: NUMPY.layout}
 
 
 def library_of(array: Array) -> Library:
     if library := _known.get(type(array)):
         return library
     for module, name, adapter in _FOREIGN:
-        if isinstance(array, getattr(sys.modules.get(module), name, ())):
-            return _known.setdefault(type(array), adapter())
+        if isinstance(array, plain := getattr(sys.modules.get(module), name, ())):
+            library = _known.setdefault(type(array), adapter())
+            if type(array) is plain and library.layout:
+                LAYOUTS[type(array)] = library.layout
+            return library
     return NUMPY
 
 

@@ -7,9 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native
+from ._cache import cached
 from ._call import Call, integer_pair
 from ._errors import ArgumentError, choice
 from ._libraries import Array, as_array, dtype_of
+from ._repeats import repeats
 
 _FILLS = ("zero", "constant", "wrap", "edge", "reflect")
 
@@ -35,6 +37,11 @@ def pad(
            [7, 7]])
     """
     x = as_array(x)
+    # The sign of a zero counts too.
+    options = "pad", tuple(widths) if type(widths) is list else widths, mode, repr(value), device, threads
+    if (result := repeats.run(options, x)) is not None:
+        return result
+
     dtype = dtype_of(x).newbyteorder("=")
     if dtype.kind not in "biufc" or dtype.char in "gG":
         raise TypeError(f"expected numbers of up to 64 bits, but got the type {dtype}")
@@ -54,9 +61,17 @@ def pad(
 
     call = Call(x, device, threads)
     result, target = call.empty(tuple(shape), dtype)
-    constant = _native.borrow(np.array([value], dtype))
-    _native.pad(call.device, call.read(x, dtype), target, sides, fill, constant)
+    constant = np.array([value], dtype)
+    routine = cached(
+        ("pad", *sides, fill, dtype, constant.tobytes()),
+        0,
+        lambda: _native.plan_padding(sides, fill, _native.borrow(constant)),
+    )
+    source = call.read(x, dtype)
+    routine.run(call.device, source, target)
     call.finish()
+    if type(value) in (int, float, complex):
+        repeats.remember(options, call, routine, (source, target), dtype, result, x)
     return result
 
 

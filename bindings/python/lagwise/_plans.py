@@ -123,12 +123,13 @@ def spectrum_bytes(shape: Shape, taps: Shape) -> int:
 
 
 class Plan:
-    __slots__ = ("extents", "lags", "native")
+    __slots__ = ("extents", "lags", "native", "routine")
 
     def __init__(self, call: Call, filters: NDArray[Any], request: Request) -> None:
         self.native = _native.plan_correlation(
             call.device, _native.borrow(filters), _native.Request(*request)
         )
+        self.routine = self.native.routine()
         self.lags = tuple(self.native.lags())
         self.extents = tuple(last - first + 1 for first, last in self.lags)
 

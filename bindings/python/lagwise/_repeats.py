@@ -1,66 +1,133 @@
-"""Short calls on NumPy arrays that have run before, and need not be worked out again.
+"""Calls that have run before on arrays of the same layouts, and need not be worked out again.
 
-Checking arguments and finding a plan takes ten times as long as a short correlation.
+Checking arguments and finding a plan take ten times as long as a short correlation, and several
+times as long as starting a kernel.
 """
 
 import math
-import weakref
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from . import _native
 from ._call import Call
-from ._libraries import HOST, Array, Dtype, Shape
+from ._libraries import HOST, LAYOUTS, NUMPY, Array, Dtype, Library, library_of, to_numpy
 
-# Longer calls gain nothing, and have to listen for Ctrl-C.
-_MOST_ELEMENTS = 1 << 18
-_MOST_REPEATS = 1024
+# On the CPU longer calls gain nothing, and should count the cores anew.
+_MOST_HOST_ELEMENTS = 1 << 18
+# A repeat keeps a copy of prepared taps, outside the cache's limit.
+_MOST_TAPS = 512
+_LEAST_ROOM, _MOST_ROOM = 16, 1024
 
-Plan: TypeAlias = _native.RowPlan | _native.CorrelationPlan
-
-# The cache of plans alone decides how long one lives, so these are weak references.
-_repeats: dict[object, tuple["weakref.ref[Plan]", bytes, _native.Device, Shape, Dtype]] = {}
-
-
-def is_repeatable(rank: int, *shapes: Shape) -> bool:
-    """Whether operands of these shapes are small, and have at most one batch axis."""
-    return all(len(shape) <= rank + 1 and math.prod(shape) <= _MOST_ELEMENTS for shape in shapes)
+# The run; whether its plan lives; the arrays' library; what makes a result; what the inputs are converted to, if any of
+# them is; and the filter that the plan has prepared, if it is no operand.
+_Repeat = tuple[Callable[..., bool], Callable[[], bool], Library, Callable[[], Array], Dtype | None, bytes | None]
 
 
-def remember(key: object, plan: Plan, call: Call, result: Array, taps: bytes = b"") -> None:
-    """A plan that has prepared its filter serves only those `taps`."""
-    if call.place != HOST or type(result) is not np.ndarray or not _is_constant(key):
-        return
-    if len(_repeats) >= _MOST_REPEATS:
-        _repeats.clear()
-    _repeats[key] = weakref.ref(plan), taps, call.device, result.shape, result.dtype
+class Repeats:
+    """`options` are a call's other arguments. Plans live no longer for being here."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, _Repeat] = {}
+        self._room = _LEAST_ROOM
+
+    def run(self, options: object, x: Array, h: Array = None, out: Array = None) -> Array | None:
+        """The result, or None if the call has to go the general way."""
+        try:
+            run, _, library, allocate, dtype, taps = self._known[_key(options, x, h, out)]
+        except (KeyError, TypeError):  # the latter for lags in a list, say
+            return None
+        if taps is not None:
+            filters, h = to_numpy(h), None
+            if filters.tobytes() != taps or (
+                type(out) is np.ndarray and np.may_share_memory(filters, out)
+            ):
+                return None
+        if dtype is not None:
+            x = library.converted(x, dtype)
+            h = h if h is None else library.converted(h, dtype)
+        if library is NUMPY:
+            out = allocate() if out is None else out
+            return out if (run(x, out) if h is None else run(x, h, out)) else None
+        if out is None:
+            out = allocate()
+        else:
+            library.mark_changed(out)
+        at = library.address
+        return out if (run(at(x), at(out)) if h is None else run(at(x), at(h), at(out))) else None
+
+    def remember(
+        self,
+        options: object,
+        call: Call,
+        routine: _native.Routine,
+        tensors: Sequence[_native.Tensor],
+        dtype: Dtype,
+        result: Array,
+        x: Array,
+        h: Array = None,
+        out: Array = None,
+    ) -> None:
+        """After `routine` has run on `tensors`, whose inputs are of type `dtype`.
+
+        If `h` has no tensor, the routine has prepared it.
+        """
+        library = call.library
+        inputs = (x, h)[: len(tensors) - 1]
+        is_prepared = h is not None and len(inputs) == 1
+        sizes = [math.prod(tensor.shape) for tensor in tensors]
+        if (
+            call.waits
+            or not _is_constant(options)
+            or not all(type(each) is type(x) for each in (*inputs, result))
+            or max(len(tensor.shape) for tensor in tensors) > _native.most_axes
+            or min(sizes) == 0
+            or (call.place <= HOST and max(sizes) > _MOST_HOST_ELEMENTS)
+            or (is_prepared and math.prod(h.shape) > _MOST_TAPS)
+        ):
+            return
+        try:
+            key = _key(options, x, h, out)
+        except KeyError:
+            return
+        repeat = _native.Repeat(routine, call.device, *tensors)
+        converted = [library.dtype(each) != dtype for each in inputs]
+        # Any other copy was made for the array's address, or for something that its layout omits.
+        if not all(converted[i] or repeat.used(i, library.address(a)) for i, a in enumerate(inputs)):
+            return
+        if len(self._known) >= self._room:
+            self._prune()
+        self._known[key] = (
+            repeat.run,
+            repeat.has_plan,
+            library,
+            library.allocator(tuple(result.shape), library_of(result).dtype(result), x),
+            dtype if any(converted) else None,
+            to_numpy(h).tobytes() if is_prepared else None,
+        )
+
+    def _prune(self) -> None:
+        """Those that outlast their plans would keep the heap from reusing the plans' memory."""
+        live = {key: known for key, known in self._known.copy().items() if known[1]()}
+        self._known = live if 2 * len(live) <= _MOST_ROOM else {}
+        self._room = max(_LEAST_ROOM, 2 * len(self._known))
 
 
-def _is_constant(value: object) -> bool:
+def _key(options: object, x: Array, h: Array, out: Array) -> object:
+    return (
+        options,
+        LAYOUTS[type(x)](x),
+        h is not None and LAYOUTS[type(h)](h),
+        out is not None and LAYOUTS[type(out)](out),
+    )
+
+
+def _is_constant(value: Any) -> bool:
     if type(value) is tuple:
         return all(map(_is_constant, value))
-    return value is None or isinstance(value, int | str | range | type | np.integer | np.dtype)
+    return value is None or isinstance(value, int | str | range | type | np.integer)
 
 
-def run_again(key: object, x: Array, h: Array, out: Array | None) -> Array | None:
-    """The result, or None if the call has to go the general way."""
-    try:
-        repeat = _repeats.get(key)
-    except TypeError:  # such as lags in a list
-        return None
-    if repeat is None:
-        return None
-    reference, taps, device, shape, dtype = repeat
-    plan = reference()
-    if out is None:
-        out = np.empty(shape, dtype)
-    elif out.shape != shape or (taps and np.may_share_memory(h, out)):
-        return None
-    x = x if x.dtype is dtype else x.astype(dtype, copy=False)
-    h = h if h.dtype is dtype else h.astype(dtype, copy=False)
-    if type(plan) is _native.RowPlan:
-        return out if plan.run_numpy(device, x, h, out) else None
-    if type(plan) is _native.CorrelationPlan and h.tobytes() == taps:
-        return out if plan.run_numpy(device, x, out) else None
-    return None
+# Of the package's functions, whose options begin with their name.
+repeats = Repeats()

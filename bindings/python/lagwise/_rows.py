@@ -15,7 +15,7 @@ from ._errors import ArgumentError
 from ._libraries import Array, Dtype, Shape, as_array, dtype_of, library_of
 from ._native import Tensor
 from ._plans import Mode, Pairing, Request, TraceLags, fastest_device, make_request, spectrum_bytes
-from ._repeats import is_repeatable, remember
+from ._repeats import repeats
 
 
 class Operand(NamedTuple):
@@ -103,22 +103,20 @@ def correlate_rows(
     request: Request,
     dtype: Dtype,
     out: Any,
-    key: Hashable,
+    options: Hashable,
 ) -> Array:
-    """A call on NumPy arrays has a `key`, by which it can be repeated."""
+    """`options` are the caller's other arguments, by which the call can be repeated."""
     inputs = call.read(x, dtype), call.read(h, dtype)
     items, filters = axes.x.moved(inputs[0]), axes.h.moved(inputs[1])
-    plan = cached(
+    routine, extents = cached(
         ("rows", request, call.place, dtype, axes.taps),
         _table_bytes(request, axes.taps, dtype),
         lambda: _native.plan_rows(call.device, filters, _native.Request(*request)),
     )
-    shape = (*axes.leading, *plan.extents())
-    result, results = call.result(out, shape, dtype, inputs, axes.order)
-    plan.run(call.device, items, filters, results)
+    result, results = call.result(out, (*axes.leading, *extents), dtype, inputs, axes.order)
+    routine.run(call.device, items, filters, results)
     call.finish()
-    if key and not axes.order and is_repeatable(len(axes.item), x.shape, h.shape, shape):
-        remember(key, plan, call, result)
+    repeats.remember(options, call, routine, (items, filters, results), dtype, result, x, h, out)
     return result
 
 

@@ -36,8 +36,12 @@ def _run_lags(x: Tensor, h: Tensor, first: list[int], count: list[int], convolve
     if x.is_cuda and x.ndim > h.ndim:  # or it would be planned on the host, at every step
         h = h[(None,) * (x.ndim - h.ndim)]
     # Filters that repeat along an outer axis take a call for each turn, unless they are copied.
-    repeats = x.ndim == h.ndim > rank + 1 and h.shape[0] == 1 < min(x.shape[0], h.shape[-rank - 1])
-    if x.is_cuda and repeats and x.shape[0] * h.numel() <= _MOST_COPIED:
+    if (
+        x.is_cuda
+        and x.ndim == h.ndim > rank + 1
+        and h.shape[0] == 1 < min(x.shape[0], h.shape[-rank - 1])
+        and x.shape[0] * h.numel() <= _MOST_COPIED
+    ):
         h = h.expand(x.shape[0], *h.shape[1:]).contiguous()
     function = _FUNCTIONS[rank, convolves]
     return function(x, h, lags=_lags(first, count)).contiguous()
@@ -72,7 +76,7 @@ def _empty_links(
     return x.new_empty((*x.shape[: -len(first) - 1], outputs, *count))
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor | None) -> None:
     x, h, ctx.first, _, *ctx.rest = inputs
     ctx.save_for_backward(x, h)
 
@@ -120,9 +124,45 @@ def _links_backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     return of_x, of_h, None, None, None, None
 
 
-correlate_lags = torch.library.custom_op("lagwise::correlate_lags", _run_lags, mutates_args=())
-correlate_lags.register_fake(_empty_lags)
-correlate_lags.register_autograd(_lags_backward, setup_context=_save)
+class _EagerLags(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        _save(ctx, inputs, None)
+        return _run_lags(*inputs)
+
+    backward = staticmethod(_lags_backward)
+
+
+def _is_watched(x: Tensor, h: Tensor) -> bool:
+    """Whether a compiler, a tracer, a transform or a subclass has to see the operation."""
+    return (
+        torch.compiler.is_compiling()
+        or torch.jit.is_tracing()
+        or torch.overrides.has_torch_function((x, h))
+        or torch._C._len_torch_dispatch_stack() > 0
+        or torch._C._are_functorch_transforms_active()
+        or not all(map(_holds_samples, (x, h)))
+    )
+
+
+def _holds_samples(array: Tensor) -> bool:
+    is_plain = type(array) in (Tensor, torch.nn.Parameter)
+    return is_plain and not array.is_meta and torch._C._has_storage(array)
+
+
+def correlate_lags(
+    x: Tensor, h: Tensor, first: list[int], count: list[int], convolves: bool
+) -> Tensor:
+    """The way through PyTorch's dispatcher takes longer than most kernels."""
+    run: Callable[..., Tensor] = _registered_lags
+    if not _is_watched(x, h):
+        run = _EagerLags.apply if torch.is_grad_enabled() else _run_lags
+    return run(x, h, first, count, convolves)
+
+
+_registered_lags = torch.library.custom_op("lagwise::correlate_lags", _run_lags, mutates_args=())
+_registered_lags.register_fake(_empty_lags)
+_registered_lags.register_autograd(_lags_backward, setup_context=_save)
 
 correlate_links = torch.library.custom_op("lagwise::correlate_links", _run_links, mutates_args=())
 correlate_links.register_fake(_empty_links)

@@ -10,7 +10,6 @@ Inputs are never changed, whatever `overwrite_x` says. By default `workers` is e
 """
 
 import functools
-import math
 import operator
 import os
 from collections.abc import Callable, Sequence
@@ -20,18 +19,10 @@ import numpy as np
 
 from . import _native
 from ._cache import cached
-from ._call import (
-    FLOAT32,
-    MOST_SHORT_ELEMENTS,
-    Call,
-    ending_with,
-    is_short,
-    normalized_axes,
-    run_short,
-    working_type,
-)
+from ._call import FLOAT32, Call, ending_with, normalized_axes, working_type
 from ._errors import ArgumentError, choice
-from ._libraries import HOST, Array, Dtype, Shape, as_array, dtype_of
+from ._libraries import Array, Dtype, Shape, as_array, dtype_of
+from ._repeats import repeats
 
 __all__ = [
     "fft",
@@ -52,9 +43,6 @@ Norm = Literal["backward", "ortho", "forward"] | None
 Integers = int | Sequence[int] | None
 
 _LAST_TWO = (-2, -1)
-
-# Gives the forward and the inverse transform.
-_Planner = Callable[[], tuple[_native.Routine, _native.Routine]]
 
 
 class AxisTransform(Protocol):
@@ -234,19 +222,18 @@ class _Pass(NamedTuple):
     # Its plan's name in the cache, what that holds, and the arguments of `plan_fft`.
     key: str
     table_bytes: int
-    request: tuple[bool, list[int], int]
+    request: tuple[bool, bool, list[int], int]
 
-    def planner(self, device: _native.Device, place: int) -> _Planner:
-        build = functools.partial(_native.plan_fft, device, *self.request)
-        return functools.partial(cached, (self.key, place), self.table_bytes, build)
+    def routines(self, call: Call) -> tuple[_native.Routine, _native.Routine]:
+        """Forward and inverse."""
+        build = functools.partial(_native.plan_fft, call.device, *self.request)
+        return cached((self.key, call.place), self.table_bytes, build)
 
 
 class _Route(NamedTuple):
     source_type: Dtype
     inverse: bool
     passes: list[_Pass]
-    # For `run_short`, if it is one pass that reads all of its input and has a small result.
-    short_planner: _Planner | None
 
 
 @functools.lru_cache(1024)
@@ -277,14 +264,12 @@ def _route(
         order = ending_with(own, len(shape))
         moved = None if order == sorted(order) else order
         dtype = precision if is_real and not forward else spectral
-        request = precision != FLOAT32, size, scaling
-        key = f"fft {request} {is_real}"
+        request = precision != FLOAT32, is_real, size, scaling
+        key = f"fft {request}"
         table_bytes = spectral.itemsize * sum(map(_table_size, size))
         passes.append(_Pass(crops, moved, tuple(extents), dtype, key, table_bytes, request))
     source_type = given if real and forward else spectral
-    short = len(passes) == 1 and not passes[0].crops and math.prod(extents) <= MOST_SHORT_ELEMENTS
-    planner = passes[0].planner(_native.cpu(1), HOST) if short else None
-    return _Route(source_type, not forward, passes, planner)
+    return _Route(source_type, not forward, passes)
 
 
 def _transform(
@@ -299,38 +284,32 @@ def _transform(
 ) -> Array:
     if plan is not None:
         raise NotImplementedError("expected no plan; recent plans are cached without one")
-    scaling = 0 if norm is None else choice("norm", norm, ("backward", "ortho", "forward"))
     if s is not None and type(s) is not int:
         s = tuple(_integers("the lengths", s))
     if axes is not None and type(axes) is not int and axes is not _LAST_TWO:
         axes = tuple(_integers("the axes", axes))
-    threads = _threads(workers)
-    if is_short(x, device):
-        source_type, inverse, passes, planner = _route(name, x.shape, x.dtype, s, axes, scaling)
-        if planner:
-            step = passes[0]
-            result = run_short(
-                planner()[inverse], x, source_type, step.shape, step.dtype, step.order
-            )
-            if result is not None:
-                return result
-
-    result = as_array(x)
-    call = Call(result, device, threads)
-    given = call.library.supported(working_type(call.library.dtype(result)))
-    route = _route(name, tuple(result.shape), given, s, axes, scaling)
-    if not route.passes:
+    options = name, s, axes, norm, type(workers), workers, device
+    if (result := repeats.run(options, x)) is not None:
         return result
-    target = call.read(result, route.source_type)
+
+    scaling = 0 if norm is None else choice("norm", norm, ("backward", "ortho", "forward"))
+    threads = _threads(workers)
+    result = x = as_array(x)
+    call = Call(x, device, threads)
+    given = call.library.supported(working_type(call.library.dtype(x)))
+    route = _route(name, tuple(x.shape), given, s, axes, scaling)
+    if not route.passes:
+        return x
+    target = call.read(x, route.source_type)
     for step in route.passes:
         source = target
         for axis, most in step.crops:
             source = source.sliced(axis, 0, most)
         result, target = call.empty(step.shape, step.dtype)
-        routine = step.planner(call.device, call.place)()[route.inverse]
-        if step.order is None:
-            routine.run(call.device, source, target)
-        else:
-            routine.run(call.device, source.transposed(step.order), target.transposed(step.order))
+        routine = step.routines(call)[route.inverse]
+        tensors = [t.transposed(step.order) if step.order else t for t in (source, target)]
+        routine.run(call.device, *tensors)
     call.finish()
+    if len(route.passes) == 1:
+        repeats.remember(options, call, routine, tensors, route.source_type, result, x)
     return result

@@ -5,7 +5,6 @@
 #include <chrono>
 
 #include "core/fail.hpp"
-#include "core/memory/run_batch.hpp"
 #include "core/system/cores.hpp"
 #include "core/views/layout.hpp"
 #include "core/views/new_axis.hpp"
@@ -13,6 +12,7 @@
 namespace lagwise::python {
 namespace {
 
+using Axis = Batches::Axis;
 using Clock = std::chrono::steady_clock;
 using Views = std::array<AnyView, detail::kMostOperands>;
 
@@ -20,16 +20,10 @@ using Views = std::array<AnyView, detail::kMostOperands>;
 constexpr auto kSliceTime = std::chrono::milliseconds(100);
 constexpr Index kFirstSliceBytes = 4 << 20;
 
-/// A leading axis, with its stride in each operand.
-struct Axis {
-  Index extent = 1;
-  std::array<Index, detail::kMostOperands> strides = {};
-
-  bool continues(const Axis& inner) const {
-    return std::ranges::equal(strides, inner.strides,
-                              [&](Index own, Index other) { return own == other * inner.extent; });
-  }
-};
+bool continues(const Axis& outer, const Axis& inner) {
+  return std::ranges::equal(outer.strides, inner.strides,
+                            [&](Index own, Index other) { return own == other * inner.extent; });
+}
 
 Axis leading_axis(std::span<const Items> operands, int from_end) {
   Axis axis;
@@ -56,7 +50,7 @@ std::vector<Axis> leading_axes(std::span<const Items> operands) {
   for (int from_end = 1; from_end <= count; ++from_end) {
     const Axis axis = leading_axis(operands, from_end);
     if (axis.extent == 1) continue;
-    if (!axes.empty() && axis.continues(axes.back())) {
+    if (!axes.empty() && continues(axis, axes.back())) {
       axes.back().extent *= axis.extent;
     } else {
       axes.push_back(axis);
@@ -78,17 +72,25 @@ AnyView batch_of(const Items& items, Index count, Index stride) {
   return view;
 }
 
+Index bytes_in(Batch batch) {
+  Index bytes = 0;
+  for (const AnyView& view : batch) bytes += detail::byte_count(view);
+  return bytes;
+}
+
+// Work that stays on a GPU is only queued, which takes no time.
+bool needs_slices(Batch batch) {
+  return std::ranges::any_of(batch, &Memory::is_host, &AnyView::memory) &&
+         bytes_in(batch) > kFirstSliceBytes;
+}
+
 /// Sizes slices by how long the last one took, and lets Python handle signals between them.
 class Pacer {
  public:
   explicit Pacer(Batch batch) : items_(batch[0].shape[0]) {
-    // Work that stays on a GPU is only queued, which takes no time.
-    if (std::ranges::none_of(batch, &Memory::is_host, &AnyView::memory)) return;
-    Index bytes = 0;
-    for (const AnyView& view : batch) bytes += detail::byte_count(view);
-    if (bytes <= kFirstSliceBytes) return;
+    if (!needs_slices(batch)) return;
     fewest_ = detail::available_cores();
-    items_ = std::max(fewest_, items_ / (bytes / kFirstSliceBytes));
+    items_ = std::max(fewest_, items_ / (bytes_in(batch) / kFirstSliceBytes));
   }
 
   Index items() const { return items_; }
@@ -139,17 +141,24 @@ void walk(std::span<const Axis> outer, Views views, std::size_t operands, Pacer&
 
 }  // namespace
 
-void for_each_batch(std::initializer_list<Items> operands, detail::FunctionRef<void(Batch)> work) {
-  const std::vector<Axis> axes = leading_axes(operands);
+Batches::Batches(std::span<const Items> operands) : outer_(leading_axes(operands)) {
+  const Axis batch = outer_.back();
+  outer_.pop_back();
+  for (const Items& items : operands)
+    first_.push_back(batch_of(items, batch.extent, batch.strides.at(first_.size())));
+}
+
+void Batches::for_each(detail::FunctionRef<void(Batch)> work, const Shifts& bytes) const {
   Views views;
-  std::size_t count = 0;
-  for (const Items& items : operands) {
-    views.at(count) = batch_of(items, axes.back().extent, axes.back().strides.at(count));
-    ++count;
+  for (std::size_t i = 0; i < first_.size(); ++i) {
+    views[i] = first_[i];
+    views[i].data = detail::bytes_of(views[i]) + bytes[i];
   }
+  const Batch batch(views.data(), first_.size());
   const nb::gil_scoped_release unlocked;
-  Pacer pacer({views.data(), count});
-  walk(std::span(axes).first(axes.size() - 1), views, count, pacer, work);
+  if (outer_.empty() && batch[0].shape[0] > 0 && !needs_slices(batch)) return work(batch);
+  Pacer pacer(batch);
+  walk(outer_, views, first_.size(), pacer, work);
 }
 
 }  // namespace lagwise::python

@@ -7,8 +7,8 @@
 #include "batches.hpp"
 #include "lagwise/network_matcher.hpp"
 #include "module.hpp"
-#include "numpy_batch.hpp"
 #include "request.hpp"
+#include "routine.hpp"
 
 namespace lagwise::python {
 namespace {
@@ -20,9 +20,7 @@ class CorrelationPlan {
  public:
   virtual ~CorrelationPlan() = default;
 
-  virtual void run(const Device& device, const Tensor& items, const Tensor& results) const = 0;
-  /// For NumPy arrays of the plan's type with at most one batch axis. See `try_to_run`.
-  virtual bool run_numpy(const Device& device, nb::handle items, nb::handle results) const = 0;
+  virtual Routine routine() const = 0;
   virtual void run_ragged(const Device& device, const Rows& traces, const Tensor& result_offsets,
                           const Allocate& allocate) const = 0;
   virtual std::vector<LagRange> lags() const = 0;
@@ -37,23 +35,17 @@ class TypedCorrelationPlan final : public CorrelationPlan {
   TypedCorrelationPlan(const Device& device, const Tensor& filters, const Request& request)
       : pairing_(request.pairing), plan_(build(device, filters, request)) {}
 
-  void run(const Device& device, const Tensor& items, const Tensor& results) const override {
-    const Plan plan = plan_.on(device);
-    if (pairing_ == Pairing::bank) return run_as<Rank, Rank + 1>(plan, items, results);
-    if (pairing_ == Pairing::table) return run_as<Rank + 1, Rank + 1>(plan, items, results);
-    if (pairing_ != Pairing::by_item) return run_as<Rank, Rank>(plan, items, results);
+  Routine routine() const override {
+    if (pairing_ == Pairing::bank) return routine_of<Rank, Rank + 1>();
+    if (pairing_ == Pairing::table) return routine_of<Rank + 1, Rank + 1>();
+    if (pairing_ != Pairing::by_item) return routine_of<Rank, Rank>();
     // The axis that goes with the filters cannot be sliced.
-    for_each_batch({reads<T>(items, Rank + 1), writes<T>(results, Rank + 1)}, [&](Batch batch) {
-      for (Index i = 0; i < batch[0].shape[0]; ++i) {
-        plan(batch[0].as<const T, Rank + 2>()[i], batch[1].as<T, Rank + 2>()[i]);
-      }
-    });
-  }
-
-  bool run_numpy(const Device& device, nb::handle items, nb::handle results) const override {
-    return (pairing_ == Pairing::shared || pairing_ == Pairing::self) &&
-           try_to_run(plan_.on(device), NumpyBatch<const T, Rank + 1>(items),
-                      NumpyBatch<T, Rank + 1>(results));
+    return {std::vector(2, items_of<T>(Rank + 1)), [plan = plan_](const Device& device, Batch batch) {
+              const Plan moved = plan.on(device);
+              for (Index i = 0; i < batch[0].shape[0]; ++i) {
+                moved(batch[0].as<const T, Rank + 2>()[i], batch[1].as<T, Rank + 2>()[i]);
+              }
+            }};
   }
 
   void run_ragged(const Device& device, const Rows& traces, const Tensor& result_offsets,
@@ -93,10 +85,10 @@ class TypedCorrelationPlan final : public CorrelationPlan {
   }
 
   template <int In, int Out>
-  static void run_as(const Plan& plan, const Tensor& items, const Tensor& results) {
-    for_each_batch({reads<T>(items, In), writes<T>(results, Out)}, [&](Batch batch) {
-      plan(batch[0].as<const T, In + 1>(), batch[1].as<T, Out + 1>());
-    });
+  Routine routine_of() const {
+    return {{items_of<T>(In), items_of<T>(Out)}, [plan = plan_](const Device& device, Batch batch) {
+              plan.on(device)(batch[0].as<const T, In + 1>(), batch[1].as<T, Out + 1>());
+            }};
   }
 
   Pairing pairing_;
@@ -196,9 +188,8 @@ void bind_correlation(nb::module_& module) {
                            longest_transform,
                            std::move(table)};
       });
-  nb::class_<CorrelationPlan>(module, "CorrelationPlan", nb::is_weak_referenceable())
-      .def("run", &CorrelationPlan::run)
-      .def("run_numpy", &CorrelationPlan::run_numpy)
+  nb::class_<CorrelationPlan>(module, "CorrelationPlan")
+      .def("routine", &CorrelationPlan::routine)
       .def("run_ragged", &CorrelationPlan::run_ragged, WithoutGil())
       .def("lags", &CorrelationPlan::lags)
       .def("explain", &CorrelationPlan::explain);

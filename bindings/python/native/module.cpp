@@ -51,6 +51,7 @@ NB_MODULE(_native, module) {
   nanobind::register_exception_translator(translate);
   module.attr("version") = LAGWISE_VERSION;
   module.attr("cuda_major") = LAGWISE_CUDA_MAJOR;
+  module.attr("most_axes") = lagwise::kMaxRank;
   bind_device(module);
   bind_tensor(module);
   bind_routine(module);

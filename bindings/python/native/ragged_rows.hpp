@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "core/fail.hpp"
+#include "core/memory/run_batch.hpp"
 #include "lagwise/link.hpp"
 #include "lagwise/ragged.hpp"
 #include "tensor.hpp"
@@ -14,19 +15,20 @@ namespace lagwise::python {
 /// The offsets of each level, and the values.
 using Rows = std::pair<std::vector<Tensor>, Tensor>;
 
+/// To be read during this call only, since it may borrow the values.
 template <class T, int Depth>
 Ragged<T, Depth> ragged_of(const Device& device, const Rows& rows) {
   if (rows.first.size() != Depth - 1) {
     fail(ErrorCode::shape_mismatch, "expected a Ragged of depth {}, but got one of depth {}", Depth,
          rows.first.size() + 1);
   }
-  const auto offsets = [&](int level) { return rows.first[level].input<Index, 1>(); };
+  std::vector<Input<Index, 1>> offsets;
+  for (const Tensor& level : rows.first) offsets.emplace_back(level.input<Index, 1>());
   const View<const T, 1> values = rows.second.input<T, 1>();
-  if constexpr (Depth == 2) {
-    return Ragged<T, Depth>::from_offsets(device, {offsets(0)}, values);
-  } else {
-    return Ragged<T, Depth>::from_offsets(device, {offsets(0), offsets(1)}, values);
-  }
+  auto ragged =
+      Ragged<T, Depth>::with_layout(detail::layout_from_offsets(device, offsets, values.size()));
+  detail::borrow_or_copy(device, {values}, ragged.values().operand());
+  return ragged;
 }
 
 /// The (input, filter) pairs of each output channel.

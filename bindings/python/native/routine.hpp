@@ -1,16 +1,35 @@
-// An operation from one array to another, which small NumPy arrays can reach in a single call.
+// An operation on batches, in the one form that both a first call and its repeats can run.
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <vector>
 
+#include "batches.hpp"
 #include "lagwise/device.hpp"
-#include "tensor.hpp"
 
 namespace lagwise::python {
 
+/// The element type and the axes of one item of an operand.
+struct ItemKind {
+  nb::dlpack::dtype type;
+  int rank;
+};
+
+template <class T>
+ItemKind items_of(int rank) {
+  return {nb::dtype<T>(), rank};
+}
+
 struct Routine {
-  /// Returns whether every item succeeded.
-  std::function<bool(const Device& device, const Tensor& from, const Tensor& to)> run;
+  using Work = std::function<void(const Device&, Batch)>;
+
+  /// It writes the last operand.
+  Routine(std::vector<ItemKind> kinds, Work on_batch)
+      : operands(std::move(kinds)), work(std::make_shared<const Work>(std::move(on_batch))) {}
+
+  std::vector<ItemKind> operands;
+  std::shared_ptr<const Work> work;
 };
 
 }  // namespace lagwise::python

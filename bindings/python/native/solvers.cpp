@@ -1,8 +1,6 @@
 // Cholesky factors, deconvolution and matching filters.
 #include <nanobind/stl/optional.h>
 
-#include <algorithm>
-
 #include "batches.hpp"
 #include "lagwise/cholesky.hpp"
 #include "lagwise/matching_filter.hpp"
@@ -67,28 +65,23 @@ class Factors {
 
   template <int Depth>
   void solve_ragged(const Rows& sides, const Tensor& solutions) const {
-    Ragged<T, Depth> rows = ragged_of<T, Depth>(device_, sides);
-    factors_.solve(rows, rows);
-    copy(device_, rows.values(), solutions.output<T, 1>());
+    const Ragged<T, Depth> rows = ragged_of<T, Depth>(device_, sides);
+    auto results = Ragged<T, Depth>::like(rows);
+    factors_.solve(rows, results);
+    copy(device_, results.values(), solutions.output<T, 1>());
   }
 
   Device device_;
   Cholesky<T> factors_;
 };
 
-/// Keeps nothing but the lower factors.
+/// Keeps nothing but the lower factors, and throws if a matrix fails.
 template <class T>
 Routine factoring(int triangle) {
-  return {[triangle](const Device& device, const Tensor& matrices, const Tensor& lower) {
-    bool succeeded = true;
-    for_each_batch({reads<T>(matrices, 2), writes<T>(lower, 2)}, [&](Batch batch) {
-      const auto factors = Cholesky<T>::into(device, batch[0].as<const T, 3>(), batch[1].as<T, 3>(),
-                                             {static_cast<Triangle>(triangle), OnFailure::report});
-      const auto status = factors.status().read();
-      succeeded &= std::ranges::count(status.span(), 0) == status.size();
-    });
-    return succeeded;
-  }};
+  return {std::vector(2, items_of<T>(2)), [triangle](const Device& device, Batch batch) {
+            Cholesky<T>::into(device, batch[0].as<const T, 3>(), batch[1].as<T, 3>(),
+                              {static_cast<Triangle>(triangle), OnFailure::raise});
+          }};
 }
 
 template <class T>

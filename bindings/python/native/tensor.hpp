@@ -36,6 +36,8 @@ class Tensor {
   int rank() const { return static_cast<int>(shape_.size()); }
   const Extents& shape() const { return shape_; }
   const Extents& strides() const { return strides_; }
+  /// The first element of the array that this is a view of.
+  const void* origin() const { return source_.data(); }
   Memory memory() const { return memory_; }
   nb::dlpack::dtype type() const { return source_.dtype(); }
   bool is_double() const { return type() == nb::dtype<double>(); }

@@ -166,6 +166,15 @@ void copy_operand(const Device& device, const Operand& source, const Operand& ta
   transfer(from, to, device.threads());
 }
 
+void borrow_or_copy(const Device& device, const Operand& source, const Operand& array) {
+  const AnyView& view = source.view;
+  if (byte_count(view) == 0 || view.memory != device.memory() || !is_packed(view)) {
+    return copy_operand(device, source, array);
+  }
+  prepare_borrowed(device, view);
+  array.storage->borrow(device.backend().accelerator(), bytes_of(view), device.stream());
+}
+
 void read_to_host(const Device& device, const Operand& source, const AnyView& target) {
   copy_operand(device, source, {target});
 }

@@ -54,4 +54,8 @@ void copy_operand(const Device& device, const Operand& source, const Operand& ta
 /// Copies an operand of the same shape and element type into host memory, and waits for it.
 void read_to_host(const Device& device, const Operand& source, const AnyView& target);
 
+/// Gives a new array the elements of a view. If the device can read them where they are, the array
+/// borrows them, and must then be neither written nor kept longer than the view.
+void borrow_or_copy(const Device& device, const Operand& source, const Operand& array);
+
 }  // namespace lagwise::detail

@@ -156,6 +156,15 @@ void Storage::close(Memory memory, Stream stream, Mode mode, bool failed) {
   if (side.gpu) (mode == Mode::read ? side.reads : side.writes).include(*side.gpu, stream);
 }
 
+void Storage::borrow(Accelerator* gpu, std::byte* elements, Stream stream) {
+  const std::scoped_lock lock(mutex_);
+  Side& side = side_on(gpu);
+  if (gpu) side.writes.include(*gpu, stream);
+  side.block = Block(elements, [](std::byte*) {});
+  side.current = true;
+  zeros_ = false;
+}
+
 std::shared_ptr<Storage> Storage::clone() {
   auto twin = std::make_shared<Storage>(bytes_, pinning_);
   const std::scoped_lock lock(mutex_);

@@ -39,6 +39,10 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// A write that `failed` leaves the old elements in force if they are intact somewhere else.
   void close(Memory memory, Stream stream, Mode mode, bool failed);
 
+  /// Takes a caller's memory as its elements, which are ready once `stream` has passed this point.
+  /// It must be new.
+  void borrow(Accelerator* gpu, std::byte* elements, Stream stream);
+
   std::shared_ptr<Storage> clone();
 
   Traffic bytes_moved() const;
