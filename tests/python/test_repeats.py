@@ -28,7 +28,7 @@ OPERATIONS = {
     "pad": (lambda x: lagwise.pad(x, [(1, 2)] * 2), lambda x: np.pad(x, (1, 2))),
     "cholesky": (lagwise.cholesky, np.linalg.cholesky),
     "rows": (lambda x: lagwise.convolve(x, x[1:2]), lambda x: by_scipy(x, x[1:2])),
-    "filter": (lambda x: lagwise.convolve(x, x[1]), lambda x: by_scipy(x, x[1:2])),
+    "filter": (lambda x: lagwise.convolve(x, x[0, :3] * 0 + 2), lambda x: by_scipy(x, [[2] * 3])),
     "plan": (PLAN, lambda x: by_scipy(x, TAPS[::-1, None], 0)),
 }
 

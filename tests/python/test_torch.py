@@ -90,7 +90,9 @@ def test_tracers_and_transforms_see_the_operation(rng):
     y = differentiable.correlate(x, h)
     traced = make_fx(lambda a, b: differentiable.correlate(a, b))(x, h)
     torch.testing.assert_close(traced(other, h), differentiable.correlate(other, h))
-    batched = torch.vmap(differentiable.correlate, (0, None))(torch.stack([x, x]).detach(), h.detach())
+    batched = torch.vmap(differentiable.correlate, (0, None))(
+        torch.stack([x, x]).detach(), h.detach()
+    )
     torch.testing.assert_close(batched[1], y)
     (jacobian,) = torch.autograd.grad(y, x, torch.eye(11, dtype=y.dtype), is_grads_batched=True)
     torch.testing.assert_close(jacobian @ x, y)

@@ -247,7 +247,11 @@ def _filter_planned(
 
     if not axes.varying:
         plan.routine.run(call.device, items, results)
-        repeats.remember(key, call, plan.routine, (items, results), dtype, result, x, given, out)
+        if plan.taps == h.tobytes():  # unless the axes have turned it
+            tensors = items, results
+            repeats.remember(
+                key, call, plan.routine, tensors, dtype, result, x, given, out, plan.taps
+            )
     elif math.prod(shape):
         filters_first = axes.varying + [i for i in range(len(shape)) if i not in axes.varying]
         _run_groups(

@@ -108,15 +108,18 @@ class _Torch(Library):
             lambda own: np.dtype(str(own).removeprefix("torch.").replace("bfloat16", "float32"))
         )
         self._own_type = functools.cache(lambda dtype: getattr(torch, dtype.name))
-        self._raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", int)  # absent without CUDA
+        self._raw_stream = getattr(
+            torch._C, "_cuda_getCurrentRawStream", int
+        )  # absent without CUDA
         self.layout = self._layout
 
     def _layout(self, array: Array) -> Hashable:
         if array.requires_grad or array.is_conj() or array.is_neg():
             raise KeyError
-        device = array.device
-        stream = array.is_cuda and self._raw_stream(device.index)
-        return array.shape, array.stride(), array.dtype, device, stream
+        if not array.is_cuda:
+            return array.shape, array.stride(), array.dtype, array.device
+        ordinal = array.get_device()
+        return array.shape, array.stride(), array.dtype, ordinal, self._raw_stream(ordinal)
 
     def address(self, array: Array) -> object:
         return array.data_ptr()

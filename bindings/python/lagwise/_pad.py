@@ -38,7 +38,14 @@ def pad(
     """
     x = as_array(x)
     # The sign of a zero counts too.
-    options = "pad", tuple(widths) if type(widths) is list else widths, mode, repr(value), device, threads
+    options = (
+        "pad",
+        tuple(widths) if type(widths) is list else widths,
+        mode,
+        repr(value),
+        device,
+        threads,
+    )
     if (result := repeats.run(options, x)) is not None:
         return result
 

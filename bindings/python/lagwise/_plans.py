@@ -123,9 +123,10 @@ def spectrum_bytes(shape: Shape, taps: Shape) -> int:
 
 
 class Plan:
-    __slots__ = ("extents", "lags", "native", "routine")
+    __slots__ = ("extents", "lags", "native", "routine", "taps")
 
-    def __init__(self, call: Call, filters: NDArray[Any], request: Request) -> None:
+    def __init__(self, call: Call, filters: NDArray[Any], request: Request, taps: bytes) -> None:
+        self.taps = taps  # the filters as the cache knows them
         self.native = _native.plan_correlation(
             call.device, _native.borrow(filters), _native.Request(*request)
         )
@@ -159,7 +160,7 @@ def plan_for(call: Call, filters: NDArray[Any], request: Request) -> Plan:
     spectra *= 2 if filters.dtype.kind == "c" else 1
     size = spectra * spectrum_bytes(request.shape, taps) + 64 * sum(map(len, request.table))
     key = (request, call.place, filters.dtype, filters.shape, filters.tobytes())
-    return cached(key, size, lambda: Plan(call, filters, request))
+    return cached(key, size, lambda: Plan(call, filters, request, key[-1]))
 
 
 def fastest_device(x: Array, filters: NDArray[Any], request: Request, threads: int | None) -> str:

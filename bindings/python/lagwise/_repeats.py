@@ -16,13 +16,13 @@ from ._libraries import HOST, LAYOUTS, NUMPY, Array, Dtype, Library, library_of,
 
 # On the CPU longer calls gain nothing, and should count the cores anew.
 _MOST_HOST_ELEMENTS = 1 << 18
-# A repeat keeps a copy of prepared taps, outside the cache's limit.
-_MOST_TAPS = 512
 _LEAST_ROOM, _MOST_ROOM = 16, 1024
 
-# The run; whether its plan lives; the arrays' library; what makes a result; what the inputs are converted to, if any of
-# them is; and the filter that the plan has prepared, if it is no operand.
-_Repeat = tuple[Callable[..., bool], Callable[[], bool], Library, Callable[[], Array], Dtype | None, bytes | None]
+# The run, whether its plan lives, the arrays' library, what makes a result, the working type,
+# whether the inputs are converted to it, and the filter that the plan has prepared.
+_Repeat = tuple[
+    Callable[..., bool], Callable[[], bool], Library, Callable[[], Array], Dtype, bool, bytes | None
+]
 
 
 class Repeats:
@@ -35,16 +35,16 @@ class Repeats:
     def run(self, options: object, x: Array, h: Array = None, out: Array = None) -> Array | None:
         """The result, or None if the call has to go the general way."""
         try:
-            run, _, library, allocate, dtype, taps = self._known[_key(options, x, h, out)]
+            run, _, library, allocate, dtype, converts, taps = self._known[_key(options, x, h, out)]
         except (KeyError, TypeError):  # the latter for lags in a list, say
             return None
         if taps is not None:
             filters, h = to_numpy(h), None
-            if filters.tobytes() != taps or (
+            if filters.astype(dtype, copy=False).tobytes() != taps or (
                 type(out) is np.ndarray and np.may_share_memory(filters, out)
             ):
                 return None
-        if dtype is not None:
+        if converts:
             x = library.converted(x, dtype)
             h = h if h is None else library.converted(h, dtype)
         if library is NUMPY:
@@ -68,14 +68,14 @@ class Repeats:
         x: Array,
         h: Array = None,
         out: Array = None,
+        taps: bytes | None = None,
     ) -> None:
         """After `routine` has run on `tensors`, whose inputs are of type `dtype`.
 
-        If `h` has no tensor, the routine has prepared it.
+        If the routine has prepared `h`, that has no tensor, and `taps` are its bytes in `dtype`.
         """
         library = call.library
         inputs = (x, h)[: len(tensors) - 1]
-        is_prepared = h is not None and len(inputs) == 1
         sizes = [math.prod(tensor.shape) for tensor in tensors]
         if (
             call.waits
@@ -84,7 +84,6 @@ class Repeats:
             or max(len(tensor.shape) for tensor in tensors) > _native.most_axes
             or min(sizes) == 0
             or (call.place <= HOST and max(sizes) > _MOST_HOST_ELEMENTS)
-            or (is_prepared and math.prod(h.shape) > _MOST_TAPS)
         ):
             return
         try:
@@ -94,7 +93,9 @@ class Repeats:
         repeat = _native.Repeat(routine, call.device, *tensors)
         converted = [library.dtype(each) != dtype for each in inputs]
         # Any other copy was made for the array's address, or for something that its layout omits.
-        if not all(converted[i] or repeat.used(i, library.address(a)) for i, a in enumerate(inputs)):
+        if not all(
+            converted[i] or repeat.used(i, library.address(a)) for i, a in enumerate(inputs)
+        ):
             return
         if len(self._known) >= self._room:
             self._prune()
@@ -103,8 +104,9 @@ class Repeats:
             repeat.has_plan,
             library,
             library.allocator(tuple(result.shape), library_of(result).dtype(result), x),
-            dtype if any(converted) else None,
-            to_numpy(h).tobytes() if is_prepared else None,
+            dtype,
+            any(converted),
+            taps,
         )
 
     def _prune(self) -> None:

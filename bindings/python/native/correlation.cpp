@@ -40,7 +40,8 @@ class TypedCorrelationPlan final : public CorrelationPlan {
     if (pairing_ == Pairing::table) return routine_of<Rank + 1, Rank + 1>();
     if (pairing_ != Pairing::by_item) return routine_of<Rank, Rank>();
     // The axis that goes with the filters cannot be sliced.
-    return {std::vector(2, items_of<T>(Rank + 1)), [plan = plan_](const Device& device, Batch batch) {
+    return {std::vector(2, items_of<T>(Rank + 1)),
+            [plan = plan_](const Device& device, Batch batch) {
               const Plan moved = plan.on(device);
               for (Index i = 0; i < batch[0].shape[0]; ++i) {
                 moved(batch[0].as<const T, Rank + 2>()[i], batch[1].as<T, Rank + 2>()[i]);

@@ -15,7 +15,8 @@ namespace {
 std::byte* address_of(nb::handle array, bool writable) {
   if (PyLong_CheckExact(array.ptr())) return static_cast<std::byte*>(PyLong_AsVoidPtr(array.ptr()));
   Py_buffer buffer;
-  if (PyObject_GetBuffer(array.ptr(), &buffer, writable ? PyBUF_STRIDES | PyBUF_WRITABLE : PyBUF_STRIDES) != 0) {
+  if (PyObject_GetBuffer(array.ptr(), &buffer,
+                         writable ? PyBUF_STRIDES | PyBUF_WRITABLE : PyBUF_STRIDES) != 0) {
     PyErr_Clear();
     return nullptr;
   }
