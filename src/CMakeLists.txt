@@ -25,7 +25,7 @@ if(LAGWISE_HAS_CUDA)
   target_sources(lagwise PRIVATE ${cuda_sources})
   target_link_libraries(lagwise PRIVATE CUDA::cudart_static)
 else()
-  target_sources(lagwise PRIVATE cuda/absent.cpp)
+  target_sources(lagwise PRIVATE cuda/absent.cpp cuda/fft/schedule.cpp) # tested without CUDA too
 endif()
 
 # For the command, tests and benchmarks, which also see the headers under src/.

@@ -25,6 +25,14 @@ inline Grid grid_for(const Card& card, Index items, int team, int threads = 256)
   return {static_cast<int>(std::clamp<Index>(wanted, 1, most)), threads};
 }
 
+/// A kernel gets more than 48 KB only by asking.
+template <class Kernel>
+void allow_shared_bytes(Kernel* kernel, int bytes) {
+  check(cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel),
+                             cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+        "reserving shared memory");
+}
+
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream,
             std::type_identity_t<Parameters>... arguments) {

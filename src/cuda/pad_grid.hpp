@@ -2,44 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <cstdlib>
 
 #include "core/integers.hpp"
 #include "core/pad.hpp"
 #include "core/views/copy_layout.hpp"
+#include "cuda/divisor.hpp"
 
 namespace lagwise::cuda {
-
-template <class Integer>
-struct Divisor {
-  Divisor() = default;
-  explicit Divisor(Index divisor) : value(divisor) {}
-
-  LAGWISE_HOST_DEVICE Integer quotient_of(Integer dividend) const { return dividend / value; }
-
-  Integer value = 1;
-};
-
-/// Divides a number below 2^31 with one multiplication and one shift.
-template <>
-struct Divisor<std::int32_t> {
-  Divisor() = default;
-  explicit Divisor(Index divisor)
-      : value(static_cast<std::int32_t>(divisor)),
-        shift(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(divisor - 1)))),
-        factor(static_cast<std::uint32_t>((Index{1} << (31 + shift)) / divisor + 1)) {}
-
-  LAGWISE_HOST_DEVICE std::int32_t quotient_of(std::int32_t dividend) const {
-    const std::uint64_t product = std::uint64_t{2 * static_cast<std::uint32_t>(dividend)} * factor;
-    return static_cast<std::int32_t>(static_cast<std::uint32_t>(product >> 32U) >> shift);
-  }
-
-  std::int32_t value = 1;
-  int shift = 0;
-  std::uint32_t factor = 0;
-};
 
 /// The widest load, up to 16 bytes, that every run of the copy and of the constant allows.
 inline Index word_bytes_of(const detail::Padding& padding, const detail::CopyLayout& layout) {

@@ -99,6 +99,18 @@ TEST_P(FftAccuracy, LongLengths) {
   expect_right_at<Single>(Index{1} << 21);
 }
 
+// On a GPU these fill tiles of every width, with the last one short, and its largest tile.
+TEST_P(FftAccuracy, LargeBatches) {
+  if (!on_gpu()) GTEST_SKIP() << "only a GPU has tiles of items";
+  for (const Index length : {2, 3, 15, 44, 131, 262, 1040}) {
+    expect_all_types<1>({length}, {140'001 / length, length}, Norm::ortho);
+  }
+  expect_all_types<2>({6, 10}, {3001, 5, 7}, Norm::backward, 1);
+  expect_right_at<Single>(27'000);
+  expect_right_at<float>(54'000);
+  expect_right_at<Twice>(13'500);
+}
+
 TEST_P(FftAccuracy, Images) {
   for (const Shape<2>& size : std::initializer_list<Shape<2>>{
            {1, 1}, {1, 6}, {6, 1}, {2, 2}, {4, 5}, {5, 4}, {33, 66}, {131, 18}, {3, 600}}) {

@@ -58,6 +58,8 @@ class FftOperands : public DeviceTest {
         transform(carve(reading.view(), from, layout), carve(writing.view(), to, layout));
       }
       EXPECT_TRUE(same_bits(values_of(device(), reading.view()), input.values)) << layout;
+      // On a GPU, rows that lie side by side have a kernel of their own.
+      if (layout == 3) return expect_same(values_of(device(), writing.view()), expected.values);
       EXPECT_TRUE(same_bits(values_of(device(), writing.view()), expected.values)) << layout;
     }
   }
@@ -259,7 +261,7 @@ TEST_P(FftOperands, OnePlanFromEightThreadsAndTheirStreams) {
       detail::Accelerator* gpu = device().backend().accelerator();
       if (gpu == nullptr) return there_and_back(fft, seed);
       const detail::OwnedStream stream = gpu->make_stream();
-      return there_and_back(fft.on(Device::cuda(0, stream.get())), seed);
+      return there_and_back(fft.on(device().on(stream.get())), seed);
     }));
   }
   for (int seed = 0; seed < 8; ++seed) {

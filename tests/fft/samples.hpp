@@ -71,10 +71,9 @@ auto signals_of(const Fft<T, Rank>& fft, const Batch<std::complex<T>, Rank + 1>&
   return signals;
 }
 
-/// The kernels around cuFFT are the same on every card.
 inline std::vector<std::string> fft_devices() {
   std::vector<std::string> names = instruction_sets();
-  names.emplace_back("cuda");
+  for (const std::string& gpu : gpus()) names.push_back(gpu);
   return names;
 }
 

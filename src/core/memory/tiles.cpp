@@ -124,14 +124,16 @@ void transpose(const AnyView& across, const AnyView& tile) {
 
 /// Works on `items` items from `first` on, by way of `memory`.
 void run_tile(const Device& device, std::span<const AnyView> views, std::size_t input_count,
-              Index first, Index items, std::byte* memory, FunctionRef<void(const Chunk&)> work) {
+              Index first, Index items, std::byte* memory, FunctionRef<void(const Chunk&)> work,
+              TileRows rows) {
   Accelerator* const gpu = device.backend().accelerator();
   Views given, seen;
   for (std::size_t i = 0; i < views.size(); ++i) {
     seen[i] = given[i] = items_of(views[i], first, items);
     if (!lies_across(views[i])) continue;
     seen[i].data = std::exchange(memory, memory + items * pitch_bytes(views[i]));
-    seen[i].strides[0] = gpu ? length_of(views[i]) : pitch_bytes(views[i]) / views[i].element_bytes;
+    seen[i].strides[0] = rows == TileRows::packed ? length_of(views[i])
+                                                  : pitch_bytes(views[i]) / views[i].element_bytes;
     seen[i].strides[1] = 1;
     if (i >= input_count) continue;
     gpu ? gpu->rearrange(given[i], seen[i], device.stream()) : transpose<true>(given[i], seen[i]);
@@ -147,7 +149,7 @@ void run_tile(const Device& device, std::span<const AnyView> views, std::size_t 
 }  // namespace
 
 bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::size_t input_count,
-                  FunctionRef<void(const Chunk&)> work) {
+                  FunctionRef<void(const Chunk&)> work, TileRows rows) {
   const Index count = views.back().shape[0];
   Index item_bytes = 0, items_in_line = 1;
   for (const AnyView& view : views) {
@@ -163,7 +165,7 @@ bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::siz
         std::min(count, round_up(divide_up(count, divide_up(count, most)), items_in_line));
     const Block memory = device.backend().scratch(device, items * item_bytes);
     for (Index first = 0; first < count; first += items) {
-      run_tile(device, views, input_count, first, items, memory.get(), work);
+      run_tile(device, views, input_count, first, items, memory.get(), work, rows);
     }
     return true;
   }
@@ -181,7 +183,7 @@ bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::siz
     while (const std::optional<IndexRange> range = queue.take()) {
       for (Index first = range->begin * items; first < std::min(range->end * items, count);
            first += items) {
-        run_tile(own, views, input_count, first, items, memory.get(), work);
+        run_tile(own, views, input_count, first, items, memory.get(), work, rows);
       }
     }
   };

@@ -1,7 +1,11 @@
 #include "cuda/fft/engine.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <mutex>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -11,6 +15,7 @@
 #include "core/views/new_axis.hpp"
 #include "cuda/fft/cufft_plan.hpp"
 #include "cuda/fft/fill.hpp"
+#include "cuda/fft/shared_fft.hpp"
 #include "cuda/workspace.hpp"
 
 namespace lagwise::cuda {
@@ -24,7 +29,8 @@ constexpr Index kScratchBytes = Index{480} << 20;
 // Past 2^31 points in one batch, cuFFT refuses odd real rows, and past 2^32 large primes.
 constexpr Index kMostPointsAtOnce = Index{1} << 30;
 
-/// cuFFT only ever sees packed, whole transforms. Any other operand passes through scratch.
+/// cuFFT only ever sees packed, whole transforms, and any other operand passes through scratch. Our
+/// own kernel takes over where that, or cuFFT itself, would take several passes.
 template <class T>
 class CudaPlan final : public FftPlan<T> {
  public:
@@ -33,13 +39,17 @@ class CudaPlan final : public FftPlan<T> {
 
   void run(const Device& device, FftDirection direction, T scale, const AnyView& input,
            const AnyView& output) const override {
+    if (lies_across(input) || lies_across(output)) {
+      const SharedFft<T>* const own = suits_shared_memory() ? shared_fft(direction) : nullptr;
+      if (own && own->holds_neighbours()) return own->run(scale, input, output, device.stream());
+    }
     if (input.shape[1] == 1 && output.shape[1] == 1) {
       const AnyView rows[] = {without_axis(input, 1), without_axis(output, 1)};
       const auto run_tile = [&](const Chunk& tile) {
         transform(device, direction, scale, with_axis(tile.inputs[0], 1),
                   with_axis(tile.outputs[0], 1));
       };
-      if (run_in_tiles(device, rows, 1, run_tile)) return;
+      if (run_in_tiles(device, rows, 1, run_tile, TileRows::packed)) return;
     }
     transform(device, direction, scale, input, output);
   }
@@ -63,7 +73,11 @@ class CudaPlan final : public FftPlan<T> {
     plan->queue(input.data, output.data, true, work.get(), device.stream());
   }
 
-  std::string explain() const override { return "cuFFT"; }
+  std::string explain() const override {
+    return suits_shared_memory() && shared_fft(FftDirection::inverse)
+               ? "cuFFT or one pass through shared memory"
+               : "cuFFT";
+  }
 
  private:
   struct Route {
@@ -80,16 +94,55 @@ class CudaPlan final : public FftPlan<T> {
     bool writes_output = false;
   };
 
+  /// Null if an item does not fit there.
+  const SharedFft<T>* shared_fft(FftDirection direction) const {
+    const auto index = static_cast<std::size_t>(direction);
+    const std::scoped_lock lock(mutex_);
+    if (!shared_[index]) shared_[index] = SharedFft<T>::make(workspace_, problem_, direction);
+    return shared_[index]->get();
+  }
+
+  /// cuFFT has radices up to 127, which beat Bluestein's method even with passes around them.
+  bool suits_shared_memory() const {
+    constexpr int kWidestOfCufft = 127;
+    const auto [rows, columns] = problem_.size.extents;
+    return has_small_factors(rows * columns) ||
+           (rows == 1 && !has_small_factors(columns, kWidestOfCufft));
+  }
+
+  /// As measured on Hopper. Strides have no say, so that they change no bits.
+  bool cufft_takes_one_pass(bool inverse, T scale, const AnyView& input,
+                            const AnyView& output) const {
+    const Index length = problem_.size[1];
+    const Index samples = (inverse ? output : input).shape[2];
+    if (problem_.size[0] > 1 || scale != 1 || samples < length) return false;
+    if (problem_.real) {
+      return !inverse &&
+             (length <= 2048 || std::has_single_bit(static_cast<std::uint64_t>(length)));
+    }
+    return input.shape[2] == length &&
+           (length * sizeof(Complex<T>) <= 32 << 10 || has_small_factors(length));
+  }
+
   void transform(const Device& device, FftDirection direction, T scale, const AnyView& input,
                  const AnyView& output) const {
-    const CurrentDevice current(workspace_.card().ordinal);
+    const auto run_own = [&] {
+      const SharedFft<T>* const own = shared_fft(direction);
+      if (own) own->run(scale, input, output, device.stream());
+      return own != nullptr;
+    };
     const bool inverse = direction == FftDirection::inverse;
+    if (!cufft_takes_one_pass(inverse, scale, input, output) && suits_shared_memory() && run_own())
+      return;
+
+    const CurrentDevice current(workspace_.card().ordinal);
     const Index items = input.shape[0];
     // A real row of one sample has no half to save.
     Route route = route_for(problem_.real && problem_.size[1] > 1, inverse, input, output);
     Index step = items_at_once(route, items);
     if (mixes_items(route, step, device.stream()) ||
         mixes_items(route, items % step, device.stream())) {
+      if (run_own()) return;
       route = route_for(false, inverse, input, output);
       step = items_at_once(route, items);
     }
@@ -189,6 +242,9 @@ class CudaPlan final : public FftPlan<T> {
 
   const Workspace& workspace_;
   FftProblem problem_;
+  mutable std::mutex mutex_;
+  /// For each direction, made on first use.
+  mutable std::array<std::optional<std::unique_ptr<SharedFft<T>>>, 2> shared_;
 };
 
 template <class T>

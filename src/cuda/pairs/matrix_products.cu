@@ -221,9 +221,7 @@ void multiply_as_matrices(const Card& card, const Multiply<float>& stage, cudaSt
   const Index each = std::clamp<Index>(
       divide_up(fours * stage.blocks.size(), kBlocksPerMultiprocessor * card.multiprocessors), 1,
       kMostFours);
-  check(cudaFuncSetAttribute(multiply_bins, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             sizeof(Shared)),
-        "reserving shared memory");
+  allow_shared_bytes(multiply_bins, sizeof(Shared));
   const auto turns = static_cast<int>(divide_up(stage.a.windows, kTurnWindows));
   const Job job{stage, static_cast<int>(kWarps * each), turns,
                 static_cast<int>(8 * stage.a.channel_stride()),
