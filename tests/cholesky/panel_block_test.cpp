@@ -20,6 +20,7 @@ struct HostThread {
     *to = *from;
   }
   void finish_copies() const {}
+  void prefetch(const void* /*address*/) const {}
   template <class T>
   T inverse_root(T x) const {
     return 1 / std::sqrt(x);

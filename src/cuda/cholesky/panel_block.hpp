@@ -22,7 +22,7 @@
 namespace lagwise::cuda {
 
 /// T is real, or `Parts`. `Thread` gives `index()`, `sync()`, `start_copy(to, from)`,
-/// `finish_copies()` and `inverse_root(x)`.
+/// `finish_copies()`, `prefetch(address)` and `inverse_root(x)`.
 template <class T, int Width, Home Where, class Thread>
 class PanelBlock {
  public:
@@ -70,6 +70,7 @@ class PanelBlock {
   static constexpr int kPacks = Width / kPack;
   // A factor in global memory is read again only once for each band of this many columns.
   static constexpr int kBand = 32;
+  static constexpr int kPanelsAhead = 1;
 
   /// One row of a panel.
   struct Row {
@@ -210,6 +211,11 @@ class PanelBlock {
       Pack<T> sums[2][kColumns / kPack] = {};
       const Pack<T>* head = factor_ + first;
       for (int panel = 0; panel < first / Width; ++panel) {
+        // A batch's factors exceed the caches, and there are too few warps to hide the wait.
+        const int later = std::min((panel + kPanelsAhead) * Width, first);
+        LAGWISE_UNROLL
+        for (int n = 0; n < 2 * kPacks; ++n)
+          thread_.prefetch(factor_ + columns_.place(first + rows[n % 2], later + n / 2 * kPack));
         LAGWISE_UNROLL
         for (int p = 0; p < kPacks; ++p) {
           const Pack<T> own[2] = {head[rows[0]], head[rows[1]]};

@@ -30,6 +30,10 @@ struct GpuThread {
     __pipeline_wait_prior(0);
   }
 
+  LAGWISE_DEVICE void prefetch(const void* address) const {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+  }
+
   LAGWISE_DEVICE double inverse_root(double x) const { return rsqrt(x); }
   LAGWISE_DEVICE float inverse_root(float x) const {
     const float rough = rsqrtf(x);
