@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 
+#include <utility>
+
 #include "core/fail.hpp"
 #include "core/system/fork.hpp"
 #include "core/system/shared_library.hpp"
@@ -26,6 +28,9 @@ const Driver& driver() {
   static const Driver functions;
   return functions;
 }
+
+// A GPU and its context. One that is still current need not be selected again.
+thread_local std::pair<int, CUcontext> last_selected;
 
 }  // namespace
 
@@ -52,10 +57,16 @@ void check_not_forked(int ordinal) {
 CurrentDevice::CurrentDevice(int ordinal) : ordinal_(ordinal) {
   check_not_forked(ordinal);
   driver().get_context(&previous_);  // if this fails, so does the next call
+  if (previous_ != nullptr && last_selected == std::pair(ordinal, previous_)) return;
   check(cudaSetDevice(ordinal), "selecting a GPU");
+  last_selected.first = ordinal;
+  driver().get_context(&last_selected.second);
 }
 
 CurrentDevice::~CurrentDevice() {
+  CUcontext current = nullptr;
+  driver().get_context(&current);
+  if (current == previous_) return;
   // To the runtime, no context means GPU 0 anyway.
   if (previous_ != nullptr || ordinal_ != 0) driver().set_context(previous_);
 }

@@ -169,7 +169,7 @@ void check_every_length(const Device& device, Index total_samples) {
   for (const Transform& transform : transforms_up_to<T>(device, 1 << 18)) {
     const Index n = transform.length;
     const Subject<T> full(device, transform, n - n / 5, n / 5, {.method = Method::one_transform});
-    full.check_uniform(n <= 1 << 16 ? total_samples : 0);
+    full.check_uniform(n <= 3 << 15 ? total_samples : 0);
   }
   for (const Transform& transform : transforms_up_to<T>(device, 1 << 18, true)) {
     const Index n = transform.length;
@@ -200,13 +200,14 @@ void check_every_method(const Device& device, const Transform& transform, bool c
       check(Method::direct, 1001, taps, {-5, lags - 6}, Scale::none);
     }
   }
+  check(Method::direct, 9001, 9000, {-2, 3}, Scale::none);  // a block shares the taps
 }
 
 template <class T>
 void check_every_method(const Device& device) {
-  // On Hopper these reach each family of kernels: two passes, pipelined, unstaged, clustered, and
-  // outer passes.
-  for (const Index longest : {512, 4096, 1 << 15, 1 << 16, 100'000}) {
+  // On Hopper these reach each family of kernels: two passes, pipelined, unstaged, clusters of two
+  // and of four, and outer passes of one step and of two.
+  for (const Index longest : {512, 4096, 1 << 15, 1 << 16, 100'000, 1 << 17, 1 << 19}) {
     const Transform transform = transforms_up_to<T>(device, longest).back();
     for (const bool circular : {false, true}) check_every_method<T>(device, transform, circular);
     if (transform.length > 1 << 15 && !std::is_same_v<T, float>) break;

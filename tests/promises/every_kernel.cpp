@@ -232,15 +232,18 @@ void image_transforms(const Device& device) {
 template <class T>
 void transforms(const Device& device) {
   using Bin = std::complex<T>;
-  const Fft<T> fft(device, {16}, Norm::ortho);
-  for (const Index samples : {16, 13}) {
-    Array<T, 2> signals({3, samples});
-    Array<Bin, 2> spectra(fft.half_spectrum_shape(3));
-    fft.forward(signals, spectra);
-    multiply(device, spectra, spectra);
-    const auto bins = spectra.update(device);
-    multiply(device, bins.reversed(1), Array<Bin, 1>({9}));
-    fft.inverse(bins.slice(1, 0, samples / 2 + 1), signals);
+  // Length 34 goes to cuFFT, and the others to our own kernel, one by Bluestein's method.
+  for (const Index length : {34, 48, 131}) {
+    const Fft<T> fft(device, {length}, Norm::ortho);
+    for (const Index samples : {length, length - 3}) {
+      Array<T, 2> signals({3, samples});
+      Array<Bin, 2> spectra(fft.half_spectrum_shape(3));
+      fft.forward(signals, spectra);
+      multiply(device, spectra, spectra);
+      const auto bins = spectra.update(device);
+      multiply(device, bins.reversed(1), Array<Bin, 1>({length / 2 + 1}));
+      fft.inverse(bins.slice(1, 0, samples / 2 + 1), signals);
+    }
   }
 }
 
@@ -315,34 +318,34 @@ struct Part {
 
 std::vector<Part> parts() {
   constexpr Index kOnChip = 1 << 15, kLongest = 5 << 16;
-  return {
-      {"traces32", {trace_transforms<float, 0, kOnChip>}},
-      {"traces64", {trace_transforms<double, 0, kOnChip>}},
-      {"portable",
-       {trace_transforms<float, 0, 8192>, trace_transforms<double, 0, 16384>,
-        pairs_and_networks<float>},
-       "cuda_portable"},
-      {"long_traces32",
-       {trace_transforms<float, kOnChip + 1, kLongest>, trace_transforms<float, 1 << 20, 1 << 20>}},
-      {"long_traces64", {trace_transforms<double, kOnChip + 1, kLongest / 2>}},
-      {"methods", {trace_methods<float>, trace_methods<double>}},
-      {"rows",
-       {row_transforms<float, 0, kOnChip>, row_transforms<double, 0, kOnChip>, row_methods<float>,
-        row_methods<double>}},
-      {"long_rows",
-       {row_transforms<float, kOnChip + 1, kLongest / 2>,
-        row_transforms<double, kOnChip + 1, kLongest / 4>}},
-      {"channels", {channels<float>, channels<double>}},
-      {"templates", {templates<float>, templates<double>}},
-      {"pairs", {pairs_and_networks<float>, pairs_and_networks<double>}},
-      {"image_sums", {image_sums<float>, image_sums<double>}},
-      {"image_transforms32", {image_transforms<float>}},
-      {"image_transforms64", {image_transforms<double>}},
-      {"elements", {copies, transforms<float>, transforms<double>}},
-      {"cholesky32", {cholesky<float>}},
-      {"cholesky64", {cholesky<double>}},
-      {"hermitian", {cholesky<std::complex<float>>, cholesky<std::complex<double>>}},
-      {"filters", {filters<float>, filters<double>}}};
+  return {{"traces32", {trace_transforms<float, 0, kOnChip>}},
+          {"traces64", {trace_transforms<double, 0, kOnChip>}},
+          {"portable",
+           {trace_transforms<float, 0, 16384>, trace_transforms<double, 0, 16384>,
+            pairs_and_networks<float>},
+           "cuda_portable"},
+          {"long_traces32",
+           {trace_transforms<float, kOnChip + 1, kLongest>,
+            trace_transforms<float, kLongest + 1, 4 * kLongest>}},
+          {"long_traces64", {trace_transforms<double, kOnChip + 1, 2 * kLongest>}},
+          {"methods", {trace_methods<float>, trace_methods<double>}},
+          {"rows",
+           {row_transforms<float, 0, kOnChip>, row_transforms<double, 0, kOnChip>,
+            row_methods<float>, row_methods<double>}},
+          {"long_rows",
+           {row_transforms<float, kOnChip + 1, kLongest / 2>,
+            row_transforms<double, kOnChip + 1, kLongest / 4>}},
+          {"channels", {channels<float>, channels<double>}},
+          {"templates", {templates<float>, templates<double>}},
+          {"pairs", {pairs_and_networks<float>, pairs_and_networks<double>}},
+          {"image_sums", {image_sums<float>, image_sums<double>}},
+          {"image_transforms32", {image_transforms<float>}},
+          {"image_transforms64", {image_transforms<double>}},
+          {"elements", {copies, transforms<float>, transforms<double>}},
+          {"cholesky32", {cholesky<float>}},
+          {"cholesky64", {cholesky<double>}},
+          {"hermitian", {cholesky<std::complex<float>>, cholesky<std::complex<double>>}},
+          {"filters", {filters<float>, filters<double>}}};
 }
 
 void run(const Part& part) {

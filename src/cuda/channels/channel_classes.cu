@@ -1,6 +1,6 @@
 // One kernel transforms the windows of a round into scratch memory that stays in L2. The next sums
 // the products of each output in registers, and transforms the sum back.
-#include "cuda/channels/block_totals.cuh"
+#include "cuda/block_totals.cuh"
 #include "cuda/channels/block_transform.cuh"
 #include "cuda/channels/channel_job.hpp"
 #include "cuda/correlation/gather.cuh"

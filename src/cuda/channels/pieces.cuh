@@ -4,7 +4,7 @@
 
 #include "core/channels/piece_cut.hpp"
 #include "core/channels/template_matching.hpp"
-#include "cuda/channels/block_totals.cuh"
+#include "cuda/block_totals.cuh"
 
 namespace lagwise::cuda {
 

@@ -2,6 +2,7 @@
 // few, the taps. Short blocks of products are added plainly, and the blocks with compensation.
 #include "cuda/correlation/direct.hpp"
 
+#include "cuda/block_totals.cuh"
 #include "cuda/correlation/gather.cuh"
 #include "cuda/correlation/row_kernel.hpp"
 
@@ -18,6 +19,7 @@ constexpr int kSmallestTeam = 4;
 // The lags of one lane, and the taps of one block. An odd number keeps lanes on different banks.
 constexpr int kRun = 9;
 constexpr int kTapsPerStage = 8 * kRun;
+constexpr int kLoadsAtOnce = 14;  // a stage in one round, or in two for the smallest teams
 constexpr int kFewLags = 4;
 constexpr int kTapsPerLane = 8;
 
@@ -41,8 +43,8 @@ LAGWISE_DEVICE detail::IndexRange live_taps(const detail::CorrelationPlan& plan,
 
 /// Runs sum(scale), which returns the peak that its lane met, and once more if the samples prove
 /// quiet. Returns the power of two that undoes the scale. Normalised taps cannot overflow a sum.
-template <class T, class Sum>
-LAGWISE_DEVICE int sum_in_range(const Team& team, Sum sum) {
+template <class T, class Lanes, class Sum>
+LAGWISE_DEVICE int sum_in_range(const Lanes& team, Sum sum) {
 #pragma unroll 1
   for (T scale = 1;; scale = std::ldexp(T{1}, kRescaleBits)) {
     const T peak = sum(scale);
@@ -103,8 +105,8 @@ __global__ void __launch_bounds__(kThreads, kBlocks<T>)
         const int taps_now = std::min<Index>(+kTapsPerStage, live.end - tap);
         const int length = width + (taps_now + kRun - 1) / kRun * kRun - 1;
         const auto source = Source<T>::of(rows.plan, row, lag + tap, length);
-        peak = fmax(peak, fill_stage<kRun + 3>(stage, length, source, rows.sample_step, scale,
-                                               team.lane(), team.size()));
+        peak = fmax(peak, fill_stage<kLoadsAtOnce>(stage, length, source, rows.sample_step, scale,
+                                                   team.lane(), team.size()));
         team.sync();
         slide(mine, taps + tap, taps_now, sums);
         team.sync();
@@ -131,7 +133,7 @@ template <class T>
 __global__ void __launch_bounds__(kThreads, kBlocks<T>)
     share_taps(const __grid_constant__ DirectArguments<T> arguments) {
   const Rows<T>& rows = arguments.rows;
-  const Team team(arguments.team);
+  const WideTeam team(arguments.team);
   const int stretch = team.size() * kTapsPerLane;
   team.for_each_item(rows.size() * arguments.tiles, [&](Index item) {
     const Index i = item / arguments.tiles;
@@ -199,6 +201,7 @@ Form cheaper_form(Index taps, Index lags) {
                         1e-3 * padded_taps * static_cast<double>(by_lags.tiles);
 
   Form by_taps{true, team_for(divide_up(taps, 8 * kTapsPerLane)), divide_up(lags, kFewLags)};
+  if (taps >= 8 * kTapsPerLane * kThreads) by_taps.team = kThreads;
   const auto loads = static_cast<double>(round_up(taps, by_taps.team * kTapsPerLane));
   by_taps.nanoseconds =
       static_cast<double>(by_taps.tiles) * (0.025 * by_taps.team + 1.6e-3 * loads) +
@@ -212,8 +215,7 @@ class DirectKernel final : public RowKernel<T> {
   DirectKernel(const Workspace& workspace, const detail::CorrelationPlan& plan,
                std::span<const detail::Filter> filters)
       : RowKernel<T>(workspace, plan, filters),
-        form_(
-            cheaper_form(plan.periodic ? plan.taps : std::min(plan.taps, plan.samples), plan.lags)),
+        form_(cheaper_form(plan.taps_met(), plan.lags)),
         filter_stride_(round_up(plan.taps, kRun)) {
     std::vector<T> taps(filters.size() * filter_stride_);
     for (std::size_t f = 0; f < filters.size(); ++f) {

@@ -60,8 +60,8 @@ void add_outer_passes(const Recipe<T>& inner, std::vector<Recipe<T>>& recipes) {
     Transform& transform = recipe.transform;
     transform.length *= radix;
     if (transform.length > kLongestTransform) return;
-    // Splitting and merging each read and write every point, the widest passes with fewer warps.
-    const double per_point = (radix > 16 ? 4.1 : 3.4) * sizeof(T) * kNanosecondsPerByte;
+    // Splitting and merging each read and write every point, the widest passes in two steps.
+    const double per_point = (radix > 16 ? 3.9 : 3.2) * sizeof(T) * kNanosecondsPerByte;
     transform.nanoseconds =
         transform.nanoseconds * radix + per_point * static_cast<double>(transform.length);
     recipes.push_back(recipe);

@@ -75,10 +75,20 @@ Pairs<T> make_spectra(const SizeClass<T>& size, const detail::CorrelationPlan& p
 
 }  // namespace
 
-Grid resident_grid(const Card& card, const void* kernel, int threads, int shared_bytes) {
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-        "reserving shared memory");
+Grid resident_grid(const Card& card, const void* kernel, int threads, int shared_bytes,
+                   int cluster) {
+  allow_shared_bytes(kernel, shared_bytes);
   int blocks = 0;
+  if (cluster > 1) {
+    // A cluster lies within one group of multiprocessors, so some may be left over.
+    cudaLaunchAttribute attribute{cudaLaunchAttributeClusterDimension};
+    attribute.val.clusterDim = {static_cast<unsigned>(cluster), 1, 1};
+    const cudaLaunchConfig_t config{
+        dim3(cluster), dim3(threads), static_cast<std::size_t>(shared_bytes),
+        nullptr,       &attribute,    1};
+    check(cudaOccupancyMaxActiveClusters(&blocks, kernel, &config), "asking how many blocks fit");
+    return {blocks * cluster, threads, static_cast<std::size_t>(shared_bytes)};
+  }
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes),
         "asking how many blocks fit");
   return {blocks * card.multiprocessors, threads, static_cast<std::size_t>(shared_bytes)};

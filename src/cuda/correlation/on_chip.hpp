@@ -30,7 +30,8 @@ class TransformTables {
 };
 
 /// Reserves a kernel's shared memory, and returns as many blocks as the card holds at once.
-Grid resident_grid(const Card& card, const void* kernel, int threads, int shared_bytes);
+Grid resident_grid(const Card& card, const void* kernel, int threads, int shared_bytes,
+                   int cluster);
 
 /// For a kernel whose one parameter is at `arguments`.
 void launch_blocks(const void* kernel, const Grid& grid, const BlockLaunch& block,
@@ -43,7 +44,7 @@ class ResidentKernel {
   template <class T>
   ResidentKernel(const Card& card, void (*kernel)(Arguments), const SizeClass<T>& size)
       : kernel_(reinterpret_cast<const void*>(kernel)),
-        grid_(resident_grid(card, kernel_, size.threads(), size.shared_bytes)),
+        grid_(resident_grid(card, kernel_, size.threads(), size.shared_bytes, size.block.cluster)),
         block_(size.block) {}
 
   int resident_blocks() const { return grid_.blocks; }

@@ -7,7 +7,7 @@
 
 namespace lagwise::cuda {
 
-inline constexpr int kFineColumns = 256;
+inline constexpr int kFineColumns = 32;
 
 /// The twiddle of column n in remainder k is coarse (1 + fine).
 template <class T>

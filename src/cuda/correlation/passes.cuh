@@ -21,12 +21,15 @@ enum PassOptions {
   kRebuiltTwiddles = 2,
   kPrefetchToL2 = 4,  // a later window, where one turn is too short to hide a load
   kStreamedSpectrum = 8,
-  kTwoBlocks = 16,        // a cluster, each of whose blocks holds half of the tiles
   kCentredTwiddles = 32,  // which put a factor on the bins between the two halves of `filter_tile`
   kSpareWarps = 64,   // for columns alone, so that each of the four schedulers has as many warps
   kFeederWarp = 128,  // which does nothing but fetch windows
   kSharedPair = 256,
+  kFurtherBlock = 16 * kSharedPair,
 };
+
+/// The blocks of a cluster each hold their share of the tiles.
+constexpr int in_cluster_of(int blocks) { return (blocks - 1) * kFurtherBlock; }
 
 /// Centred twiddles, of which this many pairs wait in shared memory.
 constexpr int in_shared_memory(int pairs) { return kCentredTwiddles | pairs * kSharedPair; }
@@ -39,7 +42,7 @@ class Passes {
   static constexpr int kOuter = Outer, kInner = R, kBlocks = Blocks;
   static constexpr bool kCyclic = (Options & kCyclicTransform) != 0;
   static constexpr bool kPrefetches = (Options & kPrefetchToL2) != 0;
-  static constexpr int kCluster = (Options & kTwoBlocks) != 0 ? 2 : 1;
+  static constexpr int kCluster = 1 + Options / kFurtherBlock;
   static constexpr int kOwnTiles = Outer / kCluster;
   static constexpr int kRows = Outer * R, kOwnRows = kOwnTiles * R;
   static constexpr int kColumnThreads =
@@ -55,10 +58,10 @@ class Passes {
   static_assert(kOwnRows % kWarp == 0 && (!kCyclic || (2 * R <= kWarp && !kCentred)));
 
   using Held = HeldFactors<T, R, kRows>;
-  using Twiddles =
-      std::conditional_t<kCentred, CentredPowers<T, R, kRows, kOwnRows, Options / kSharedPair>,
-                         std::conditional_t<(Options & kRebuiltTwiddles) != 0,
-                                            RebuiltPowers<T, R, kRows, kOwnRows>, Held>>;
+  using Twiddles = std::conditional_t<
+      kCentred, CentredPowers<T, R, kRows, kOwnRows, Options % kFurtherBlock / kSharedPair>,
+      std::conditional_t<(Options & kRebuiltTwiddles) != 0, RebuiltPowers<T, R, kRows, kOwnRows>,
+                         Held>>;
   using Spectrum =
       std::conditional_t<(Options & kStreamedSpectrum) != 0, StreamedFactors<T, R, kRows>, Held>;
   using Column = Complex<T>[Outer];
@@ -87,13 +90,16 @@ class Passes {
       const ComplexPair<T>* const own = powers(blockIdx.x % kCluster * kOwnTiles + tile);
       shared.forward[tile][p] = kCentred ? centred_pair<R>(own, p) : own[p];
     }
-    if (t < R * kPairs) {
-      const int power = t / kPairs - (kCentred ? R / 2 : 0), p = t % kPairs;
+#pragma unroll
+    for (unsigned first = 0; first < R * kPairs; first += kThreads) {
+      const unsigned entry = first + t;
+      if (entry >= R * kPairs) break;
+      const int power = entry / kPairs - (kCentred ? R / 2 : 0), p = entry % kPairs;
       const auto inverse = [&](int k1) {
         const Complex<T> factor = factor_at<R>(powers(k1 % Outer), abs(power));
         return power < 0 ? factor : conj(factor);
       };
-      shared.backward[t / kPairs][p] = {inverse(p), inverse(p + kPairs)};
+      shared.backward[entry / kPairs][p] = {inverse(p), inverse(p + kPairs)};
     }
   }
 

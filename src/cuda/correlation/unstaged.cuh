@@ -1,5 +1,5 @@
 // The fused kernel for windows that leave no room for a stage, on sm_90 and later. The next window
-// waits in L2 instead. The tiles of the longest are shared between the two blocks of a cluster.
+// waits in L2 instead. The tiles of the longest are shared among the blocks of a cluster.
 #pragma once
 
 #include "cuda/correlation/passes.cuh"
@@ -30,13 +30,16 @@ LAGWISE_DEVICE void run_unstaged(const FusedArguments<T>& arguments) {
   P passes(shared.passes, arguments);
   if (threadIdx.x == 0) shared.windows[0] = arguments.list.windows[index];
 
+  // Each block takes every so many warps of columns, since there may be too few for all threads.
+  const unsigned first_column =
+      (threadIdx.x / kWarp * P::kCluster + blockIdx.x % P::kCluster) * kWarp + threadIdx.x % kWarp;
   int spectrum = -1;
   for (unsigned turn = 0;; ++turn) {
     const Window<T>& incoming = shared.windows[turn % 2];
     Window<T>& other = shared.windows[(turn + 1) % 2];
     wait_for_all_tiles<P>();
 #pragma unroll 1
-    for (unsigned column = P::row(); column < P::kColumns; column += P::kRows) {
+    for (unsigned column = first_column; column < P::kColumns; column += P::kRows) {
       typename P::Column cells;
       if (turn > 0) {
         passes.for_each_cell(column, [&](int k, Complex<T>& cell) { cells[k] = cell; });
@@ -47,7 +50,7 @@ LAGWISE_DEVICE void run_unstaged(const FusedArguments<T>& arguments) {
         passes.for_each_cell(column, [&](int k, Complex<T>& cell) { cell = cells[k]; });
       }
     }
-    wait_for_all_tiles<P>();  // also keeps a block alive while its partner reads its tiles
+    wait_for_all_tiles<P>();  // also keeps a block alive while the others read its tiles
     if (index >= count) return;
 
     index += gridDim.x / P::kCluster;

@@ -31,10 +31,17 @@ std::unique_ptr<WindowFilter<T>> make_single_pass(const Workspace& workspace,
                                                   const detail::CorrelationPlan& plan,
                                                   std::span<const detail::Filter> filters);
 
-/// A thread has registers for no wider ones.
 template <class T>
-inline constexpr std::array<int, 6> kOuterRadices =
-    sizeof(T) == 4 ? std::array{6, 8, 10, 12, 16, 32} : std::array{4, 6, 8, 10, 12, 16};
+inline constexpr std::array kOuterRadices{6, 8, 10, 12, 16, 36, 64, 100, 144};
+template <>
+inline constexpr std::array kOuterRadices<double>{4, 6, 8, 10, 12, 16, 36, 64};
+
+/// The warps that share a butterfly. A radix that is too wide for one is a square.
+LAGWISE_HOST_DEVICE constexpr int warps_of_radix(int radix) {
+  int side = 1;
+  while (radix > 16 && side * side < radix) ++side;
+  return side;
+}
 
 /// Passes of `radices` through global memory, on both sides of `middle`.
 template <class T>

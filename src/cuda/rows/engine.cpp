@@ -65,7 +65,7 @@ class Engine final : public detail::RowEngine<T> {
 
   std::span<const Transform> transforms() const override { return transforms_; }
 
-  // One warp sums each lag, so a few lags of one long pair would leave the card idle.
+  // At most one block sums each lag, so a few lags of one long pair would leave the card idle.
   double direct_nanoseconds(const detail::CorrelationProblem& problem) const override {
     constexpr Index kLongSum = 1 << 14;
     const Index taps = problem.taps_met();

@@ -1,3 +1,4 @@
+#include "cuda/block_totals.cuh"
 #include "cuda/correlation/norms.cuh"
 #include "cuda/rows/pair_kernel.hpp"
 
@@ -76,7 +77,7 @@ __global__ void zero_pair_margins(const __grid_constant__ PairJob<T> job, Index 
 template <class T>
 __global__ void sum_pairs(const __grid_constant__ PairJob<T> job, int team_size) {
   const RowPlan& plan = job.plan;
-  const Team team(team_size);
+  const WideTeam team(team_size);
   team.for_each_item(job.batch.rows() * plan.lags, [&](Index task) {
     const Index row = task / plan.lags, k = task - row * plan.lags;
     const RowPair<T> pair = job.batch.pair(plan, row);
@@ -238,8 +239,11 @@ class PairKernel final : public detail::RowKernel<T> {
     job.of_traces = of_traces.get();
     job.of_filters = of_filters.get();
     if (transform_) return run_rounds(job, stream);
-    const int team = std::min(plan_.taps, plan_.samples) >= 4 * kWarp ? kWarp : 1;
-    launch(sum_pairs<T>, grid_for(card, batch.rows() * plan_.lags, team), stream, job, team);
+    constexpr int kThreads = 256;
+    const Index terms = std::min(plan_.taps, plan_.samples);
+    const int team = terms >= 16 * kThreads ? kThreads : terms >= 4 * kWarp ? kWarp : 1;
+    launch(sum_pairs<T>, grid_for(card, batch.rows() * plan_.lags, team, kThreads), stream, job,
+           team);
   }
 
   void run(const Device& device, const detail::DelayBatch<T>& batch) const override {

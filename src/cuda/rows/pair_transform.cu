@@ -157,10 +157,11 @@ void PairTransform<T>::descend(std::size_t depth, const PairList<T>& list,
     return kernel_.run(list.count, stream, {list, tables_.arguments(), kept.get()});
   }
 
-  constexpr Index kScratchBytes = 128 << 20;  // for the traces of a round, and as much for the taps
+  constexpr Index kScratchBytes = 256 << 20;
   const Level& level = levels_[depth];
   const Index length = Index{2} * level.radix * level.columns;
-  const Index most = std::max<Index>(1, kScratchBytes / sizeof(T) / length);
+  const Index windows_each = list.taps_are_trace || list.shared_taps ? 1 : 2;
+  const Index most = std::max<Index>(1, kScratchBytes / sizeof(T) / length / windows_each);
   const int at_once =
       static_cast<int>(detail::divide_up(list.count, detail::divide_up(list.count, most)));
   const auto taps_of = [&](int count) {

@@ -28,4 +28,20 @@ LAGWISE_DEVICE T block_largest(T value) {
   return combine_warps(Team(kWarp).largest(value), [](T a, T b) { return fmax(a, b); });
 }
 
+/// Lanes of a warp, or a whole block, for a sum so long that one warp would keep the card waiting.
+class WideTeam : public Team {
+ public:
+  using Team::Team;
+
+  template <class T>
+  LAGWISE_DEVICE T sum(T value) const {
+    return size() > kWarp ? block_sum(value) : Team::sum(value);
+  }
+
+  template <class T>
+  LAGWISE_DEVICE T largest(T value) const {
+    return size() > kWarp ? block_largest(value) : Team::largest(value);
+  }
+};
+
 }  // namespace lagwise::cuda
