@@ -1,4 +1,4 @@
-"""A call that is like an earlier one skips its checks, and must still see everything that changed."""
+"""A call like an earlier one skips its checks, and must still see everything that changed."""
 
 import gc
 import weakref
@@ -72,6 +72,21 @@ def test_each_layout_is_worked_out_once(name, dtype, make, rng, general_calls):
     assert not general_calls
     for found, expected in results:
         assert_allclose(to_numpy(found), expected, atol=1e-9)
+
+
+def test_a_misaligned_array_beside_a_converted_one(rng):
+    parts, h = rng.standard_normal(4001), rng.standard_normal(5)
+    for first in (0, 1, 0, 1):
+        x = parts[first : first + 4000].view(complex).reshape(100, 20).T
+        assert_allclose(lagwise.convolve(x, h), by_scipy(x, h[None]), atol=1e-12)
+
+
+def test_out_may_not_hold_a_prepared_tensor():
+    torch = pytest.importorskip("torch")
+    x, out, other = (torch.ones(128, 128) for _ in range(3))
+    lagwise.correlate2d(x, other[:3, :3], "same", out=torch.empty_like(x))
+    with pytest.raises(lagwise.ArgumentError, match="overlaps"):
+        lagwise.correlate2d(x, out[:3, :3], "same", out=out)
 
 
 def test_a_repeat_keeps_no_array_alive(rng):

@@ -99,6 +99,14 @@ def test_tracers_and_transforms_see_the_operation(rng):
     assert differentiable.correlate(x.to("meta"), h.to("meta")).shape == (11,)
 
 
+def test_a_gradient_that_pytorch_knows_to_be_zero(rng, device):
+    x, h = noise(rng, 9, device), noise(rng, 3, device)
+    differentiable.correlate(x, h).sgn().sum().backward()
+    assert not x.grad.any()
+    with pytest.raises(lagwise.ArgumentError, match="no memory"):
+        lagwise.fft.rfft(torch._efficientzerotensor(9))
+
+
 def test_the_default_compiler(rng, device):
     x, h = noise(rng, (2, 30), device), noise(rng, 7, device)
     check_compiled("convolve", x, h, {"mode": "same"}, "inductor")

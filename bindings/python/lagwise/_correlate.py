@@ -1,7 +1,7 @@
 """Correlation and convolution in one call, with NumPy's broadcasting."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -234,7 +234,7 @@ def _filter_planned(
     request: Request,
     dtype: Dtype,
     out: Array | None,
-    key: Hashable,
+    key: object,
 ) -> Array:
     h = NUMPY.converted(to_numpy(given), dtype)
     filters = h.reshape(axes.h.padded).transpose(axes.h.order)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _native
 from ._call import (
     Call,
     ending_with,

@@ -37,15 +37,9 @@ def pad(
            [7, 7]])
     """
     x = as_array(x)
-    # The sign of a zero counts too.
-    options = (
-        "pad",
-        tuple(widths) if type(widths) is list else widths,
-        mode,
-        repr(value),
-        device,
-        threads,
-    )
+    fill_value = type(value), repr(value)  # which tells -0.0 from 0.0
+    given = tuple(widths) if type(widths) is list else widths
+    options = "pad", given, mode, fill_value, device, threads
     if (result := repeats.run(options, x)) is not None:
         return result
 

@@ -19,9 +19,15 @@ _MOST_HOST_ELEMENTS = 1 << 18
 _LEAST_ROOM, _MOST_ROOM = 16, 1024
 
 # The run, whether its plan lives, the arrays' library, what makes a result, the working type,
-# whether the inputs are converted to it, and the filter that the plan has prepared.
+# which inputs are converted to it if any is, and the filter that the plan has prepared.
 _Repeat = tuple[
-    Callable[..., bool], Callable[[], bool], Library, Callable[[], Array], Dtype, bool, bytes | None
+    Callable[..., bool],
+    Callable[[], bool],
+    Library,
+    Callable[[], Array],
+    Dtype,
+    list[bool],
+    bytes | None,
 ]
 
 
@@ -40,13 +46,14 @@ class Repeats:
             return None
         if taps is not None:
             filters, h = to_numpy(h), None
-            if filters.astype(dtype, copy=False).tobytes() != taps or (
-                type(out) is np.ndarray and np.may_share_memory(filters, out)
-            ):
+            if filters.astype(dtype, copy=False).tobytes() != taps:
+                return None
+            is_on_host = out is not None and library.ordinal(out) == HOST
+            if is_on_host and np.may_share_memory(filters, library.to_numpy(out)):
                 return None
         if converts:
-            x = library.converted(x, dtype)
-            h = h if h is None else library.converted(h, dtype)
+            x = library.converted(x, dtype) if converts[0] else x
+            h = library.converted(h, dtype) if h is not None and converts[1] else h
         if library is NUMPY:
             out = allocate() if out is None else out
             return out if (run(x, out) if h is None else run(x, h, out)) else None
@@ -105,7 +112,7 @@ class Repeats:
             library,
             library.allocator(tuple(result.shape), library_of(result).dtype(result), x),
             dtype,
-            any(converted),
+            converted if any(converted) else [],
             taps,
         )
 

@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +103,7 @@ def correlate_rows(
     request: Request,
     dtype: Dtype,
     out: Any,
-    options: Hashable,
+    options: object,
 ) -> Array:
     """`options` are the caller's other arguments, by which the call can be repeated."""
     inputs = call.read(x, dtype), call.read(h, dtype)

@@ -97,8 +97,8 @@ def _lags_backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     if ctx.needs_input_grad[0]:
         of_x = correlate_lags(g, h, back, samples, not convolves).sum_to_size(x.shape)
     if ctx.needs_input_grad[1]:
-        operands = (g, x, back) if convolves else (x, g, ctx.first)
-        of_h = correlate_lags(*operands, taps, False).sum_to_size(h.shape)
+        trace, other, first = (g, x, back) if convolves else (x, g, ctx.first)
+        of_h = correlate_lags(trace, other, first, taps, False).sum_to_size(h.shape)
     return of_x, of_h, None, None, None
 
 
@@ -124,7 +124,7 @@ def _links_backward(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     return of_x, of_h, None, None, None, None
 
 
-class _EagerLags(torch.autograd.Function):
+class _EagerLags(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> Tensor:
         _save(ctx, inputs, None)
@@ -146,8 +146,9 @@ def _is_watched(x: Tensor, h: Tensor) -> bool:
 
 
 def _holds_samples(array: Tensor) -> bool:
+    """Meta tensors do not, nor the zeros that some gradients are."""
     is_plain = type(array) in (Tensor, torch.nn.Parameter)
-    return is_plain and not array.is_meta and torch._C._has_storage(array)
+    return is_plain and torch._C._has_storage(array) and array.data_ptr() != 0
 
 
 def correlate_lags(

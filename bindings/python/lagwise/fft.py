@@ -10,6 +10,7 @@ Inputs are never changed, whatever `overwrite_x` says. By default `workers` is e
 """
 
 import functools
+import math
 import operator
 import os
 from collections.abc import Callable, Sequence
@@ -21,7 +22,7 @@ from . import _native
 from ._cache import cached
 from ._call import FLOAT32, Call, ending_with, normalized_axes, working_type
 from ._errors import ArgumentError, choice
-from ._libraries import Array, Dtype, Shape, as_array, dtype_of
+from ._libraries import HOST, Array, Dtype, Shape, as_array, dtype_of
 from ._repeats import repeats
 
 __all__ = [
@@ -227,7 +228,10 @@ class _Pass(NamedTuple):
     def routines(self, call: Call) -> tuple[_native.Routine, _native.Routine]:
         """Forward and inverse."""
         build = functools.partial(_native.plan_fft, call.device, *self.request)
-        return cached((self.key, call.place), self.table_bytes, build)
+        is_double, _, size, _ = self.request
+        # A GPU has tables for every point of an image that fits in shared memory.
+        points = min(math.prod(size), 1 << 16) if call.place > HOST and len(size) > 1 else 0
+        return cached((self.key, call.place), self.table_bytes + (16 << is_double) * points, build)
 
 
 class _Route(NamedTuple):
