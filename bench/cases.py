@@ -49,6 +49,7 @@ GROUPS = {
         planned(22_001, 2, 16_001),
         case(contests.correlation, samples=3001, taps=101, lags=(-100, 3000), call="plan"),
     ],
+    "short": [valid(32, 4, call=call, rows=1) for call in ("plan", "function")],
     "ragged": [case(contests.ragged, shortest=500, longest=8000, taps=400, lags=500)],
     "padding": [case(contests.padding, side=64, rows=rows) for rows in (500, 0)],
     "rows": [

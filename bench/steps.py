@@ -8,13 +8,20 @@ its ratios to the plain job of the same round. Every output is checked against f
 
 import argparse
 import os
-import resource
-import subprocess
 import sys
 import tempfile
 
 import numpy as np
-from file_to_file import INTERVAL_US, LAGS, SAMPLES, TAPS, Array, map_traces, write_file_header
+from file_to_file import (
+    INTERVAL_US,
+    LAGS,
+    SAMPLES,
+    TAPS,
+    Array,
+    map_traces,
+    measure,
+    write_file_header,
+)
 
 CHANNELS = 1000
 POINTS = 1 << 16
@@ -77,13 +84,6 @@ def check(path: str, flags: str, shot: Array, clean: Array) -> None:
         sys.exit(f"the result of `{flags}` is wrong")
 
 
-def cpu_seconds(words: list[str]) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(words, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--command", default="build/release/bin/lagwise")
@@ -98,7 +98,7 @@ def main() -> int:
         job = [options.command, "correlate", source, "-o", output, "--device=cpu", "--threads=1"]
         for _ in range(options.rounds):
             for flags in JOBS:
-                seconds[flags].append(cpu_seconds([*job, *flags.split()]))
+                seconds[flags].append(measure([*job, "--quiet", *flags.split()])[0])
                 check(output, flags, shot, clean)
                 os.remove(output)
     missed = False

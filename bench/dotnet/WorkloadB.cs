@@ -1,4 +1,4 @@
-// The C# side of bench/dotnet_speed.py. For each line of input it times one batch, and prints the seconds and a checksum.
+// The C# side of bench/languages.py. For each line of input it times one batch, and prints the seconds and a checksum.
 using System.Diagnostics;
 using Lagwise;
 

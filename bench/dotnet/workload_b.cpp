@@ -1,4 +1,4 @@
-// The C++ side of bench/dotnet_speed.py, with the same protocol as WorkloadB.cs.
+// The C++ side of bench/languages.py, with the same protocol as WorkloadB.cs.
 #include <cstdio>
 #include <iostream>
 #include <lagwise/lagwise.hpp>
