@@ -33,6 +33,8 @@ class WideTeam : public Team {
  public:
   using Team::Team;
 
+  void sync() const = delete;
+
   template <class T>
   LAGWISE_DEVICE T sum(T value) const {
     return size() > kWarp ? block_sum(value) : Team::sum(value);

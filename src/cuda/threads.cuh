@@ -23,6 +23,7 @@ LAGWISE_DEVICE T* in_global_memory(T* pointer) {
 }
 
 /// Neighbouring lanes of a warp that work on one item. Their number is a power of two.
+/// `for_each_item` also serves a team of several whole warps.
 class Team {
  public:
   LAGWISE_DEVICE explicit Team(int size) : size_(size) {}

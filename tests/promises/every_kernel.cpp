@@ -155,7 +155,12 @@ void channels(const Device& device) {
   const auto& engine = *device.backend().engines<T>().channels;
   for (const auto& transform : engine.price_list().transforms) {
     const Index length = transform.length;
-    run(length - 9, 9, {.method = Method::one_transform, .longest_transform = length});
+    const CorrelatorOptions options{.method = Method::one_transform, .longest_transform = length};
+    run(length - 9, 9, options);
+    const auto bank =
+        Correlator<T>::bank(device, batch_of<T, 2>(device, {3, 9}), {length - 9}, options);
+    Array<T, 3> results(bank.channels_shape(2));
+    bank(batch_of<T, 2>(device, {2, length - 9}, kLoud<T>), results);
   }
   Array<T, 2> lags({2, 50});
   Correlator<T>::autocorrelation(

@@ -47,7 +47,7 @@ class BlockTransform {
     passes_.forward_tile(spectrum);
   }
 
-  /// Calls take(column, outputs) on each of this thread's columns.
+  /// Calls take(column, its `RealOutputs`) on each of this thread's columns.
   template <class Take>
   LAGWISE_DEVICE void inverse(const Spectrum& spectrum, Take take) const {
     Spectrum rows;
@@ -59,11 +59,7 @@ class BlockTransform {
     for (int c = 0; c < kColumnsPerThread && has_column(c); ++c) {
       typename P::Column cells;
       passes_.for_each_cell(column(c), [&](int k, Complex<T>& cell) { cells[k] = cell; });
-      const RealOutputs<T, P::kOuter> real(cells, passes_.last_weights(column(c)));
-      Column outputs;
-      repeat<2 * P::kOuter>(
-          [&](auto j) { outputs[decltype(j)::value] = real.template at<decltype(j)::value>(); });
-      take(column(c), outputs);
+      take(column(c), RealOutputs<T, P::kOuter>(cells, passes_.last_weights(column(c))));
     }
   }
 

@@ -46,11 +46,20 @@ struct SpectrumRound {
   }
 };
 
+/// A whole batch in which each output has one link, all to one input, and one partition.
+template <class T>
+struct BankRound {
+  ChannelJob<T> job;
+  FusedArguments<T> tables;
+  Index shares;  // the blocks that divide a window's outputs among them
+};
+
 template <class T>
 struct ChannelClass {
   SizeClass<T> size;  // without a fused kernel
   void (*transform_windows)(SpectrumRound<T>);
   void (*sum_and_invert)(SpectrumRound<T>);
+  void (*filter_by_bank)(BankRound<T>);
 };
 
 /// In order of length.

@@ -132,6 +132,39 @@ class SpectralKernel final : public TableKernel<T> {
   ResidentKernel<SpectrumRound<T>> inverse_;
 };
 
+template <class T>
+class BankKernel final : public TableKernel<T> {
+ public:
+  BankKernel(const Workspace& workspace, const ChannelClass<T>& size_class, const ChannelPlan& plan,
+             const detail::CompactTable& compact, std::span<const Filter> filters)
+      : TableKernel<T>(workspace, plan, compact, filters),
+        size_(size_class.size),
+        tables_(workspace, size_, plan, filters),
+        kernel_(workspace.card(), size_class.filter_by_bank, size_) {}
+
+  std::string describe() const override { return "radices " + size_.radices(); }
+
+ private:
+  // Few windows are each transformed by several blocks, so that every block has some turns.
+  void correlate(const ChannelJob<T>& job, cudaStream_t stream) const override {
+    const Index windows = job.batch.traces.shape(0) * job.plan.segments;
+    const Index shares =
+        std::min(divide_up(4 * kernel_.resident_blocks(), windows), job.batch.results.shape(1));
+    kernel_.run(windows * shares, stream, {job, tables_.arguments(), shares});
+  }
+
+  SizeClass<T> size_;
+  TransformTables<T> tables_;
+  ResidentKernel<BankRound<T>> kernel_;
+};
+
+bool is_bank(const detail::CompactTable& compact) {
+  const std::vector<Index>& offsets = compact.table.offsets;
+  const auto is_not_one = [](Index begin, Index end) { return end - begin != 1; };
+  return compact.inputs.size() == 1 &&
+         std::ranges::adjacent_find(offsets, is_not_one) == offsets.end();
+}
+
 }  // namespace
 
 template <class T>
@@ -142,6 +175,9 @@ std::unique_ptr<detail::ChannelKernel<T>> make_channel_kernel(const Workspace& w
                                                               std::span<const Filter> filters) {
   if (size_class == nullptr) {
     return std::make_unique<DirectKernel<T>>(workspace, plan, compact, filters);
+  }
+  if (plan.partitions == 1 && is_bank(compact)) {
+    return std::make_unique<BankKernel<T>>(workspace, *size_class, plan, compact, filters);
   }
   return std::make_unique<SpectralKernel<T>>(workspace, *size_class, plan, compact, filters);
 }

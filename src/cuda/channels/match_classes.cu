@@ -143,10 +143,12 @@ class SegmentMatcher {
           later_ + (p - 1) * Transform::kPairs, taps + p * Transform::kPairs,
           [&](int j, Complex<T> x, Complex<T> h) { sum[j] = times_add(x, h, sum[j]); });
     }
-    transform_.inverse(sum, [&](int column, typename Transform::Column& values) {
-#pragma unroll
-      for (int j = 0; j < 2 * P::kOuter; ++j)
-        values[j] *= shared().weights[column + j * P::kColumns];
+    transform_.inverse(sum, [&](int column, const RealOutputs<T, P::kOuter>& sums) {
+      typename Transform::Column values;
+      repeat<2 * P::kOuter>([&](auto output) {
+        constexpr int j = decltype(output)::value;
+        values[j] = sums.template at<j>() * shared().weights[column + j * P::kColumns];
+      });
       to.template take<P::kColumns>(column, values);
     });
   }

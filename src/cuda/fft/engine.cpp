@@ -74,9 +74,7 @@ class CudaPlan final : public FftPlan<T> {
   }
 
   std::string explain() const override {
-    return suits_shared_memory() && shared_fft(FftDirection::inverse)
-               ? "cuFFT or one pass through shared memory"
-               : "cuFFT";
+    return suits_shared_memory() ? "cuFFT or, if it fits, in shared memory" : "cuFFT";
   }
 
  private:
@@ -110,7 +108,7 @@ class CudaPlan final : public FftPlan<T> {
            (rows == 1 && !has_small_factors(columns, kWidestOfCufft));
   }
 
-  /// As measured on Hopper. Strides have no say, so that they change no bits.
+  /// As measured on Hopper. It goes by shapes, so that a gap between rows changes no bits.
   bool cufft_takes_one_pass(bool inverse, T scale, const AnyView& input,
                             const AnyView& output) const {
     const Index length = problem_.size[1];

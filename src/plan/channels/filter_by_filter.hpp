@@ -5,8 +5,8 @@
 
 namespace lagwise::detail {
 
-/// Saving the forward transforms is not always a gain: a GPU's plain kernel is limited by memory
-/// already, and it has more transform lengths.
+/// Saving the forward transforms is not always a gain: a GPU's plain kernel is faster at two
+/// filters, and it has more transform lengths.
 template <class T>
 class FilterByFilter final : public ChannelKernel<T> {
  public:
