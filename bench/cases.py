@@ -57,6 +57,7 @@ GROUPS = {
         *(valid(n, 2 * n // 3, 2.5, 3, dtype="float64") for n in (1024, 7501, 72_000)),
         *(pair(n, n - 1) for n in (1024, 7501, 72_000)),
         pair(72_000, 4000),
+        valid(1_000_000, 666_666),
         *(pair(10**6, most, rows=1) for most in (5, 10**6 - 1)),
     ],
     "complex": [

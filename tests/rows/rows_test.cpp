@@ -119,6 +119,16 @@ TEST_P(Rows, LongPairs) {
   check(Batch<float>(1, 1'100'000, 4), Batch<float>(1, 1'050'000, 5), {});
 }
 
+TEST_P(Rows, PairsThatTakeTheWidestOuterPassOfAGpu) {
+  if (device().memory().is_host()) GTEST_SKIP() << "only a GPU has it";
+  for_each_type([&]<class T>(T) {
+    Batch<T> x(3, 290'000, 1);
+    x.fill([&](Index row, Index i) { return Exact(x.view()(row, i)) * (row == 1 ? 1e20L : 1); });
+    check(x, Batch<T>(3, 230'000, 2), {.operation = Operation::convolve});
+    check(x, Batch<T>(1, 200'000, 3), {.lags = {-190'000, 99'000}});
+  });
+}
+
 // Some windows of the filter meet the trace only in later lags, and start with a zero.
 TEST_P(Rows, ALoudShortTraceKeepsEveryPartOfALongFilter) {
   for_each_type([&]<class T>(T) {

@@ -5,10 +5,9 @@
 // like any other, with its real parts first. It is split again or filtered on chip by its slice of
 // the spectrum, in place, and the inverse pass merges the results.
 #include "cuda/async_copy.cuh"
-#include "cuda/butterflies.cuh"
 #include "cuda/correlation/gather.cuh"
 #include "cuda/correlation/on_chip.hpp"
-#include "cuda/correlation/outer_twiddles.hpp"
+#include "cuda/correlation/outer_column.cuh"
 #include "cuda/correlation/window_filter.hpp"
 
 namespace lagwise::cuda {
@@ -24,52 +23,9 @@ struct OuterPass {
   int* loudness;  // of each parent, in the outermost pass alone
   bool is_second_attempt;
   OuterTwiddles<T> twiddles;
-  const Complex<T>* between_steps;  // [k1][j2]
 };
 
-/// A butterfly of radix P = R x Warps on a column. One that is too wide for a thread's registers
-/// takes two steps of radix R, with point j = j1 R + j2 and remainder k = k1 + R k2. The same lane
-/// of R warps holds the column, and each has one j2 and then one k1.
-template <class T, int P>
-struct Column {
-  static constexpr int kWarps = warps_of_radix(P), R = P / kWarps;
-  static constexpr int kThreads = kWarps == 1 ? 128 : kWarps * kWarp;
-
-  unsigned window;
-  int index;
-  int warp;
-
-  /// Calls work(column) for each column of each parent.
-  template <class Work>
-  static LAGWISE_DEVICE void for_each(const OuterPass<T>& pass, Work work) {
-    const unsigned groups = pass.columns / kWarp;
-    const unsigned count = pass.parents.header->count * groups;
-    Team(kWarps * kWarp).for_each_item(count, [&](unsigned item) {
-      work(Column{item / groups, static_cast<int>(item % groups * kWarp + threadIdx.x % kWarp),
-                  static_cast<int>(threadIdx.x / kWarp % kWarps)});
-    });
-  }
-
-  /// Of this thread's first point in the parent.
-  LAGWISE_DEVICE int first_point(const OuterPass<T>& pass) const {
-    return warp * pass.columns + index;
-  }
-  LAGWISE_DEVICE int remainder(int k2) const { return warp + kWarps * k2; }
-  LAGWISE_DEVICE T* child(const OuterPass<T>& pass, int k) const {
-    return pass.scratch + (Index{P} * window + k) * (2 * pass.columns);
-  }
-
-  /// Point i of warp w becomes point w of warp i.
-  LAGWISE_DEVICE void exchange(Complex<T> (&points)[R]) const {
-    __shared__ Complex<T> cells[R][R][kWarp];
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < R; ++i) cells[i][warp][index % kWarp] = points[i];
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < R; ++i) points[i] = cells[warp][i][index % kWarp];
-  }
-};
+constexpr int threads_for(int radix) { return std::max(4, warps_of_radix(radix)) * kWarp; }
 
 template <class T>
 LAGWISE_DEVICE bool any_needs_rescaling(const OuterPass<T>& pass) {
@@ -81,62 +37,35 @@ LAGWISE_DEVICE bool any_needs_rescaling(const OuterPass<T>& pass) {
 
 /// The first attempt measures each window, and the second is for those that were out of range.
 template <class T, int P>
-__global__ void __launch_bounds__(Column<T, P>::kThreads)
-    split(const __grid_constant__ OuterPass<T> pass) {
-  using Own = Column<T, P>;
-  constexpr int R = Own::R;
+__global__ void __launch_bounds__(threads_for(P)) split(const __grid_constant__ OuterPass<T> pass) {
+  using Column = OuterColumn<T, P>;
+  constexpr int R = Column::R;
   wait_for_earlier_kernels();
   if (pass.is_second_attempt && !any_needs_rescaling(pass)) return;
-  if (blockIdx.x == 0 && threadIdx.x == 0) {
-    *pass.children.header = {pass.parents.header->count * P, 0};
-  }
-  Own::for_each(pass, [&](const Own& column) {
+  const int count = pass.parents.header->count;
+  if (blockIdx.x == 0 && threadIdx.x == 0) *pass.children.header = {count * P, 0};
+  Column::for_each(count, pass.columns, [&](const Column& column) {
     const unsigned w = column.window;
     if (pass.is_second_attempt && !needs_rescaling(pass.loudness[w])) return;
     Window<T> parent = pass.parents.windows[w];
     T x[2 * R];
-    gather(parent.source, pass.sample_step, column.first_point(pass), Own::kWarps * pass.columns,
-           x);
+    gather(parent.source, pass.sample_step, column.first_point(), column.spacing(), x);
     if (pass.is_second_attempt) {
       rescale(parent, pass.loudness[w]);
       for (T& point : x) point *= parent.scale;
     }
     const T peak = peak_of(x);
-
-    Complex<T> z[R], remainders[R];
+    Complex<T> z[R];
 #pragma unroll
     for (int j = 0; j < R; ++j) z[j] = {x[j], x[j + R]};
-    if constexpr (Own::kWarps == 1) {
-      dft<R, 1, 1>(z, remainders);
-    } else {
-      Complex<T> halfway[R];
-      dft<R, 1, 1>(z, halfway);
-      column.exchange(halfway);
-      dft<R, 1>(halfway, remainders,
-                twiddle_weights([&](int j2) { return pass.between_steps[column.warp * R + j2]; }));
-    }
-#pragma unroll
-    for (int i = 0; i < R; ++i) {
-      const int k = column.remainder(i);
-      remainders[i] = times(remainders[i], pass.twiddles.template at<P>(column.index, k));
-    }
-#pragma unroll
-    for (int i = 0; i < R; ++i) {
-      T* const point = column.child(pass, column.remainder(i)) + column.index;
-      point[0] = remainders[i].re;
-      point[pass.columns] = remainders[i].im;
-    }
+    column.split(z, pass.twiddles, pass.scratch);
 
-    if (const int k = column.first_point(pass); k < P) {
+    if (const int k = column.first_point(); k < P) {
       const int length = 2 * pass.columns;
-      T* const child = column.child(pass, k);
-      pass.children.windows[w * P + k] = {child,
-                                          {1, 1},
-                                          length,
-                                          parent.spectrum * P + k,
-                                          0,
-                                          1,
-                                          {child, 0, 0, length, length, length}};
+      T* const child = column.start_of(k, pass.scratch);
+      const Source<T> source{child, 0, 0, length, length, length};
+      pass.children.windows[w * P + k] = {child, {1, 1}, length, parent.spectrum * P + k,
+                                          0,     1,      source};
     }
     if (pass.loudness != nullptr && !pass.is_second_attempt) {
       const int loudness = loudness_of(Team(kWarp).largest(peak));
@@ -148,43 +77,22 @@ __global__ void __launch_bounds__(Column<T, P>::kThreads)
 }
 
 template <class T, int P>
-__global__ void __launch_bounds__(Column<T, P>::kThreads)
-    merge(const __grid_constant__ OuterPass<T> pass) {
-  using Own = Column<T, P>;
-  constexpr int R = Own::R;
+__global__ void __launch_bounds__(threads_for(P)) merge(const __grid_constant__ OuterPass<T> pass) {
+  using Column = OuterColumn<T, P>;
   wait_for_earlier_kernels();
-  Own::for_each(pass, [&](const Own& column) {
-    Complex<T> remainders[R];
-#pragma unroll
-    for (int i = 0; i < R; ++i) {
-      const T* const point = column.child(pass, column.remainder(i)) + column.index;
-      remainders[i] = {point[0], point[pass.columns]};
-    }
+  Column::for_each(pass.parents.header->count, pass.columns, [&](const Column& column) {
+    typename Column::Points remainders;
+    column.load(pass.scratch, remainders);
     Window<T> parent = pass.parents.windows[column.window];
     if (pass.loudness != nullptr && needs_rescaling(pass.loudness[column.window])) {
       rescale(parent, pass.loudness[column.window]);
     }
-    const auto finish = [&](const Complex<T>* points, const auto& weights) {
-      const int first = column.first_point(pass), spacing = Own::kWarps * pass.columns;
-      T* const destination = in_global_memory(parent.destination) + first;
-      RealOutputs<T, R>(points, weights)
-          .template emit_below<2>(parent.outputs - first, spacing,
-                                  [&](int j, T value, bool wanted) {
-                                    if (wanted) destination[j * spacing] = parent.gain(value);
-                                  });
-    };
-    const auto untwist = any_weights([&](int i) {
-      return conj(pass.twiddles.template at<P>(column.index, column.remainder(i)));
-    });
-    if constexpr (Own::kWarps == 1) {
-      finish(remainders, untwist);
-    } else {
-      Complex<T> halfway[R];
-      dft<R, -1>(remainders, halfway, untwist);
-      column.exchange(halfway);
-      finish(halfway,
-             any_weights([&](int k1) { return conj(pass.between_steps[k1 * R + column.warp]); }));
-    }
+    const int first = column.first_point(), spacing = column.spacing();
+    T* const destination = in_global_memory(parent.destination) + first;
+    column.merge(remainders, pass.twiddles)
+        .template emit_below<2>(parent.outputs - first, spacing, [&](int j, T value, bool wanted) {
+          if (wanted) destination[j * spacing] = parent.gain(value);
+        });
   });
 }
 
@@ -193,8 +101,6 @@ struct Level {
   int radix;
   int columns;
   OuterTables<T> tables;
-  Table<Complex<T>> between_steps;
-  int threads;
   void (*split)(OuterPass<T>);
   void (*merge)(OuterPass<T>);
 };
@@ -203,7 +109,6 @@ template <class T, std::size_t... I>
 void choose_kernels(Level<T>& level, std::index_sequence<I...>) {
   const auto offer = [&]<int P>(Int<P>) {
     if (P != level.radix) return;
-    level.threads = Column<T, P>::kThreads;
     level.split = split<T, P>;
     level.merge = merge<T, P>;
   };
@@ -214,15 +119,6 @@ template <class T>
 Level<T> make_level(const Workspace& workspace, int radix, Index points) {
   Level<T> level{radix, static_cast<int>(points / radix), {workspace, radix, points}};
   choose_kernels(level, std::make_index_sequence<kOuterRadices<T>.size()>());
-  if (const int side = warps_of_radix(radix); side > 1) {
-    const detail::UnitRoots root(4 * radix);
-    std::vector<Complex<T>> factors;
-    for (int i = 0; i < radix; ++i) {
-      const detail::Complex factor = root((4 * (i / side) + 1) * (i % side));
-      factors.push_back({static_cast<T>(factor.real()), static_cast<T>(factor.imag())});
-    }
-    level.between_steps = workspace.upload(factors);
-  }
   return level;
 }
 
@@ -285,17 +181,16 @@ class MultiPass final : public WindowFilter<T> {
     pass.children = {header.get(), children.get()};
     pass.columns = level.columns;
     pass.twiddles = level.tables.twiddles();
-    pass.between_steps = level.between_steps.data();
 
+    const int threads = threads_for(level.radix);
     const auto start = [&](void (*kernel)(OuterPass<T>), Index blocks) {
-      launch_blocks(reinterpret_cast<const void*>(kernel),
-                    {static_cast<int>(blocks), level.threads},
-                    BlockLaunch{.threads = level.threads, .starts_early = middle_.starts_early()},
-                    stream, &pass);
+      launch_blocks(reinterpret_cast<const void*>(kernel), {static_cast<int>(blocks), threads},
+                    BlockLaunch{.threads = threads, .starts_early = middle_.starts_early()}, stream,
+                    &pass);
     };
     const int team = kWarp * warps_of_radix(level.radix);
     const Index blocks =
-        grid_for(workspace_.card(), most * level.columns / kWarp, team, level.threads).blocks;
+        grid_for(workspace_.card(), most * level.columns / kWarp, team, threads).blocks;
     start(level.split, blocks);
     if (depth == 0) {
       // Nearly always it has nothing to do, and a small grid finds that out sooner.

@@ -9,11 +9,19 @@ namespace lagwise::cuda {
 
 inline constexpr int kFineColumns = 32;
 
+/// The warps that share a butterfly. A radix that is too wide for one is a square.
+LAGWISE_HOST_DEVICE constexpr int warps_of_radix(int radix) {
+  int side = 1;
+  while (radix > 16 && side * side < radix) ++side;
+  return side;
+}
+
 /// The twiddle of column n in remainder k is coarse (1 + fine).
 template <class T>
 struct OuterTwiddles {
-  const Complex<T>* coarse;  // [n / kFineColumns][k]
-  const Complex<T>* fine;    // [k][n % kFineColumns]
+  const Complex<T>* coarse;         // [n / kFineColumns][k]
+  const Complex<T>* fine;           // [k][n % kFineColumns]
+  const Complex<T>* between_steps;  // [k1][j2] of an `OuterColumn` that takes two
 
 #ifdef __CUDACC__
   template <int Radix>
@@ -45,15 +53,24 @@ class OuterTables {
         fine.push_back(rounded({-turn.imag() * turn.imag() / (1 + turn.real()), turn.imag()}));
       }
     }
+    const int side = warps_of_radix(radix);
+    const detail::UnitRoots short_root(Index{4} * radix);
+    between_steps_ = std::ssize(fine);
+    for (int k1 = 0; k1 < side; ++k1) {
+      for (int j2 = 0; j2 < side; ++j2) fine.push_back(rounded(short_root((4 * k1 + 1) * j2)));
+    }
     coarse_ = workspace.upload(coarse);
     fine_ = workspace.upload(fine);
   }
 
-  OuterTwiddles<T> twiddles() const { return {coarse_.data(), fine_.data()}; }
+  OuterTwiddles<T> twiddles() const {
+    return {coarse_.data(), fine_.data(), fine_.data() + between_steps_};
+  }
 
  private:
   Table<Complex<T>> coarse_;
   Table<Complex<T>> fine_;
+  Index between_steps_;  // where those follow the fine ones
 };
 
 }  // namespace lagwise::cuda

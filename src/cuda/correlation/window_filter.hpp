@@ -36,13 +36,6 @@ inline constexpr std::array kOuterRadices{6, 8, 10, 12, 16, 36, 64, 100, 144};
 template <>
 inline constexpr std::array kOuterRadices<double>{4, 6, 8, 10, 12, 16, 36, 64};
 
-/// The warps that share a butterfly. A radix that is too wide for one is a square.
-LAGWISE_HOST_DEVICE constexpr int warps_of_radix(int radix) {
-  int side = 1;
-  while (radix > 16 && side * side < radix) ++side;
-  return side;
-}
-
 /// Passes of `radices` through global memory, on both sides of `middle`.
 template <class T>
 std::unique_ptr<WindowFilter<T>> make_multi_pass(const Workspace& workspace,

@@ -36,10 +36,10 @@ std::vector<Recipe<T>> make_recipes(const Card& card) {
       if (!outer.radices.empty() && radix < outer.radices.back()) continue;
       outer.radices.push_back(radix);
       transform.length *= radix;
-      // Splitting and merging each read and write every point.
+      // Splitting and merging each read and write every point, the widest passes in two steps.
       transform.nanoseconds =
-          transform.nanoseconds * radix +
-          4 * sizeof(T) * kNanosecondsPerByte * static_cast<double>(transform.length);
+          transform.nanoseconds * radix + (radix > 16 ? 5 : 4) * sizeof(T) * kNanosecondsPerByte *
+                                              static_cast<double>(transform.length);
       all.push_back(outer);
     }
   }

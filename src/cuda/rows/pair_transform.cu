@@ -1,6 +1,6 @@
 // A long window and its taps are split alike, as in correlation/multi_pass.cu. Each remainder of
 // the one goes with that of the other, as a pair of real windows like any other.
-#include "cuda/butterflies.cuh"
+#include "cuda/correlation/outer_column.cuh"
 #include "cuda/rows/pair_columns.cuh"
 #include "cuda/rows/pair_transform.hpp"
 
@@ -18,18 +18,10 @@ struct PairSplit {
 
 namespace {
 
-// No point grows by more than this many bits in a pass, so it need not be measured first.
-constexpr int kGrowthBits = 5;
+constexpr int kThreads = 256;
 
-/// Calls work(w, column) for each column of `count` windows.
-template <class Work>
-LAGWISE_DEVICE void for_each_column(int count, int columns, Work work) {
-  const Team warp(kWarp);
-  const unsigned warps = columns / kWarp;
-  warp.for_each_item(Index{count} * warps, [&](unsigned item) {
-    work(item / warps, item % warps * kWarp + warp.lane());
-  });
-}
+// No point grows by more than this many bits in a pass, so it need not be measured first.
+constexpr int growth_bits(int radix) { return radix <= 16 ? 5 : 7; }
 
 template <class T>
 LAGWISE_DEVICE void list_child(const PairSplit<T>& pass, int radix, int w, int k) {
@@ -43,68 +35,62 @@ LAGWISE_DEVICE void list_child(const PairSplit<T>& pass, int radix, int w, int k
                                                   {points(taps), 0, 0, length, length, length},
                                                   points(w),
                                                   parents.windows[w].outputs > 0 ? length : 0,
-                                                  2 * kGrowthBits,
+                                                  2 * growth_bits(radix),
                                                   1};
 }
 
 template <class T, int P>
 __global__ void split_pairs(const __grid_constant__ PairSplit<T> pass) {
+  using Column = OuterColumn<T, P>;
+  constexpr int R = Column::R;
+  static_assert(Column::kWarps == 1 || Column::kWarps * kWarp == kThreads);
   const PairList<T>& list = pass.parents;
-  for_each_column(list.count + pass.taps_count, pass.columns, [&](int w, int column) {
+  Column::for_each(list.count + pass.taps_count, pass.columns, [&](const Column& column) {
+    const int w = column.window, first = column.first_point();
     const bool is_trace = w < list.count;
     const PairWindow<T>& parent = list.windows[is_trace ? w : w - list.count];
-    if (is_trace && column < P) list_child(pass, P, w, column);
+    if (is_trace && first < P) list_child(pass, P, w, first);
     if (parent.outputs == 0 && (is_trace || !list.shared_taps)) return;
 
-    T x[2 * P];
+    T x[2 * R];
     gather_column(is_trace ? parent.trace : parent.taps,
-                  is_trace ? list.trace_step : list.taps_step, list.parts, column, pass.columns, x);
-    constexpr T kScale = T{1} / (1 << kGrowthBits);
+                  is_trace ? list.trace_step : list.taps_step, list.parts, first, column.spacing(),
+                  x);
+    constexpr T kScale = T{1} / (1 << growth_bits(P));
     const T second_scale = !is_trace && list.conjugate_taps ? -kScale : kScale;
-    Complex<T> z[P], remainders[P];
+    Complex<T> z[R];
 #pragma unroll
-    for (int j = 0; j < P; ++j) z[j] = {x[j] * kScale, x[j + P] * second_scale};
-    dft<P, 1, 1>(z, remainders);
-#pragma unroll
-    for (int k = 0; k < P; ++k) {
-      remainders[k] = times(remainders[k], pass.twiddles.template at<P>(column, k));
-    }
-    T* const points = pass.points + Index{2 * P} * pass.columns * w + column;
-#pragma unroll
-    for (int k = 0; k < P; ++k) {
-      points[2 * k * pass.columns] = remainders[k].re;
-      points[(2 * k + 1) * pass.columns] = remainders[k].im;
-    }
+    for (int j = 0; j < R; ++j) z[j] = {x[j] * kScale, x[j + R] * second_scale};
+    column.split(z, pass.twiddles, pass.points);
   });
 }
 
 template <class T, int P>
 __global__ void merge_pairs(const __grid_constant__ PairSplit<T> pass) {
+  using Column = OuterColumn<T, P>;
   const PairList<T>& list = pass.parents;
-  for_each_column(list.count, pass.columns, [&](int w, int column) {
-    const int outputs = list.windows[w].outputs;
-    if (outputs == 0) return;
-    // A warp works on one window, so each lane fetches the exponent of one remainder.
-    const int own = pass.children.exponents[column % kWarp % P * list.count + w];
-    const int exponent = static_cast<int>(Team(kWarp).largest(static_cast<float>(own)));
-    const T own_weight = detail::power_of_two<T>(own - exponent);
+  Column::for_each(list.count, pass.columns, [&](const Column& column) {
+    const int w = column.window, first = column.first_point(), lane = column.index % kWarp;
+    if (list.windows[w].outputs == 0) return;
+    // A warp works on one window, so its lanes share the fetching of the remainders' exponents.
+    const auto exponent_of = [&](int k) { return pass.children.exponents[k * list.count + w]; };
+    const int own = exponent_of(column.remainder(lane % Column::R));
+    int loudest = own;
+    for (int k = lane; Column::kWarps > 1 && k < P; k += kWarp)
+      loudest = max(loudest, exponent_of(k));
+    loudest = static_cast<int>(Team(kWarp).largest(static_cast<float>(loudest)));
+    const T own_weight = detail::power_of_two<T>(own - loudest);
 
-    const T* const points = pass.points + Index{2 * P} * pass.columns * w + column;
-    Complex<T> remainders[P];
+    typename Column::Points remainders;
+    column.load(pass.points, remainders);
 #pragma unroll
-    for (int k = 0; k < P; ++k) {
-      remainders[k] = {points[2 * k * pass.columns], points[(2 * k + 1) * pass.columns]};
+    for (int i = 0; i < Column::R; ++i) {
+      const T weight = __shfl_sync(~0U, own_weight, i);
+      remainders[i] = {weight * remainders[i].re, weight * remainders[i].im};
     }
-#pragma unroll
-    for (int k = 0; k < P; ++k) {
-      const T weight = __shfl_sync(~0U, own_weight, k);
-      remainders[k] = {weight * remainders[k].re, weight * remainders[k].im};
-    }
-    const RealOutputs<T, P> real(remainders, any_weights([&](int k) {
-                                   return conj(pass.twiddles.template at<P>(column, k));
-                                 }));
-    store_column(list, list.windows[w], gain_of_window(list, w, exponent, column == 0), column,
-                 pass.columns, real);
+    const auto outputs = column.merge(remainders, pass.twiddles);
+    store_column(list, list.windows[w], gain_of_window(list, w, loudest, first == 0), first,
+                 column.spacing(), outputs);
   });
 }
 
@@ -180,11 +166,13 @@ void PairTransform<T>::descend(std::size_t depth, const PairList<T>& list,
     pass.parents.count = count;
     if (list.exponents != nullptr) pass.parents.exponents += first;
     pass.children.taps_are_trace = list.taps_are_trace;
-    const Card& card = workspace_.card();
-    launch(level.split, grid_for(card, Index{count + pass.taps_count} * level.columns, 1), stream,
-           pass);
+    const auto grid_of = [&](Index windows) {
+      return grid_for(workspace_.card(), windows * level.columns / kWarp,
+                      kWarp * warps_of_radix(level.radix), kThreads);
+    };
+    launch(level.split, grid_of(count + pass.taps_count), stream, pass);
     descend(depth + 1, pass.children, stream);
-    launch(level.merge, grid_for(card, Index{count} * level.columns, 1), stream, pass);
+    launch(level.merge, grid_of(count), stream, pass);
   }
 }
 

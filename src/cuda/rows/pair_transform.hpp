@@ -7,7 +7,7 @@
 
 namespace lagwise::cuda {
 
-inline constexpr int kPairRadices[] = {6, 8, 10, 12};
+inline constexpr int kPairRadices[] = {6, 8, 10, 12, 64};
 
 template <class T>
 struct PairSplit;
