@@ -210,6 +210,8 @@ def transform(
     item = [points] * 2 if name.endswith("2") else [points // 2 + 1 if name == "irfft" else points]
     rows = bench.count(rows, int(np.prod(item)), dtype)
     x = bench.noise([*item, rows] if axis == 0 else [rows, *item], dtype)
+    if name == "irfft":  # PyTorch's result on a GPU is undefined unless the real bins are real
+        x.imag.swapaxes(axis, 0)[[0, -1]] = 0
     where = () if name.endswith("2") else (points, axis)
     ours = partial(getattr(lagwise.fft, name), x, *where, workers=bench.threads)
     rivals = [

@@ -139,7 +139,7 @@ TEST(CholeskyPanelBlock, MatricesOfDifferentOrdersShareABlock) {
 template <class T>
 void check_plans_fit(int shared_bytes) {
   for (Index order = 1; order <= 1536; ++order) {
-    const cuda::PanelJob<T> plan = cuda::plan_panels<T>({{1, order, 1}}, shared_bytes);
+    const cuda::PanelJob<T> plan = cuda::plan_panels<T>({{1, order, 1}}, shared_bytes, order % 2);
     ASSERT_LE(plan.shared_bytes(), shared_bytes) << order;
     ASSERT_LE(plan.shape.threads(), 256) << order;
     ASSERT_GE(plan.shape.team, plan.shape.width) << order;

@@ -138,6 +138,14 @@ void row_methods(const Device& device) {
     Array<T, 2> results(plan.result_shape(3));
     plan(traces, traces, results);
   }
+  const auto run_short = [&]<class Sample>(Sample) {
+    const Array<Sample, 2> rows({3, 40});
+    const RowCorrelator<Sample> plan(device, {40}, {40}, {.method = Method::direct});
+    Array<Sample, 2> results(plan.result_shape(3));
+    plan(rows, rows, results);
+  };
+  run_short(T());
+  run_short(std::complex<T>());
   Array<double, 1> lags({3});
   Array<T, 1> scores({3});
   DelayEstimator<T>(device, {1500}, {1500})(traces, traces, lags, scores);

@@ -34,7 +34,9 @@ template <class T>
 void factor_batch(const Workspace& workspace, Stream stream, const detail::Factoring<T>& job) {
   const CurrentDevice current(workspace.card().ordinal);
   if (suits_vendor(job.batch)) return factor_by_vendor(workspace, stream, job);
-  factor_in_panels(workspace, stream, plan_panels(job, workspace.card().shared_bytes_per_block));
+  const Card& card = workspace.card();
+  factor_in_panels(workspace, stream,
+                   plan_panels(job, card.shared_bytes_per_block, card.multiprocessors));
 }
 
 /// What is worked out from finished factors.

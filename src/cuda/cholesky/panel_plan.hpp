@@ -69,6 +69,8 @@ Walk walk_of(const detail::MatrixBatch& batch, const View<T, 3>& squares) {
   return {by_columns, !by_columns && step == 1 && aligned};
 }
 
+inline constexpr int kMostPanelThreads = 256;
+
 struct PanelShape {
   Home home;
   /// The columns that a thread holds in registers.
@@ -136,15 +138,19 @@ inline PanelShape usual_shape(Index order, bool single) {
   return {Home::triangle, 8, order > 160 ? 256 : order > 128 || single ? 128 : 64, 1};
 }
 
-/// A factor that does not fit in a block's shared memory stays in global memory.
+/// A factor that does not fit in a block's shared memory stays in global memory. If
+/// there are too few matrices to fill the card, each gets more threads, which changes no bits.
 template <class T>
-PanelJob<T> plan_panels(const detail::Factoring<T>& job, int shared_bytes) {
+PanelJob<T> plan_panels(const detail::Factoring<T>& job, int shared_bytes, int multiprocessors) {
   const Index order = job.batch.order;
   PanelShape shape = usual_shape(order, sizeof(T) == 4);
   if (detail::kHasParts<T>) shape.width = 4;  // a wider head would not fit in registers
+  const bool are_few = job.batch.count <= multiprocessors;
+  if (are_few && shape.home == Home::triangle)
+    shape.team = static_cast<int>(std::min<Index>(detail::round_up(order, 32), kMostPanelThreads));
   const PanelJob<T> in_shared(job, shape);
   if (in_shared.shared_bytes() <= shared_bytes) return in_shared;
-  return {job, {Home::global, detail::kHasParts<T> ? 4 : 8, 128, 1}};
+  return {job, {Home::global, detail::kHasParts<T> ? 4 : 8, are_few ? kMostPanelThreads : 128, 1}};
 }
 
 }  // namespace lagwise::cuda

@@ -7,7 +7,6 @@
 namespace lagwise::cuda {
 namespace {
 
-constexpr int kMostThreads = 256;
 constexpr Index kSharedBytesWithoutAsking = 48 << 10;
 
 struct GpuThread {
@@ -42,7 +41,8 @@ struct GpuThread {
 };
 
 template <class T, int Width, Home Where>
-__global__ void __launch_bounds__(kMostThreads, Where == Home::global && sizeof(T) == 4 ? 2 : 0)
+__global__ void __launch_bounds__(kMostPanelThreads,
+                                  Where == Home::global && sizeof(T) == 4 ? 2 : 0)
     factor_panels(const __grid_constant__ PanelJob<T> plan, Index first_group, Pack<T>* workspace,
                   Index workspace_pitch) {
   PanelBlock<T, Width, Where, GpuThread>(plan, {}, &shared_memory<Pack<T>>(),

@@ -1,10 +1,11 @@
 // A team of lanes owns a tile of one row's lags, and shares out either the lags or, when they are
-// few, the taps. Short blocks of products are added plainly, and the blocks with compensation.
+// few, the taps.
 #include "cuda/correlation/direct.hpp"
 
 #include "cuda/block_totals.cuh"
 #include "cuda/correlation/gather.cuh"
 #include "cuda/correlation/row_kernel.hpp"
+#include "cuda/correlation/slide.cuh"
 
 namespace lagwise::cuda {
 namespace {
@@ -15,10 +16,6 @@ using detail::round_up;
 constexpr int kThreads = 128;
 template <class T>
 constexpr int kBlocks = sizeof(T) == sizeof(float) ? 6 : 3;
-constexpr int kSmallestTeam = 4;
-// The lags of one lane, and the taps of one block. An odd number keeps lanes on different banks.
-constexpr int kRun = 9;
-constexpr int kTapsPerStage = 8 * kRun;
 constexpr int kLoadsAtOnce = 14;  // a stage in one round, or in two for the smallest teams
 constexpr int kFewLags = 4;
 constexpr int kTapsPerLane = 8;
@@ -32,15 +29,6 @@ struct DirectArguments {
   int team;
 };
 
-/// The taps that meet a sample at any of `count` lags from `lag` on, from a multiple of kRun.
-template <class T>
-LAGWISE_DEVICE detail::IndexRange live_taps(const detail::CorrelationPlan& plan, const Row<T>& row,
-                                            Index lag, int count) {
-  if (plan.periodic) return {0, plan.taps};
-  return {std::max<Index>(0, 1 - lag - count) / kRun * kRun,
-          std::min(plan.taps, row.samples - lag)};
-}
-
 /// Runs sum(scale), which returns the peak that its lane met, and once more if the samples prove
 /// quiet. Returns the power of two that undoes the scale. Normalised taps cannot overflow a sum.
 template <class T, class Lanes, class Sum>
@@ -51,30 +39,6 @@ LAGWISE_DEVICE int sum_in_range(const Lanes& team, Sum sum) {
     if (scale != 1) return -kRescaleBits;
     if (loudness_of(team.largest(peak)) != kQuiet) return 0;
   }
-}
-
-/// Adds `count` taps' products to a lane's kRun lags. Each sample is loaded once for all of them.
-template <class T>
-LAGWISE_DEVICE void slide(const T* samples, const T* taps, int count, KahanSum<T> (&sums)[kRun]) {
-  T x[2 * kRun - 1], stage_sums[kRun] = {};
-#pragma unroll
-  for (int k = 0; k < kRun - 1; ++k) x[k] = samples[k];
-  for (int first = 0; first < count; first += kRun) {
-    T block[kRun] = {};
-#pragma unroll
-    for (int j = 0; j < kRun; ++j) {
-      x[kRun - 1 + j] = samples[first + kRun - 1 + j];
-      const T tap = __ldg(taps + first + j);
-#pragma unroll
-      for (int k = 0; k < kRun; ++k) block[k] = fma(tap, x[j + k], block[k]);
-    }
-#pragma unroll
-    for (int k = 0; k < kRun; ++k) stage_sums[k] += block[k];
-#pragma unroll
-    for (int k = 0; k < kRun - 1; ++k) x[k] = x[k + kRun];
-  }
-#pragma unroll
-  for (int k = 0; k < kRun; ++k) sums[k].add(stage_sums[k]);
 }
 
 LAGWISE_HOST_DEVICE constexpr int stage_length(int team) { return team * kRun + kTapsPerStage; }
@@ -94,7 +58,7 @@ __global__ void __launch_bounds__(kThreads, kBlocks<T>)
     if (first >= row.lags) return;
     const int count = std::min<Index>(width, row.lags - first);
     const Index lag = rows.plan.first_lag + first;
-    const detail::IndexRange live = live_taps(rows.plan, row, lag, count);
+    const detail::IndexRange live = live_taps(rows.plan, row.samples, lag, count);
     const T* const taps = arguments.taps + row.filter * arguments.filter_stride;
 
     KahanSum<T> sums[kRun];
@@ -108,7 +72,7 @@ __global__ void __launch_bounds__(kThreads, kBlocks<T>)
         peak = fmax(peak, fill_stage<kLoadsAtOnce>(stage, length, source, rows.sample_step, scale,
                                                    team.lane(), team.size()));
         team.sync();
-        slide(mine, taps + tap, taps_now, sums);
+        slide(mine, [own = taps + tap](int j) { return __ldg(own + j); }, taps_now, sums);
         team.sync();
       }
       return peak;
@@ -142,7 +106,7 @@ __global__ void __launch_bounds__(kThreads, kBlocks<T>)
     if (first >= row.lags) return;
     const int count = std::min<Index>(+kFewLags, row.lags - first);
     const Index lag = rows.plan.first_lag + first;
-    const detail::IndexRange live = live_taps(rows.plan, row, lag, count);
+    const detail::IndexRange live = live_taps(rows.plan, row.samples, lag, count);
     const T* const taps = arguments.taps + row.filter * arguments.filter_stride;
 
     KahanSum<T> sums[kFewLags];
@@ -184,12 +148,6 @@ struct Form {
   Index tiles;
   double nanoseconds;
 };
-
-int team_for(Index lanes) {
-  int team = kSmallestTeam;
-  while (team < kWarp && team < lanes) team *= 2;
-  return team;
-}
 
 /// The prices are fitted to measurements.
 Form cheaper_form(Index taps, Index lags) {

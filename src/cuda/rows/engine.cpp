@@ -65,12 +65,8 @@ class Engine final : public detail::RowEngine<T> {
 
   std::span<const Transform> transforms() const override { return transforms_; }
 
-  // At most one block sums each lag, so a few lags of one long pair would leave the card idle.
   double direct_nanoseconds(const detail::CorrelationProblem& problem) const override {
-    constexpr Index kLongSum = 1 << 14;
-    const Index taps = problem.taps_met();
-    return static_cast<double>(problem.lags) *
-           (0.02 + static_cast<double>(taps) * (taps > kLongSum ? 1 : 0.002));
+    return direct_pair_nanoseconds(problem);
   }
 
   // A partition takes a transform of its taps, and its results pass through memory.

@@ -1,6 +1,6 @@
-#include "cuda/block_totals.cuh"
 #include "cuda/correlation/norms.cuh"
 #include "cuda/rows/pair_kernel.hpp"
+#include "cuda/rows/pair_sums.cuh"
 
 namespace lagwise::cuda {
 namespace {
@@ -10,31 +10,6 @@ using detail::IndexRange;
 using detail::power_of_two;
 using detail::RowPair;
 using detail::RowPlan;
-
-template <class T>
-struct PairJob {
-  RowPlan plan;
-  detail::RowBatch<T> batch;
-  /// One over the norms, if the plan divides by them. Those of filters start with row 0's.
-  const WideNumber* of_traces = nullptr;
-  const WideNumber* of_filters = nullptr;
-
-  LAGWISE_HOST_DEVICE Index filter_of(Index row) const {
-    const Index group = batch.rows_per_filter;
-    return batch.filters.stride(0) == 0 ? 0 : (batch.first_row % group + row) / group;
-  }
-  LAGWISE_DEVICE WideNumber trace_gain(Index row) const {
-    return of_traces != nullptr ? of_traces[row] : WideNumber{};
-  }
-  LAGWISE_DEVICE WideNumber filter_gain(Index row) const {
-    return of_filters != nullptr ? of_filters[filter_of(row)] : WideNumber{};
-  }
-  LAGWISE_DEVICE WideNumber gain(Index row) const {
-    const WideNumber x = trace_gain(row), h = filter_gain(row);
-    return {x.mantissa * h.mantissa * (plan.filter_norm_power == 2 ? h.mantissa : 1),
-            x.exponent + plan.filter_norm_power * h.exponent};
-  }
-};
 
 /// The traces or the filters of a job, with every part of every sample as an element.
 template <class T>
@@ -70,50 +45,6 @@ __global__ void zero_pair_margins(const __grid_constant__ PairJob<T> job, Index 
     for (Index i = item % pieces * kWarp + warp.lane(); i < zeros; i += pieces * kWarp) {
       T* const sample = &pair.result[i < job.plan.leading_zeros ? i : i + pair.lags];
       sample[0] = sample[job.plan.parts - 1] = 0;
-    }
-  });
-}
-
-template <class T>
-__global__ void sum_pairs(const __grid_constant__ PairJob<T> job, int team_size) {
-  const RowPlan& plan = job.plan;
-  const WideTeam team(team_size);
-  team.for_each_item(job.batch.rows() * plan.lags, [&](Index task) {
-    const Index row = task / plan.lags, k = task - row * plan.lags;
-    const RowPair<T> pair = job.batch.pair(plan, row);
-    if (k >= pair.lags) return;
-    const View<const T, 1> taps = pair.taps(plan);
-    const Index samples = pair.trace.size(), lag = plan.first_lag + k;
-    const Index begin = plan.periodic ? 0 : std::max<Index>(0, -lag);
-    const Index end = plan.periodic ? plan.taps : std::min(plan.taps, samples - lag);
-    // Samples take the exponents of their norms first, so that their products stay in range.
-    const auto early = [](WideNumber gain) { return max(-1000, min(gain.exponent, 1000)); };
-    const int h_shift = early(job.filter_gain(row));
-    const int x_shift = pair.trace.data() == pair.filter.data() && samples == pair.filter.size()
-                            ? h_shift
-                            : early(job.trace_gain(row));
-    const double x_scale = power_of_two<double>(x_shift), h_scale = power_of_two<double>(h_shift);
-
-    KahanSum<double> sums[2];
-    Index at = lag + begin + team.lane();
-    for (Index j = begin + team.lane(); j < end; j += team_size, at += team_size) {
-      if (at < 0 || at >= samples) at = detail::modulo(at, samples);
-      const double x_re = pair.trace[at] * x_scale, h_re = taps[j] * h_scale;
-      sums[0].add(x_re * h_re);
-      if (plan.parts == 1) continue;
-      const double x_im = (&pair.trace[at])[1] * x_scale;
-      const double h_im = (&taps[j])[1] * (plan.convolves ? -h_scale : h_scale);
-      sums[0].add(x_im * h_im);
-      sums[1].add(x_im * h_re - x_re * h_im);
-    }
-    const WideNumber gain = job.gain(row);
-#pragma unroll
-    for (int part = 0; part < 2; ++part) {
-      if (part == plan.parts) break;
-      const double total = team.sum(sums[part].value) * gain.mantissa;
-      if (team.lane() != 0) continue;
-      (&pair.result[plan.leading_zeros + k])[part] =
-          ldexp(total, gain.exponent - x_shift - h_shift);
     }
   });
 }
@@ -239,11 +170,7 @@ class PairKernel final : public detail::RowKernel<T> {
     job.of_traces = of_traces.get();
     job.of_filters = of_filters.get();
     if (transform_) return run_rounds(job, stream);
-    constexpr int kThreads = 256;
-    const Index terms = std::min(plan_.taps, plan_.samples);
-    const int team = terms >= 16 * kThreads ? kThreads : terms >= 4 * kWarp ? kWarp : 1;
-    launch(sum_pairs<T>, grid_for(card, batch.rows() * plan_.lags, team, kThreads), stream, job,
-           team);
+    sum_directly(card, job, stream);
   }
 
   void run(const Device& device, const detail::DelayBatch<T>& batch) const override {

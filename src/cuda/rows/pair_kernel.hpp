@@ -8,6 +8,9 @@
 
 namespace lagwise::cuda {
 
+/// For one real pair on a Hopper card.
+double direct_pair_nanoseconds(const detail::CorrelationProblem& problem);
+
 /// `transform` is empty for the direct method.
 template <class T>
 std::unique_ptr<detail::RowKernel<T>> make_pair_kernel(const Workspace& workspace,
