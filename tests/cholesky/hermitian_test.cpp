@@ -85,9 +85,9 @@ TEST_P(Hermitian, EveryMethodFindsABadElementInEitherStorageOrder) {
 
 TEST_P(Hermitian, EveryTeamSizeAgreesWithTheReference) {
   using Single = std::complex<float>;
-  for (const Index n : {1, 3, 4, 9, 16, 33, 64, 65, 260, 530}) {
+  for (const Index n : {1, 3, 4, 9, 16, 33, 64, 65, 260, 330, 530}) {
     SCOPED_TRACE(n);
-    const Index count = 600 / n;
+    const Index count = n == 330 ? 4 : 600 / n;  // the fewest that cuSOLVER takes together
     const Stack<float> real = positive_definite<float>(count, n, 1);
     const Stack<float> imaginary = positive_definite<float>(count, n, 2);
     Stack<Single> a({count, n, n});

@@ -12,7 +12,12 @@ using Statuses = std::vector<CholeskyStatus>;
 // At least one order for each method of each device.
 constexpr Index kOrderOfEachMethod[] = {3, 16, 37, 70, 150, 250, 530};
 
-Index count_for(Index order) { return order <= 64 ? 37 : order <= 200 ? 3 : 2; }
+// On a GPU, cuSOLVER takes a few of this order together.
+constexpr Index kOrderTakenTogether = 330;
+
+Index count_for(Index order) {
+  return order <= 64 ? 37 : order <= 200 ? 3 : order == kOrderTakenTogether ? 5 : 2;
+}
 
 template <class T>
 void check_results(const Device& device, Index count, Index order, Index columns) {
@@ -51,6 +56,7 @@ TEST_P(CholeskyMethods, ResultsAgreeWithTheReferenceAtEveryOrder) {
     check_results<double>(device(), count_for(order), order, order % 2 == 0 ? 19 : 1);
   }
   check_results<float>(device(), 9, 350, 2);
+  check_results<float>(device(), 35, 350, 1);
   check_results<double>(device(), 1, 30, 3000);
   check_results<double>(device(), 1, 515, 260);
 }
@@ -137,6 +143,7 @@ TEST_P(CholeskyMethods, AnyStridesAndEitherTriangleGiveOneAnswer) {
     check_layouts<double>(device(), order);
     if (order < 100) check_layouts<float>(device(), order);
   }
+  check_layouts<float>(device(), kOrderTakenTogether);
 }
 
 TEST_P(CholeskyMethods, AnyMemoryGivesOneAnswer) {
@@ -166,7 +173,9 @@ void check_failures(const Device& device, Index n) {
   SCOPED_TRACE(testing::Message() << "order " << n << ", " << sizeof(T));
   constexpr T kInfinity = std::numeric_limits<T>::infinity();
   const Stack<T> healthy = positive_definite<T>(1, n);
-  const std::vector<T> alone = values_of(Cholesky<T>(device, healthy.view()).lower());
+  const Index company = n == kOrderTakenTogether ? 35 : 1;
+  const auto copies = View<const T, 3>::strided(healthy.values, {company, n, n}, {0, n, 1});
+  const std::vector<T> alone = values_of(Cholesky<T>(device, copies).lower());
   const auto row = static_cast<CholeskyStatus>(n * 2 / 3);
   const auto last = static_cast<CholeskyStatus>(n - 1);
   struct Damage {
@@ -214,6 +223,7 @@ TEST_P(CholeskyMethods, AFailureHasItsOrderAndLeavesTheBitsOfTheOthers) {
     check_failures<float>(device(), order);
     if (order < 100 || order > 512) check_failures<double>(device(), order);
   }
+  if (!device().memory().is_host()) check_failures<double>(device(), kOrderTakenTogether);
 }
 
 TEST_P(CholeskyMethods, LateAsymmetryOutranksAnEarlyPivotOnAnyNumberOfThreads) {

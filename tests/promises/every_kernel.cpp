@@ -287,9 +287,9 @@ void copies(const Device& device) {
 
 template <class T>
 void cholesky(const Device& device) {
-  // Order 340 fits no card's shared memory, and in a batch of 8 it is not cuSOLVER's.
+  // Order 340 fits no card's shared memory, and in a batch of 170 it is not cuSOLVER's.
   for (const auto& [count, order] :
-       {std::pair{9, 7}, {3, 60}, {2, 70}, {1, 100}, {8, 340}, {1, 257}}) {
+       {std::pair{9, 7}, {3, 60}, {2, 70}, {1, 100}, {170, 340}, {4, 340}, {1, 257}}) {
     Array<T, 3> matrices({count, order, order});
     {
       const Access<T, 3> a = matrices.update();

@@ -3,6 +3,7 @@
 #include <cusolverDn.h>
 
 #include <map>
+#include <tuple>
 #include <vector>
 
 #include "core/cholesky/parts.hpp"
@@ -14,6 +15,10 @@ namespace {
 
 using namespace detail;
 
+template <class T>
+using BatchedPotrf = cusolverStatus_t (*)(cusolverDnHandle_t, cublasFillMode_t, int order,
+                                          T** matrices, int pitch, int* infos, int count);
+
 struct Api {
   Api() {
     const SharedLibrary library("cuSOLVER", "cusolver", CUSOLVER_VER_MAJOR, "LAGWISE_CUSOLVER");
@@ -23,6 +28,10 @@ struct Api {
     library.bind(potrf_sizes, "cusolverDnXpotrf_bufferSize");
     library.bind(potrf, "cusolverDnXpotrf");
     library.bind(potrs, "cusolverDnXpotrs");
+    library.bind(std::get<0>(batched_potrf), "cusolverDnSpotrfBatched");
+    library.bind(std::get<1>(batched_potrf), "cusolverDnDpotrfBatched");
+    library.bind(std::get<2>(batched_potrf), "cusolverDnCpotrfBatched");
+    library.bind(std::get<3>(batched_potrf), "cusolverDnZpotrfBatched");
   }
 
   decltype(&cusolverDnCreate) create = nullptr;
@@ -31,6 +40,9 @@ struct Api {
   decltype(&cusolverDnXpotrf_bufferSize) potrf_sizes = nullptr;
   decltype(&cusolverDnXpotrf) potrf = nullptr;
   decltype(&cusolverDnXpotrs) potrs = nullptr;
+  std::tuple<BatchedPotrf<float>, BatchedPotrf<double>, BatchedPotrf<Parts<float>>,
+             BatchedPotrf<Parts<double>>>
+      batched_potrf;
 };
 
 const Api& api() {
@@ -85,6 +97,15 @@ Cusolver::Cusolver(const Workspace& workspace, Stream stream)
   check_solver(api().set_stream(handle_.solver, stream), "choosing a stream");
 }
 
+bool Cusolver::is_installed() {
+  try {
+    api();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Cusolver::~Cusolver() {
   if (cudaEventRecord(handle_.idle, stream_) != cudaSuccess) cudaGetLastError();
 }
@@ -107,6 +128,15 @@ void Cusolver::factor(const ColumnMajor<T>& matrix, Index order, int* info) cons
 }
 
 template <class T>
+void Cusolver::factor_together(T** matrices, Index count, Index order, Index pitch,
+                               int* infos) const {
+  const auto potrf = std::get<BatchedPotrf<T>>(api().batched_potrf);
+  check_solver(potrf(handle_.solver, CUBLAS_FILL_MODE_LOWER, static_cast<int>(order), matrices,
+                     static_cast<int>(pitch), infos, static_cast<int>(count)),
+               "factoring a batch");
+}
+
+template <class T>
 void Cusolver::solve(const ColumnMajor<const T>& lower, Index order, T* sides,
                      Index columns) const {
   const auto info = workspace_.scratch<int>(1, stream_);
@@ -120,6 +150,10 @@ template void Cusolver::factor(const ColumnMajor<float>&, Index, int*) const;
 template void Cusolver::factor(const ColumnMajor<double>&, Index, int*) const;
 template void Cusolver::factor(const ColumnMajor<Parts<float>>&, Index, int*) const;
 template void Cusolver::factor(const ColumnMajor<Parts<double>>&, Index, int*) const;
+template void Cusolver::factor_together(float**, Index, Index, Index, int*) const;
+template void Cusolver::factor_together(double**, Index, Index, Index, int*) const;
+template void Cusolver::factor_together(Parts<float>**, Index, Index, Index, int*) const;
+template void Cusolver::factor_together(Parts<double>**, Index, Index, Index, int*) const;
 template void Cusolver::solve(const ColumnMajor<const float>&, Index, float*, Index) const;
 template void Cusolver::solve(const ColumnMajor<const double>&, Index, double*, Index) const;
 

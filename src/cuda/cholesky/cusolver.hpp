@@ -18,9 +18,15 @@ class Cusolver {
   Cusolver& operator=(const Cusolver&) = delete;
   ~Cusolver();
 
+  static bool is_installed();
+
   /// Factors the lower triangle in place. `info`, on the GPU, gets the order that failed, or 0.
   template <class T>
   void factor(const detail::ColumnMajor<T>& matrix, Index order, int* info) const;
+
+  /// The same for `count` matrices at once, whose addresses are on the GPU.
+  template <class T>
+  void factor_together(T** matrices, Index count, Index order, Index pitch, int* infos) const;
 
   /// `sides` is column-major without gaps.
   template <class T>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cholesky/rules.hpp"
+#include "cuda/cholesky/cusolver.hpp"
 #include "cuda/cholesky/panel_plan.hpp"
 #include "cuda/workspace.hpp"
 
@@ -11,9 +12,10 @@ namespace lagwise::cuda {
 template <class T>
 void factor_in_panels(const Workspace& workspace, Stream stream, const PanelJob<T>& plan);
 
-/// cuSOLVER takes one matrix at a time.
+/// cuSOLVER takes one matrix at a time, unless they go `together`.
 template <class T>
-void factor_by_vendor(const Workspace& workspace, Stream stream, const detail::Factoring<T>& job);
+void factor_by_vendor(const Workspace& workspace, Stream stream, const detail::Factoring<T>& job,
+                      bool together);
 template <class T>
 void solve_by_vendor(const Workspace& workspace, Stream stream, const detail::Factors<T>& factors,
                      const View<const T, 3>& b, const View<T, 3>& x);
@@ -29,11 +31,21 @@ inline bool suits_vendor(const detail::MatrixBatch& batch) {
          batch.whole_count < batch.order * batch.order / kElementsPerMatrixToWin;
 }
 
+/// cuSOLVER's batched mode is the fastest for large matrices that are too few to fill the card with
+/// a block each. The limits were measured on Hopper.
+template <class T>
+bool suits_vendor_together(const detail::MatrixBatch& batch) {
+  return batch.ragged == nullptr && batch.order > 320 && batch.order <= 2048 &&
+         batch.whole_count >= 4 && batch.whole_count < batch.order / (sizeof(T) == 4 ? 10 : 2);
+}
+
 /// T is real, or `Parts`.
 template <class T>
 void factor_batch(const Workspace& workspace, Stream stream, const detail::Factoring<T>& job) {
   const CurrentDevice current(workspace.card().ordinal);
-  if (suits_vendor(job.batch)) return factor_by_vendor(workspace, stream, job);
+  const bool together = suits_vendor_together<T>(job.batch) && Cusolver::is_installed();
+  if (together || suits_vendor(job.batch))
+    return factor_by_vendor(workspace, stream, job, together);
   const Card& card = workspace.card();
   factor_in_panels(workspace, stream,
                    plan_panels(job, card.shared_bytes_per_block, card.multiprocessors));

@@ -15,9 +15,16 @@ constexpr int kPerThread = kTile * kTile / kThreads;
 constexpr int kSettleThreads = 1024;
 constexpr Index kColumnsAtOnce = 4096;
 
-struct Findings {
-  int vendor_info;
-  int asymmetric;
+/// Matrices of one order that cuSOLVER factors at once, and what is found out about each.
+template <class T>
+struct Group {
+  SymmetricInput<T> input;
+  View<T, 3> work;
+  View<T, 3> lower;
+  T** addresses;  // in `work`
+  int* vendor_info;
+  int* asymmetric;
+  CholeskyStatus* status;
 };
 
 // A block has one tile on or below the diagonal and its mirror image, which no other block
@@ -26,9 +33,11 @@ struct TileCorner {
   LAGWISE_DEVICE explicit TileCorner(Index order) {
     const auto across = static_cast<unsigned>(divide_up(order, kTile));
     top = blockIdx.x % across * kTile;
-    left = blockIdx.x / across * kTile;
+    left = blockIdx.x / across % across * kTile;
+    matrix = blockIdx.x / across / across;
   }
 
+  int matrix;
   int top;
   int left;
 };
@@ -70,16 +79,20 @@ class TileLoad {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kThreads)
-    gather(const View<const T, 2> a, const View<const T, 2> transposed, bool both_triangles,
-           bool conjugates, const View<T, 2> to, Findings* findings) {
+__global__ void __launch_bounds__(kThreads) gather(const __grid_constant__ Group<T> group) {
   __shared__ T below[kTile][kTile + 1];
   __shared__ T above[kTile][kTile + 1];
   __shared__ RealPart<T> slack[2 * kTile];
-  const TileCorner corner(a.shape(0));
+  const TileCorner corner(group.work.shape(1));
+  const View<const T, 2> a = group.input.squares[corner.matrix];
+  const auto transposed =
+      View<const T, 2>::unchecked(a.data(), a.shape(), {a.stride(1), a.stride(0)});
+  const View<T, 2> to = group.work[corner.matrix];
+  const bool both_triangles = group.input.both_triangles;
   const int top = corner.top;
   const int left = corner.left;
   if (left > top) return;
+  if (top == 0 && threadIdx.x == 0) group.addresses[corner.matrix] = to.data();
   const TileLoad<T> own(a, top, left);
   const TileLoad<T> mirror(transposed, top, left, both_triangles);
   if (both_triangles && threadIdx.x < 2 * kTile) {
@@ -91,10 +104,10 @@ __global__ void __launch_bounds__(kThreads)
   __syncthreads();
   for_tile(to, top, left, [&](int, int i, int j) {
     if (top + i < left + j) return;
-    T value = conjugate(below[i][j], conjugates);
+    T value = conjugate(below[i][j], group.input.transposed);
     if (both_triangles) {
       const T mirrored = conjugate(above[i][j]);
-      if (differ(value, mirrored, slack[i], slack[kTile + j])) findings->asymmetric = 1;
+      if (differ(value, mirrored, slack[i], slack[kTile + j])) group.asymmetric[corner.matrix] = 1;
       value = mean_of(value, mirrored);
     }
     to(top + i, left + j) = top + i == left + j ? T{as_pivot(value)} : value;
@@ -103,11 +116,11 @@ __global__ void __launch_bounds__(kThreads)
 
 // cuSOLVER may pass over NaN and infinity, but they reach the diagonal.
 template <class T>
-__global__ void __launch_bounds__(kSettleThreads)
-    settle(const View<const T, 2> lower, const Findings* findings, CholeskyStatus* status) {
+__global__ void __launch_bounds__(kSettleThreads) settle(const __grid_constant__ Group<T> group) {
   __shared__ int first_bad;
+  const View<const T, 2> lower = group.work[blockIdx.x];
   const int n = lower.shape(0);
-  const int reported = findings->vendor_info > 0 ? findings->vendor_info : n + 1;
+  const int reported = group.vendor_info[blockIdx.x] > 0 ? group.vendor_info[blockIdx.x] : n + 1;
   if (threadIdx.x == 0) first_bad = reported;
   __syncthreads();
   for (int i = threadIdx.x; i < reported - 1; i += blockDim.x) {
@@ -115,18 +128,20 @@ __global__ void __launch_bounds__(kSettleThreads)
     if (!is_good_pivot(root * root)) atomicMin(&first_bad, i + 1);
   }
   __syncthreads();
-  if (threadIdx.x == 0) *status = findings->asymmetric ? kNotSymmetric : first_bad % (n + 1);
+  if (threadIdx.x == 0)
+    group.status[blockIdx.x] = group.asymmetric[blockIdx.x] ? kNotSymmetric : first_bad % (n + 1);
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads)
-    scatter(const View<const T, 2> from, const View<T, 2> lower, const CholeskyStatus* status) {
+__global__ void __launch_bounds__(kThreads) scatter(const __grid_constant__ Group<T> group) {
   __shared__ T tile[kTile][kTile + 1];
-  const TileCorner corner(lower.shape(0));
+  const TileCorner corner(group.work.shape(1));
+  const View<const T, 2> from = group.work[corner.matrix];
+  const View<T, 2> lower = group.lower[corner.matrix];
   const int top = corner.top;
   const int left = corner.left;
   if (left > top) return;
-  const bool failed = *status != 0;
+  const bool failed = group.status[corner.matrix] != 0;
   const bool already_there = from.data() == lower.data() && lower.stride(0) == 1 && !failed;
   if (!already_there || left == top) {
     TileLoad<T>(from, top, left).put(tile);
@@ -158,32 +173,53 @@ View<T, 2> column_major(T* data, Index rows, Index columns, Index pitch) {
 }  // namespace
 
 template <class T>
-void factor_by_vendor(const Workspace& workspace, Stream stream, const Factoring<T>& job) {
+void factor_by_vendor(const Workspace& workspace, Stream stream, const Factoring<T>& job,
+                      bool together) {
+  constexpr Index kMostScratchBytes = 256 << 20;
   const Cusolver cusolver(workspace, stream);
   const MatrixBatch batch = job.batch.for_host();
-  const auto notes = workspace.scratch<Findings>(batch.count, stream);
-  check(cudaMemsetAsync(notes.get(), 0, batch.count * sizeof(Findings), stream), "clearing memory");
-  for (Index m = 0; m < batch.count; ++m) {
-    const Index n = batch.order_of(m);
-    const View<const T, 2> a = batch.square(job.input.squares, m);
-    const View<T, 2> lower = batch.square(job.lower, m);
-    Findings* findings = notes.get() + m;
-    CholeskyStatus* status = job.status + batch.item(m);
+  // cuSOLVER's complex numbers are aligned to their size, and its batches count in 32 bits.
+  const auto in_output = [&](Index m) {
+    const ColumnMajor<T> matrix = as_column_major(batch.square(job.lower, m));
+    const bool is_usable = reinterpret_cast<std::uintptr_t>(matrix.data) % sizeof(T) == 0 &&
+                           (!together || matrix.pitch * batch.order <= INT32_MAX);
+    return is_usable ? matrix : ColumnMajor<T>{};
+  };
+  Index most = together ? batch.count : 1;
+  if (together && !in_output(0).data)
+    most = std::min<Index>(most, kMostScratchBytes / (batch.order * batch.order * sizeof(T)));
+  const auto findings = workspace.scratch<int>(2 * batch.count, stream);
+  const auto addresses = workspace.scratch<T*>(most, stream);
+  check(cudaMemsetAsync(findings.get(), 0, 2 * batch.count * sizeof(int), stream),
+        "clearing memory");
+  for (Index m = 0; m < batch.count; m += most) {
+    const Index n = batch.order_of(m), count = std::min(most, batch.count - m);
+    const auto group_of = [&]<class Element>(const View<Element, 3>& squares) {
+      const View<Element, 2> first = batch.square(squares, m);
+      return View<Element, 3>::unchecked(first.data(), {count, n, n},
+                                         {squares.stride(0), first.stride(0), first.stride(1)});
+    };
+    const View<T, 3> lower = group_of(job.lower);
 
-    ColumnMajor<T> matrix = as_column_major(lower);
-    // cuSOLVER's complex numbers are aligned to their size.
-    const bool usable =
-        matrix.data && reinterpret_cast<std::uintptr_t>(matrix.data) % sizeof(T) == 0;
-    const auto room = usable ? Scratch<T>() : workspace.scratch<T>(n * n, stream);
+    ColumnMajor<T> matrix = in_output(m);
+    const auto room = matrix.data ? Scratch<T>() : workspace.scratch<T>(count * n * n, stream);
     if (room) matrix = {room.get(), n};
-    const View<T, 2> work = column_major(matrix.data, n, n, matrix.pitch);
+    const Group<T> group{
+        {group_of(job.input.squares), job.input.both_triangles, job.input.transposed},
+        View<T, 3>::unchecked(matrix.data, {count, n, n},
+                              {room ? n * n : lower.stride(0), 1, matrix.pitch}),
+        lower,
+        addresses.get(),
+        findings.get() + m,
+        findings.get() + batch.count + m,
+        job.status + batch.item(m)};
 
-    const Grid tiles{static_cast<int>(divide_up(n, kTile) * divide_up(n, kTile)), kThreads};
-    launch(gather<T>, tiles, stream, a, a.transposed(), job.input.both_triangles,
-           job.input.transposed, work, findings);
-    cusolver.factor(matrix, n, &findings->vendor_info);
-    launch(settle<T>, {1, kSettleThreads}, stream, work, findings, status);
-    launch(scatter<T>, tiles, stream, work, lower, status);
+    const Grid tiles{static_cast<int>(count * divide_up(n, kTile) * divide_up(n, kTile)), kThreads};
+    launch(gather<T>, tiles, stream, group);
+    together ? cusolver.factor_together(group.addresses, count, n, matrix.pitch, group.vendor_info)
+             : cusolver.factor(matrix, n, group.vendor_info);
+    launch(settle<T>, {static_cast<int>(count), kSettleThreads}, stream, group);
+    launch(scatter<T>, tiles, stream, group);
   }
 }
 
