@@ -29,11 +29,12 @@ LAGWISE_DEVICE T block_largest(T value) {
 }
 
 /// Lanes of a warp, or a whole block, for a sum so long that one warp would keep the card waiting.
-class WideTeam : public Team {
+class WideTeam : private Team {
  public:
+  using Team::for_each_item;
+  using Team::lane;
+  using Team::size;
   using Team::Team;
-
-  void sync() const = delete;
 
   template <class T>
   LAGWISE_DEVICE T sum(T value) const {

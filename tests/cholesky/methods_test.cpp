@@ -146,6 +146,16 @@ TEST_P(CholeskyMethods, AnyStridesAndEitherTriangleGiveOneAnswer) {
   check_layouts<float>(device(), kOrderTakenTogether);
 }
 
+TEST_P(CholeskyMethods, AMatrixHasTheSameBitsAloneAndInABatchThatFillsACard) {
+  for (const Index n : {70, 127, 250}) {
+    const Stack<double> a = positive_definite<double>(1, n);
+    const auto copies = View<const double, 3>::strided(a.values, {150, n, n}, {0, n, 1});
+    std::vector<double> lower = values_of(Cholesky<double>(device(), copies).lower());
+    lower.resize(n * n);
+    EXPECT_TRUE(same_bits(values_of(Cholesky<double>(device(), a.view()).lower()), lower)) << n;
+  }
+}
+
 TEST_P(CholeskyMethods, AnyMemoryGivesOneAnswer) {
   for (const auto& [count, order] : {std::pair{9000, 8}, {40, 100}, {2, 530}}) {
     Stack<double> a = positive_definite<double>(count, order);

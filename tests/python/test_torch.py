@@ -96,15 +96,16 @@ def test_tracers_and_transforms_see_the_operation(rng):
     torch.testing.assert_close(batched[1], y)
     (jacobian,) = torch.autograd.grad(y, x, torch.eye(11, dtype=y.dtype), is_grads_batched=True)
     torch.testing.assert_close(jacobian @ x, y)
-    assert differentiable.correlate(x.to("meta"), h.to("meta")).shape == (11,)
+    assert differentiable.correlate(x.to("meta")[1:], h.to("meta")[1:]).shape == (9,)
 
 
 def test_a_gradient_that_pytorch_knows_to_be_zero(rng, device):
     x, h = noise(rng, 9, device), noise(rng, 3, device)
-    differentiable.correlate(x, h).sgn().sum().backward()
+    y = differentiable.correlate(x, h)
+    torch.cat([y, y]).sgn().sum().backward()
     assert not x.grad.any()
-    with pytest.raises(lagwise.ArgumentError, match="no memory"):
-        lagwise.fft.rfft(torch._efficientzerotensor(9))
+    for given in (torch.ones(12), torch._efficientzerotensor(12)):
+        assert lagwise.fft.rfft(given[3:])[0] == 9 * given[0]
 
 
 def test_the_default_compiler(rng, device):

@@ -129,6 +129,21 @@ TEST_P(Rows, PairsThatTakeTheWidestOuterPassOfAGpu) {
   });
 }
 
+TEST_P(Rows, LongPairsKeepTheirDigitsAtBothEndsOfTheRange) {
+  for (const Index samples : {50'001, 300'001, 1'500'001}) {
+    Batch<float> x(2, samples, 0), h(2, samples, 0);
+    const auto spikes = [&](Index quiet_row) {
+      return [=](Index row, Index i) {
+        return Exact(i != samples / 2 + 1 - quiet_row ? 0 : row == quiet_row ? 1.05e-37L : 1e38L);
+      };
+    };
+    x.fill(spikes(0));
+    h.fill(spikes(1));
+    check(x, h, {.method = Method::one_transform});
+    if (device().memory().is_host()) break;  // only a GPU has passes that depend on the length
+  }
+}
+
 // Some windows of the filter meet the trace only in later lags, and start with a zero.
 TEST_P(Rows, ALoudShortTraceKeepsEveryPartOfALongFilter) {
   for_each_type([&]<class T>(T) {

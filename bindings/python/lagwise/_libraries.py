@@ -114,7 +114,7 @@ class _Torch(Library):
         self.layout = self._layout
 
     def _layout(self, array: Array) -> Hashable:
-        if array.requires_grad or array.is_conj() or array.is_neg():
+        if array.requires_grad or array.is_conj() or array.is_neg() or array._is_zerotensor():
             raise KeyError
         if not array.is_cuda:
             return array.shape, array.stride(), array.dtype, array.device
@@ -144,6 +144,8 @@ class _Torch(Library):
         # DLPack cannot describe a conjugation or negation that is still pending.
         if array.dtype is not wanted or array.is_conj() or array.is_neg():
             array = array.to(wanted).resolve_conj().resolve_neg()
+        if array._is_zerotensor():  # a gradient that is known to be zero, and has no memory
+            return self._torch.zeros(array.shape, dtype=wanted, device=array.device)
         # Nor does it promise alignment, and torch.frombuffer takes any offset.
         return array.clone() if array.data_ptr() % dtype.itemsize else array
 

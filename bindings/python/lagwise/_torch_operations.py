@@ -148,7 +148,9 @@ def _is_watched(x: Tensor, h: Tensor) -> bool:
 def _holds_samples(array: Tensor) -> bool:
     """Meta tensors do not, nor the zeros that some gradients are."""
     is_plain = type(array) in (Tensor, torch.nn.Parameter)
-    return is_plain and torch._C._has_storage(array) and array.data_ptr() != 0
+    return (
+        is_plain and torch._C._has_storage(array) and not (array.is_meta or array._is_zerotensor())
+    )
 
 
 def correlate_lags(

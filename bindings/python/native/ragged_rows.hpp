@@ -23,6 +23,7 @@ Ragged<T, Depth> ragged_of(const Device& device, const Rows& rows) {
          rows.first.size() + 1);
   }
   std::vector<Input<Index, 1>> offsets;
+  offsets.reserve(rows.first.size());
   for (const Tensor& level : rows.first) offsets.emplace_back(level.input<Index, 1>());
   const View<const T, 1> values = rows.second.input<T, 1>();
   auto ragged =

@@ -47,10 +47,6 @@ Tensor::Tensor(nb::ndarray<nb::ro> source, bool writable, int gpu)
       strides_(shape_.size()),
       memory_(memory_of(source_, gpu)),
       writable_(writable) {
-  if (data_ == nullptr && source_.size() > 0) {
-    fail(ErrorCode::invalid_argument, "the array of shape {} has no memory; pass a clone of it",
-         describe(shape_));
-  }
   for (int axis = 0; axis < rank(); ++axis) {
     strides_[axis] = signed_stride(source_.stride(axis), static_cast<Index>(source_.itemsize()));
   }

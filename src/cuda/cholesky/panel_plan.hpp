@@ -147,7 +147,8 @@ PanelJob<T> plan_panels(const detail::Factoring<T>& job, int shared_bytes, int m
   if (detail::kHasParts<T>) shape.width = 4;  // a wider head would not fit in registers
   const bool are_few = job.batch.count <= multiprocessors;
   if (are_few && shape.home == Home::triangle)
-    shape.team = static_cast<int>(std::min<Index>(detail::round_up(order, 32), kMostPanelThreads));
+    shape.team =
+        std::clamp(static_cast<int>(detail::round_up(order, 32)), shape.team, kMostPanelThreads);
   const PanelJob<T> in_shared(job, shape);
   if (in_shared.shared_bytes() <= shared_bytes) return in_shared;
   return {job, {Home::global, detail::kHasParts<T> ? 4 : 8, are_few ? kMostPanelThreads : 128, 1}};

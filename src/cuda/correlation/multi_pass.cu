@@ -20,41 +20,27 @@ struct OuterPass {
   T* scratch;   // the children's points, in order
   int columns;  // m / P
   Index sample_step;
-  int* loudness;  // of each parent, in the outermost pass alone
-  bool is_second_attempt;
+  Attempt attempt;
   OuterTwiddles<T> twiddles;
 };
 
 constexpr int threads_for(int radix) { return std::max(4, warps_of_radix(radix)) * kWarp; }
 
-template <class T>
-LAGWISE_DEVICE bool any_needs_rescaling(const OuterPass<T>& pass) {
-  bool found = false;
-  for (int w = threadIdx.x; w < pass.parents.header->count; w += blockDim.x)
-    found |= needs_rescaling(pass.loudness[w]);
-  return __syncthreads_or(found) != 0;
-}
-
-/// The first attempt measures each window, and the second is for those that were out of range.
 template <class T, int P>
 __global__ void __launch_bounds__(threads_for(P)) split(const __grid_constant__ OuterPass<T> pass) {
   using Column = OuterColumn<T, P>;
   constexpr int R = Column::R;
   wait_for_earlier_kernels();
-  if (pass.is_second_attempt && !any_needs_rescaling(pass)) return;
   const int count = pass.parents.header->count;
+  if (pass.attempt.has_nothing_to_do(count)) return;
   if (blockIdx.x == 0 && threadIdx.x == 0) *pass.children.header = {count * P, 0};
   Column::for_each(count, pass.columns, [&](const Column& column) {
     const unsigned w = column.window;
-    if (pass.is_second_attempt && !needs_rescaling(pass.loudness[w])) return;
-    Window<T> parent = pass.parents.windows[w];
+    if (pass.attempt.skips(w)) return;
+    const Window<T> parent = pass.parents.windows[w];
     T x[2 * R];
     gather(parent.source, pass.sample_step, column.first_point(), column.spacing(), x);
-    if (pass.is_second_attempt) {
-      rescale(parent, pass.loudness[w]);
-      for (T& point : x) point *= parent.scale;
-    }
-    const T peak = peak_of(x);
+    const T peak = pass.attempt.bring_into_range(w, x);
     Complex<T> z[R];
 #pragma unroll
     for (int j = 0; j < R; ++j) z[j] = {x[j], x[j + R]};
@@ -67,12 +53,7 @@ __global__ void __launch_bounds__(threads_for(P)) split(const __grid_constant__ 
       pass.children.windows[w * P + k] = {child, {1, 1}, length, parent.spectrum * P + k,
                                           0,     1,      source};
     }
-    if (pass.loudness != nullptr && !pass.is_second_attempt) {
-      const int loudness = loudness_of(Team(kWarp).largest(peak));
-      if (column.index % kWarp == 0 && loudness > __ldcg(pass.loudness + w)) {
-        atomicMax(pass.loudness + w, loudness);
-      }
-    }
+    pass.attempt.record(w, peak);
   });
 }
 
@@ -84,9 +65,8 @@ __global__ void __launch_bounds__(threads_for(P)) merge(const __grid_constant__ 
     typename Column::Points remainders;
     column.load(pass.scratch, remainders);
     Window<T> parent = pass.parents.windows[column.window];
-    if (pass.loudness != nullptr && needs_rescaling(pass.loudness[column.window])) {
-      rescale(parent, pass.loudness[column.window]);
-    }
+    if (pass.attempt.undoing_bits(column.window) != 0)
+      rescale(parent, pass.attempt.loudness[column.window]);
     const int first = column.first_point(), spacing = column.spacing();
     T* const destination = in_global_memory(parent.destination) + first;
     column.merge(remainders, pass.twiddles)
@@ -161,7 +141,7 @@ class MultiPass final : public WindowFilter<T> {
     const auto points = workspace_.scratch<T>(most * length_, stream);
     const auto loudness = workspace_.scratch<int>(most, stream);
     check(cudaMemsetAsync(loudness.get(), kSilent, most * sizeof(int), stream), "clearing memory");
-    OuterPass<T> pass{list, {}, points.get(), 0, sample_step, loudness.get()};
+    OuterPass<T> pass{list, {}, points.get(), 0, sample_step, {loudness.get()}};
     descend(0, pass, most, stream);
   }
 
@@ -194,7 +174,7 @@ class MultiPass final : public WindowFilter<T> {
     start(level.split, blocks);
     if (depth == 0) {
       // Nearly always it has nothing to do, and a small grid finds that out sooner.
-      pass.is_second_attempt = true;
+      pass.attempt.is_second = true;
       start(level.split, std::min<Index>(blocks, 2 * workspace_.card().multiprocessors));
     }
     descend(depth + 1, {pass.children, {}, pass.scratch, 0, 1}, most * level.radix, stream);

@@ -2,9 +2,51 @@
 #pragma once
 
 #include "cuda/butterflies.cuh"
+#include "cuda/correlation/gather.cuh"
 #include "cuda/correlation/outer_twiddles.hpp"
 
 namespace lagwise::cuda {
+
+/// The outermost pass runs twice. The first attempt measures each window, and the second scales
+/// those that proved out of range. Inner passes have no `loudness`, and do neither.
+struct Attempt {
+  int* loudness = nullptr;  // of each window, and at first kSilent
+  bool is_second = false;
+
+  /// Every thread of the block calls it.
+  LAGWISE_DEVICE bool has_nothing_to_do(int windows) const {
+    if (!is_second) return false;
+    bool found = false;
+    for (int w = threadIdx.x; w < windows; w += blockDim.x) found |= needs_rescaling(loudness[w]);
+    return __syncthreads_or(found) == 0;
+  }
+
+  LAGWISE_DEVICE bool skips(int w) const { return is_second && !needs_rescaling(loudness[w]); }
+
+  /// The power of two that the results of window w lack, after both attempts.
+  LAGWISE_DEVICE int undoing_bits(int w) const {
+    if (loudness == nullptr || !needs_rescaling(loudness[w])) return 0;
+    return loudness[w] == kLoud ? kRescaleBits : -kRescaleBits;
+  }
+
+  /// Returns the peak of the points, for `record`.
+  template <class T, int N>
+  LAGWISE_DEVICE T bring_into_range(int w, T (&points)[N]) const {
+    if (is_second) {
+      const T scale = std::ldexp(T{1}, -undoing_bits(w));
+      for (T& point : points) point *= scale;
+    }
+    return peak_of(points);
+  }
+
+  /// Every lane of the warp calls it.
+  template <class T>
+  LAGWISE_DEVICE void record(int w, T peak) const {
+    if (loudness == nullptr || is_second) return;
+    const int found = loudness_of(Team(kWarp).largest(peak));
+    if (threadIdx.x % kWarp == 0 && found > __ldcg(loudness + w)) atomicMax(loudness + w, found);
+  }
+};
 
 /// One thread's part in a butterfly of radix P = R x Warps. Its points are those from
 /// `first_point()` on, `spacing()` apart. The remainders of all windows lie one after another in

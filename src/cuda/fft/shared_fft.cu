@@ -290,6 +290,7 @@ SharedFft<T>::SharedFft(const Workspace& workspace, const detail::FftProblem& pr
       places_(schedule.places),
       reads_zeros_(schedule.reads_zeros) {
   std::vector<Complex<T>> weights;
+  weights.reserve(schedule.weights.size());
   for (const detail::Complex weight : schedule.weights)
     weights.push_back({static_cast<T>(weight.real()), static_cast<T>(weight.imag())});
   // One upload, since each waits for the card. The most aligned come first.

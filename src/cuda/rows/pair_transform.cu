@@ -14,20 +14,23 @@ struct PairSplit {
   int taps_count;
   int columns;
   OuterTwiddles<T> twiddles;
+  Attempt attempt;
+
+  /// Where the remainders of parent w's taps are among all.
+  LAGWISE_DEVICE int taps_of(int w) const {
+    return parents.taps_are_trace ? w : parents.count + (parents.shared_taps ? 0 : w);
+  }
 };
 
 namespace {
 
 constexpr int kThreads = 256;
 
-// No point grows by more than this many bits in a pass, so it need not be measured first.
-constexpr int growth_bits(int radix) { return radix <= 16 ? 5 : 7; }
-
 template <class T>
 LAGWISE_DEVICE void list_child(const PairSplit<T>& pass, int radix, int w, int k) {
   const PairList<T>& parents = pass.parents;
   const int length = 2 * pass.columns;
-  const int taps = parents.taps_are_trace ? w : parents.count + (parents.shared_taps ? 0 : w);
+  const int taps = pass.taps_of(w);
   const auto points = [&](int window) {
     return pass.points + (Index{window} * radix + k) * length;
   };
@@ -35,7 +38,7 @@ LAGWISE_DEVICE void list_child(const PairSplit<T>& pass, int radix, int w, int k
                                                   {points(taps), 0, 0, length, length, length},
                                                   points(w),
                                                   parents.windows[w].outputs > 0 ? length : 0,
-                                                  2 * growth_bits(radix),
+                                                  0,
                                                   1};
 }
 
@@ -45,8 +48,10 @@ __global__ void split_pairs(const __grid_constant__ PairSplit<T> pass) {
   constexpr int R = Column::R;
   static_assert(Column::kWarps == 1 || Column::kWarps * kWarp == kThreads);
   const PairList<T>& list = pass.parents;
+  if (pass.attempt.has_nothing_to_do(list.count + pass.taps_count)) return;
   Column::for_each(list.count + pass.taps_count, pass.columns, [&](const Column& column) {
     const int w = column.window, first = column.first_point();
+    if (pass.attempt.skips(w)) return;
     const bool is_trace = w < list.count;
     const PairWindow<T>& parent = list.windows[is_trace ? w : w - list.count];
     if (is_trace && first < P) list_child(pass, P, w, first);
@@ -56,12 +61,13 @@ __global__ void split_pairs(const __grid_constant__ PairSplit<T> pass) {
     gather_column(is_trace ? parent.trace : parent.taps,
                   is_trace ? list.trace_step : list.taps_step, list.parts, first, column.spacing(),
                   x);
-    constexpr T kScale = T{1} / (1 << growth_bits(P));
-    const T second_scale = !is_trace && list.conjugate_taps ? -kScale : kScale;
+    const T peak = pass.attempt.bring_into_range(w, x);
+    const T sign = !is_trace && list.conjugate_taps ? -1 : 1;
     Complex<T> z[R];
 #pragma unroll
-    for (int j = 0; j < R; ++j) z[j] = {x[j] * kScale, x[j + R] * second_scale};
+    for (int j = 0; j < R; ++j) z[j] = {x[j], sign * x[j + R]};
     column.split(z, pass.twiddles, pass.points);
+    pass.attempt.record(w, peak);
   });
 }
 
@@ -89,7 +95,9 @@ __global__ void merge_pairs(const __grid_constant__ PairSplit<T> pass) {
       remainders[i] = {weight * remainders[i].re, weight * remainders[i].im};
     }
     const auto outputs = column.merge(remainders, pass.twiddles);
-    store_column(list, list.windows[w], gain_of_window(list, w, loudest, first == 0), first,
+    const int exponent =
+        loudest + pass.attempt.undoing_bits(w) + pass.attempt.undoing_bits(pass.taps_of(w));
+    store_column(list, list.windows[w], gain_of_window(list, w, exponent, first == 0), first,
                  column.spacing(), outputs);
   });
 }
@@ -156,12 +164,17 @@ void PairTransform<T>::descend(std::size_t depth, const PairList<T>& list,
   const auto points = workspace_.scratch<T>((at_once + taps_of(at_once)) * length, stream);
   const auto children = workspace_.scratch<PairWindow<T>>(at_once * level.radix, stream);
   const auto exponents = workspace_.scratch<int>(at_once * level.radix, stream);
+  const auto loudness = depth == 0 ? workspace_.scratch<int>(2 * at_once, stream) : nullptr;
 
   for (int first = 0; first < list.count; first += at_once) {
     const int count = std::min(at_once, list.count - first);
-    PairSplit<T> pass{list,          {children.get(), count * level.radix, exponents.get()},
-                      points.get(),  taps_of(count),
-                      level.columns, level.tables.twiddles()};
+    PairSplit<T> pass{list,
+                      {children.get(), count * level.radix, exponents.get()},
+                      points.get(),
+                      taps_of(count),
+                      level.columns,
+                      level.tables.twiddles(),
+                      {loudness.get()}};
     pass.parents.windows += first;
     pass.parents.count = count;
     if (list.exponents != nullptr) pass.parents.exponents += first;
@@ -170,7 +183,15 @@ void PairTransform<T>::descend(std::size_t depth, const PairList<T>& list,
       return grid_for(workspace_.card(), windows * level.columns / kWarp,
                       kWarp * warps_of_radix(level.radix), kThreads);
     };
+    if (loudness) {
+      check(cudaMemsetAsync(loudness.get(), kSilent, 2 * at_once * sizeof(int), stream),
+            "clearing memory");
+    }
     launch(level.split, grid_of(count + pass.taps_count), stream, pass);
+    if (loudness) {
+      pass.attempt.is_second = true;
+      launch(level.split, {2 * workspace_.card().multiprocessors, kThreads}, stream, pass);
+    }
     descend(depth + 1, pass.children, stream);
     launch(level.merge, grid_of(count), stream, pass);
   }
