@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(kThreads)
 
 template <class Word>
 bool transpose(const Padding& padding, const CopyLayout& layout, Stream stream) {
-  constexpr Index kWord = sizeof(Word), kFewestWords = 8;
+  constexpr Index kWord = sizeof(Word), kFewestWords = 4;
   CopyLayout::Axis columns = layout.axes[0], rows = layout.axes[1];
   if (columns.to_step != kWord) std::swap(columns, rows);
   if (layout.rank != 2 || layout.run_bytes != kWord || rows.padded() || columns.padded() ||

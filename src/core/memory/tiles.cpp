@@ -159,6 +159,8 @@ bool run_in_tiles(const Device& device, std::span<const AnyView> views, std::siz
   }
   if (item_bytes == 0) return false;
   if (!device.memory().is_host()) {
+    // Long items cannot fill a line, but reading each alone would be slower still.
+    if (items_in_line * item_bytes > kGpuTileBytes) items_in_line = 1;
     const Index most = kGpuTileBytes / item_bytes / items_in_line * items_in_line;
     if (std::min(most, count) < kFewestItems) return false;
     const Index items =

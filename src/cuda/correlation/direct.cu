@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kThreads, kBlocks<T>)
         peak = fmax(peak, fill_stage<kLoadsAtOnce>(stage, length, source, rows.sample_step, scale,
                                                    team.lane(), team.size()));
         team.sync();
-        slide(mine, [own = taps + tap](int j) { return __ldg(own + j); }, taps_now, sums);
+        slide(mine, [own = taps + tap](Index j) { return __ldg(own + j); }, taps_now, sums);
         team.sync();
       }
       return peak;

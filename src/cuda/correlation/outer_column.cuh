@@ -44,7 +44,8 @@ struct Attempt {
   LAGWISE_DEVICE void record(int w, T peak) const {
     if (loudness == nullptr || is_second) return;
     const int found = loudness_of(Team(kWarp).largest(peak));
-    if (threadIdx.x % kWarp == 0 && found > __ldcg(loudness + w)) atomicMax(loudness + w, found);
+    // All warps ask about the same few words, so they ask L1. A stale answer is only too low.
+    if (threadIdx.x % kWarp == 0 && found > __ldca(loudness + w)) atomicMax(loudness + w, found);
   }
 };
 

@@ -36,7 +36,7 @@ LAGWISE_DEVICE void slide(const T* samples, Tap tap_at, int count, KahanSum<T> (
 #pragma unroll
     for (int j = 0; j < kRun; ++j) {
       x[kRun - 1 + j] = samples[first + kRun - 1 + j];
-      const T tap = tap_at(first + j);
+      const T tap = tap_at(Index{first} + j);
 #pragma unroll
       for (int k = 0; k < kRun; ++k) block[k] = fma(tap, x[j + k], block[k]);
     }

@@ -130,10 +130,10 @@ __global__ void share_pair_lags(const __grid_constant__ PairJob<T> job, Stage st
 #pragma unroll 1
       for (int part = 0; part < Parts; ++part) {
         const double* const own = h + part * length;
-        slide(mine + part * length, [&](int j) { return own[j]; }, now, sums[0]);
+        slide(mine + part * length, [&](Index j) { return own[j]; }, now, sums[0]);
         if constexpr (Parts == 2) {
           const double sign = 1 - 2 * part;
-          slide(mine + (1 - part) * length, [&](int j) { return sign * own[j]; }, now, sums[1]);
+          slide(mine + (1 - part) * length, [&](Index j) { return sign * own[j]; }, now, sums[1]);
         }
       }
       team.sync();
