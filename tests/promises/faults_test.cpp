@@ -1,6 +1,11 @@
 // Failed allocations, missing vendor libraries and sizes past the limits.
+#include <atomic>
+#include <chrono>
+#include <thread>
+
 #include "arrays/helpers.hpp"
 #include "core/memory/stager.hpp"
+#include "core/threads/parallel.hpp"
 #include "cpu/aligned_buffer.hpp"
 #include "lagwise/lagwise.h"
 #include "lagwise/lagwise.hpp"
@@ -18,11 +23,23 @@ using Attempt = std::function<bool(const Action&)>;
 // Failing to get less than this for bookkeeping may come out as std::bad_alloc.
 constexpr Index kBookkeepingBytes = 4096;
 
+// oneTBB ends the process if one of its threads is refused memory as it starts.
+void start_every_thread(int threads) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  std::atomic<int> started = 0;
+  detail::run_workers(threads, [&] {
+    ++started;
+    while (started < threads && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::yield();
+  });
+}
+
 class Faults : public DeviceTest {
  protected:
   /// Calls `round` for each allocation that its attempt makes, failing that one alone, and then
   /// that one and all later ones.
   void sweep(Resource resource, const std::function<void(const Attempt&)>& round) const {
+    start_every_thread(Device::cpu().threads());
     SimulatedGpu* const gpu = simulated(device());
     if (gpu != nullptr) gpu->set_refusal([] { return is_refused(Resource::gpu); });
     const auto every_round = [&] {
