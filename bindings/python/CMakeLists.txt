@@ -12,6 +12,11 @@ set_target_properties(lagwise_extension PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(lagwise_extension PRIVATE lagwise_job)
 lagwise_precompile(lagwise_extension)
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  # nanobind optimises for size, and every short call runs through these.
+  set_source_files_properties(native/batches.cpp native/routine.cpp PROPERTIES
+    COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
+endif()
 target_compile_definitions(lagwise_extension PRIVATE LAGWISE_VERSION="${PROJECT_VERSION}"
   LAGWISE_CUDA_MAJOR=$<IF:$<BOOL:${LAGWISE_HAS_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

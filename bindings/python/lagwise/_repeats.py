@@ -56,13 +56,13 @@ class Repeats:
             h = library.converted(h, dtype) if h is not None and converts[1] else h
         if library is NUMPY:
             out = allocate() if out is None else out
-            return out if (run(x, out) if h is None else run(x, h, out)) else None
+            return out if run(x, 0 if h is None else h, out) else None
         if out is None:
             out = allocate()
         else:
             library.mark_changed(out)
         at = library.address
-        return out if (run(at(x), at(out)) if h is None else run(at(x), at(h), at(out))) else None
+        return out if run(at(x), 0 if h is None else at(h), at(out)) else None
 
     def remember(
         self,

@@ -55,8 +55,8 @@ class Repeat {
   }
 
   /// Returns false if the arrays need the general way, which converts them or explains their fault
-  /// in Python's terms.
-  bool run(const nb::args& arrays) const {
+  /// in Python's terms. With one input, `second` is ignored.
+  bool run(nb::handle first, nb::handle second, nb::handle result) const {
     const std::shared_ptr<const Routine::Work> work = work_.lock();
     if (!work) return false;
     Batches::Shifts shifts{};
@@ -64,7 +64,8 @@ class Repeat {
     for (std::size_t i = operands_.size(); i-- > 0;) {
       const bool is_last = i + 1 == operands_.size();
       AnyView view = operands_[i].view;
-      const auto address = reinterpret_cast<std::intptr_t>(address_of(arrays[i], is_last));
+      const nb::handle array = is_last ? result : i == 0 ? first : second;
+      const auto address = reinterpret_cast<std::intptr_t>(address_of(array, is_last));
       if (address == 0 || address % view.element_bytes != 0) return false;
       shifts.at(i) = address - reinterpret_cast<std::intptr_t>(operands_[i].origin);
       view.data = detail::bytes_of(view) + shifts[i];
