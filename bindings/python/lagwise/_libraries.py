@@ -108,9 +108,8 @@ class _Torch(Library):
             lambda own: np.dtype(str(own).removeprefix("torch.").replace("bfloat16", "float32"))
         )
         self._own_type = functools.cache(lambda dtype: getattr(torch, dtype.name))
-        self._raw_stream = getattr(
-            torch._C, "_cuda_getCurrentRawStream", int
-        )  # absent without CUDA
+        # A build without CUDA lacks it, and never calls it.
+        self._raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", int)
         self.layout = self._layout
 
     def _layout(self, array: Array) -> Hashable:

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _native
 from ._call import Call
-from ._libraries import HOST, LAYOUTS, NUMPY, Array, Dtype, Library, library_of, to_numpy
+from ._libraries import HOST, LAYOUTS, NUMPY, Array, Dtype, Library, dtype_of, to_numpy
 
 # On the CPU longer calls gain nothing, and should count the cores anew.
 _MOST_HOST_ELEMENTS = 1 << 18
@@ -110,7 +110,7 @@ class Repeats:
             repeat.run,
             repeat.has_plan,
             library,
-            library.allocator(tuple(result.shape), library_of(result).dtype(result), x),
+            library.allocator(tuple(result.shape), dtype_of(result), x),
             dtype,
             converted if any(converted) else [],
             taps,
